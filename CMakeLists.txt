@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(tcc VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TCC_BUILD_COMPILER "Build the compiler, which needs LLVM and MLIR 22" ON)
+option(TCC_BUILD_TESTS "Build the tests" ON)
+option(TCC_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(BuildSettings)
+
+add_subdirectory(runtime)
+
+if(TCC_BUILD_COMPILER)
+  include(UseMLIR)
+  add_subdirectory(compiler)
+endif()

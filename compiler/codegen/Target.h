@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tcc {
+
+/// What the cost model knows about a processor.
+struct Machine {
+  int64_t vectorBytes = 16;
+  int64_t vectorRegisters = 16;
+  bool hasFma = false;
+  /// Whether a store of some of a vector's lanes is as cheap as a whole one.
+  bool hasMaskedStores = false;
+  int64_t l1Bytes = 32 << 10;
+  int64_t l2Bytes = 512 << 10;
+};
+
+/// The instructions that the code may use, and the processor that it is scheduled for.
+struct Target {
+  std::string triple;
+  std::string cpu;
+  /// In LLVM's form: "+avx2,-avx512f".
+  std::string features;
+  Machine machine;
+};
+
+/// Resolves `--cpu` and `--tune`, each "host" or an LLVM name; an empty `tune` means `cpu`.
+/// Throws `Error` for an unknown processor or one below x86-64-v2.
+Target resolveTarget(const std::string &cpu, const std::string &tune);
+
+} // namespace tcc

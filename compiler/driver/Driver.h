@@ -1,0 +1,30 @@
+#pragma once
+
+#include "compiler/backend/Program.h"
+#include "compiler/driver/Options.h"
+
+#include <map>
+
+namespace tcc {
+
+/// Compiles the model file into `output`, whose extension picks the format. Throws `Error`.
+void compileModel(const std::string &model, const std::string &output,
+                  const CompileOptions &options);
+
+struct ModelSummary {
+  std::string format;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  int64_t parameters = 0;
+  /// How often each op occurs, by its name in the model's format.
+  std::map<std::string, int64_t> ops;
+  /// The ops that tcc lacks, each with the layers that use it.
+  std::map<std::string, std::vector<std::string>> unsupported;
+  /// Why the model cannot be compiled as it is, if it cannot.
+  std::string problem;
+};
+
+/// Describes a model file without compiling it. Throws `Error` if it is none.
+ModelSummary summarizeModel(const std::string &model, const CompileOptions &options);
+
+} // namespace tcc

@@ -1,0 +1,1 @@
+add_library(tcc_support STATIC DType.cpp)
