@@ -1,0 +1,47 @@
+#pragma once
+
+#include "runtime/io/Compression.h"
+#include "runtime/io/FileFormat.h"
+#include "runtime/io/TensorEntry.h"
+
+#include <functional>
+#include <unordered_set>
+
+namespace tcc {
+
+/// A tensor that waits to be written.
+struct PendingTensor {
+  TensorEntry source;
+  /// The type in the file.
+  DType dtype;
+  Compression compression;
+
+  int64_t byteSize() const { return byteCount(dtype, elementCount(source.shape())); }
+};
+
+/// Collects named tensors and writes them to one file, atomically and one tensor at a time.
+class Saver {
+public:
+  /// Told how many bytes of tensor data are done, and how many there are.
+  using Progress = std::function<void(uint64_t done, uint64_t total)>;
+
+  /// The extension chooses the format: .ftz, .safetensors, .npz, .npy (one tensor), or for
+  /// torch.save .pt, .pth, .bin or .ckpt. Any other throws.
+  explicit Saver(std::string path);
+
+  FileFormat format() const { return kind; }
+
+  /// Keeps a reference: the elements are read by `save`.
+  void push(std::string name, const Tensor &tensor, Compression compression = {});
+  void push(PendingTensor tensor);
+
+  void save(const Progress &progress = nullptr) const;
+
+private:
+  std::string path;
+  FileFormat kind;
+  std::vector<PendingTensor> tensors;
+  std::unordered_set<std::string> names;
+};
+
+} // namespace tcc
