@@ -1,0 +1,25 @@
+include "dialect/Base.td"
+include "dialect/Enums.td"
+include "mlir/IR/AttrTypeBase.td"
+
+class Tcc_Attr<string name, string keyword> : AttrDef<Tcc_Dialect, name> {
+  let mnemonic = keyword;
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+def Tcc_RegisterTileAttr : Tcc_Attr<"RegisterTile", "tile"> {
+  let summary = "The results that an innermost loop keeps in registers";
+  let description = "Up to `rows` rows, each of `vectors` vectors of `lanes` elements.";
+  let parameters = (ins "int64_t":$rows, "int64_t":$vectors, "int64_t":$lanes);
+  let extraClassDeclaration = "int64_t getColumns() const { return getVectors() * getLanes(); }";
+}
+
+def Tcc_WinogradAttr : Tcc_Attr<"Winograd", "winograd"> {
+  let summary = "A convolution computed as F(size x size, 3x3)";
+  let description = [{
+    A task multiplies `band` rows of tiles. With `shared`, the whole input is transformed first and
+    tasks also split the output channels, which suits small maps with many weights.
+  }];
+  let parameters = (ins "int64_t":$size, "int64_t":$band, "bool":$shared);
+}

@@ -1,0 +1,40 @@
+include "dialect/Base.td"
+
+def Tcc_MatmulOp : Tcc_TensorOp<"matmul"> {
+  let summary = "Matrix product over the last two dimensions; the others broadcast";
+  let description = [{
+    ```mlir
+    %y = tcc.matmul %a, %b : (tensor<4x2x3xf32>, tensor<3x5xf32>) -> tensor<4x2x5xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_NumberTensor:$lhs, Tcc_NumberTensor:$rhs);
+  let assemblyFormat = "$lhs `,` $rhs" # types;
+}
+
+def Tcc_LinearOp : Tcc_TensorOp<"linear", [Tcc_Composite]> {
+  let summary = "A fully connected layer, with a weight of [out, in]";
+  let description = [{
+    ```mlir
+    %y = tcc.linear %x, %w, %bias
+        : (tensor<1x64xf32>, tensor<10x64xf32>, tensor<10xf32>) -> tensor<1x10xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_NumberTensor:$input, Tcc_NumberTensor:$weight,
+                       Optional<Tcc_NumberTensor>:$bias);
+  let assemblyFormat = "$input `,` $weight (`,` $bias^)?" # types;
+}
+
+def Tcc_AttentionOp : Tcc_TensorOp<"attention", [Tcc_Composite]> {
+  let summary = "softmax(scale * query * transpose(key) + mask) * value";
+  let description = [{
+    A bool mask is true where a query may attend. A query that may attend nowhere gives zeros.
+
+    ```mlir
+    %y = tcc.attention %q, %k, %v scale 0.25
+        : (tensor<2x5x16xf32>, tensor<2x7x16xf32>, tensor<2x7x8xf32>) -> tensor<2x5x8xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_FloatTensor:$query, Tcc_FloatTensor:$key, Tcc_FloatTensor:$value,
+                       Optional<Tcc_ComputeTensor>:$mask, Tcc_RealAttr:$scale);
+  let assemblyFormat = "$query `,` $key `,` $value (`,` $mask^)? `scale` $scale" # types;
+}

@@ -1,0 +1,132 @@
+include "dialect/Base.td"
+
+def Tcc_ConstantOp : Tcc_Op<"constant", [ConstantLike, Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "A weight or a literal";
+  let description = [{
+    Large values are resources. `name` is the tensor's name in the model's checkpoint.
+
+    ```mlir
+    %w = tcc.constant "fc.weight" dense_resource<blob> : tensor<10x64xf32>
+    ```
+  }];
+  let arguments = (ins ElementsAttr:$value, OptionalAttr<StrAttr>:$name);
+  let results = (outs Tcc_Tensor:$result);
+  let assemblyFormat = "custom<OptionalName>($name) attr-dict $value";
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+class Tcc_ViewOp<string mnemonic> : Tcc_TensorOp<mnemonic> {
+  let hasFolder = 1;
+}
+
+def Tcc_ReshapeOp : Tcc_ViewOp<"reshape"> {
+  let summary = "The same elements, in row-major order, under another shape";
+  let description = [{
+    ```mlir
+    %y = tcc.reshape %x : (tensor<1x8x2x2xf32>) -> tensor<1x32xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_Tensor:$input);
+  let assemblyFormat = "$input" # types;
+}
+
+def Tcc_TransposeOp : Tcc_ViewOp<"transpose"> {
+  let summary = "Result dimension i is input dimension `permutation[i]`";
+  let description = [{
+    ```mlir
+    %y = tcc.transpose %x [1, 0] : (tensor<2x3xf32>) -> tensor<3x2xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_Tensor:$input, DenseI64ArrayAttr:$permutation);
+  let assemblyFormat = "$input $permutation" # types;
+}
+
+def Tcc_SliceOp : Tcc_ViewOp<"slice"> {
+  let summary = "`size` positions of one dimension, `step` apart";
+  let description = [{
+    ```mlir
+    %y = tcc.slice %x dim 0 start 1 size 2 step 3 : (tensor<5xf32>) -> tensor<2xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_Tensor:$input, Tcc_IntAttr:$dim, Tcc_IntAttr:$start, Tcc_IntAttr:$size,
+                       Tcc_IntAttr:$step);
+  let assemblyFormat = "$input `dim` $dim `start` $start `size` $size `step` $step" # types;
+}
+
+def Tcc_BroadcastOp : Tcc_ViewOp<"broadcast"> {
+  let summary = "Repeats the input by NumPy's rule";
+  let description = [{
+    ```mlir
+    %y = tcc.broadcast %x : (tensor<3x1xf32>) -> tensor<2x3x4xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_Tensor:$input);
+  let assemblyFormat = "$input" # types;
+}
+
+def Tcc_ConcatOp : Tcc_TensorOp<"concat"> {
+  let summary = "Joins tensors along one dimension";
+  let description = [{
+    ```mlir
+    %y = tcc.concat %a, %b dim 0 : (tensor<2xf32>, tensor<3xf32>) -> tensor<5xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<Tcc_Tensor>:$inputs, Tcc_IntAttr:$dim);
+  let assemblyFormat = "$inputs `dim` $dim" # types;
+  let hasFolder = 1;
+}
+
+def Tcc_PadOp : Tcc_TensorOp<"pad", [Tcc_Composite]> {
+  let summary = "Surrounds the input with a scalar; a negative amount crops";
+  let description = [{
+    ```mlir
+    %y = tcc.pad %x, %zero low [1] high [2] : (tensor<4xf32>, tensor<f32>) -> tensor<7xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_Tensor:$input, Tcc_Tensor:$value, DenseI64ArrayAttr:$low,
+                       DenseI64ArrayAttr:$high);
+  let assemblyFormat = "$input `,` $value `low` $low `high` $high" # types;
+  let hasFolder = 1;
+}
+
+def Tcc_InsertSliceOp : Tcc_TensorOp<"insert_slice", [Tcc_Composite]> {
+  let summary = "The input, with one of its slices replaced";
+  let description = [{
+    ```mlir
+    %y = tcc.insert_slice %x, %new dim 0 start 1 step 2
+        : (tensor<5xf32>, tensor<2xf32>) -> tensor<5xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_Tensor:$input, Tcc_Tensor:$update, Tcc_IntAttr:$dim, Tcc_IntAttr:$start,
+                       Tcc_IntAttr:$step);
+  let assemblyFormat = "$input `,` $update `dim` $dim `start` $start `step` $step" # types;
+}
+
+def Tcc_GatherOp : Tcc_TensorOp<"gather"> {
+  let summary = "Reads the input at computed positions";
+  let description = [{
+    `dims` has one entry per input dimension: the result dimension that walks along it, or -1 to
+    take its position from the next of `indices`. Indices broadcast to the result's shape, and are
+    clamped so that no read strays; `tcc.check` reports the ones out of range. An embedding:
+
+    ```mlir
+    %y = tcc.gather %table[%ids] dims [-1, 1]
+        : (tensor<100x8xf32>, tensor<5x1xi64>) -> tensor<5x8xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_Tensor:$input, Variadic<Tcc_IndexTensor>:$indices,
+                       DenseI64ArrayAttr:$dims);
+  let assemblyFormat = "$input `[` $indices `]` `dims` $dims" # types;
+}
+
+def Tcc_CheckOp : Tcc_Op<"check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Fails the run if any element is true";
+  let description = [{
+    ```mlir
+    tcc.check %outOfRange, "a target is not a class" : tensor<8xi1>
+    ```
+  }];
+  let arguments = (ins Tcc_BoolTensor:$failed, StrAttr:$message);
+  let assemblyFormat = "$failed `,` $message attr-dict `:` type($failed)";
+}
