@@ -1,0 +1,102 @@
+#pragma once
+
+#include "compiler/evaluate/Evaluator.h"
+#include "compiler/import/Import.h"
+#include "compiler/import/Inputs.h"
+#include "compiler/import/Promotion.h"
+#include "compiler/import/Weights.h"
+#include "dialect/Builder.h"
+#include "runtime/support/Error.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace tcc {
+
+/// Throws `Error` unless `condition` holds. For what a file may get wrong.
+void require(bool condition, const llvm::Twine &message);
+
+/// A dimension that may count from the end. A scalar has the dimensions 0 and -1, as in PyTorch.
+int64_t wrapDim(int64_t dim, int64_t rank);
+/// Several dimensions, sorted. None may be repeated.
+Shape wrapDims(Dims dims, int64_t rank);
+
+/// Throws unless a tensor can have this shape.
+void checkShape(Dims shape);
+
+/// What all importers build a model with. An invalid op throws `Error`.
+class GraphBuilder : public TensorBuilder {
+public:
+  GraphBuilder(mlir::OpBuilder &builder, const CompileOptions &options, int64_t batch);
+
+  /// Adds all the inputs, once. They have their own types, so `widen` them.
+  llvm::SmallVector<Value> addInputs(llvm::ArrayRef<DeclaredInput> declared);
+  /// Declares all the weights, used or not, once, and applies `--weights` to them.
+  void declareWeights(std::vector<DeclaredWeight> declared);
+  /// A declared weight in its own type. Tied weights give one value.
+  Value weight(llvm::StringRef name);
+  /// A constant that has no name in a checkpoint.
+  Value literal(const HostTensor &tensor);
+  /// Sets the results in their own types, unless `--output-layer` has done so.
+  void setOutputs(llvm::ArrayRef<Value> values);
+
+  /// Runs `body`, which builds one op of the model. What it builds is located in `layer`, and an
+  /// `Error` that it throws names the layer and `op`.
+  void inLayer(llvm::StringRef layer, llvm::StringRef op, llvm::function_ref<void()> body);
+  /// Says that a call of `layer` has ended; its second call is known as "layer@1". If that is the
+  /// `--output-layer`, this sets the outputs to `results()` and returns true: the importer is done.
+  bool layerEnded(llvm::StringRef layer, llvm::function_ref<llvm::SmallVector<Value>()> results);
+
+  /// Counts a use of an op for `tcc inspect`.
+  void countOp(llvm::StringRef op) { ++summary.ops[op.str()]; }
+  /// Notes a use of an op that we lack. The importer should note the others too, and may then
+  /// return or throw: either way the user gets the list.
+  void noteUnsupported(llvm::StringRef op, llvm::StringRef layer);
+  bool hasUnsupported() const { return !summary.unsupported.empty(); }
+  void warn(std::string message);
+
+  /// `x` in its `computeType`.
+  Value widen(Value x);
+  /// A computed result in the type that the model gives it. Integers wrap. A 16-bit float is not
+  /// rounded unless it leaves the model, for `widen` gives `x` back; `cast` does round.
+  Value narrow(Value x, DType dtype);
+
+  /// The elements of `x`, if they do not depend on the inputs.
+  std::optional<HostTensor> tryEvaluate(Value x);
+  /// The same, or an error saying that `what` ("the shape") must not depend on the inputs.
+  HostTensor evaluate(Value x, llvm::StringRef what);
+  /// As `check`, but if `failed` is a constant it throws now or does nothing.
+  void checkAtRunTime(Value failed, llvm::StringRef message);
+
+  /// Whether any of `results` is computed from `source`.
+  static bool dependsOn(llvm::ArrayRef<Value> results, Value source);
+  llvm::ArrayRef<Value> getOutputs() const { return outputs; }
+  const ModelSummary &getSummary() const { return summary; }
+
+  /// Throws the list of unsupported ops, if there are any.
+  void rejectUnsupported() const;
+  ImportedModel finish();
+
+  const CompileOptions &options;
+  /// The extent that stands for the run-time batch in this import.
+  const int64_t batch;
+
+protected:
+  [[noreturn]] void fail(const std::string &message) override;
+
+private:
+  [[noreturn]] void rejectOutputLayer() const;
+
+  ImportedModel model;
+  ModelSummary summary;
+  std::unique_ptr<mlir::Block> body;
+  llvm::SmallVector<Value> outputs;
+  bool foundOutputLayer = false;
+  llvm::StringMap<int64_t> layerCalls;
+  std::vector<std::string> layerNames;
+  llvm::StringMap<DeclaredWeight> weights;
+  llvm::StringMap<Value> loadedWeights;
+  llvm::DenseMap<Value, Value> widened;
+  Evaluator evaluator;
+};
+
+} // namespace tcc

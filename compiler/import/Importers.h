@@ -1,0 +1,16 @@
+#pragma once
+
+#include "compiler/import/GraphBuilder.h"
+#include "runtime/support/InputFile.h"
+
+namespace tcc {
+
+// Each importer declares the weights, adds the inputs, builds the ops and sets the outputs. It
+// throws `Error`, and its caller adds the name of the file.
+void importPt2(const InputFile &file, GraphBuilder &g);
+void importTorchScript(const InputFile &file, GraphBuilder &g);
+void importOnnx(const InputFile &file, GraphBuilder &g);
+/// Our own dialect, as text or bytecode.
+void importDialect(const InputFile &file, GraphBuilder &g);
+
+} // namespace tcc

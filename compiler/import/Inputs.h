@@ -1,0 +1,24 @@
+#pragma once
+
+#include "compiler/backend/Program.h"
+#include "compiler/driver/Options.h"
+#include "dialect/Types.h"
+
+namespace tcc {
+
+/// What a model's file says of one input.
+struct DeclaredInput {
+  static constexpr int64_t dynamic = -1;
+
+  std::string name;
+  /// If neither the file nor the user gives a type, it is f32.
+  std::optional<DType> dtype;
+  /// A dynamic first extent becomes the run-time batch; any other needs `--input-shape`.
+  std::optional<Shape> shape;
+};
+
+/// Settles each input's type and shape from the file and from `--input-shape`, which wins.
+std::vector<Port> resolveInputs(llvm::ArrayRef<DeclaredInput> declared,
+                                llvm::ArrayRef<InputShape> given);
+
+} // namespace tcc
