@@ -1,3 +1,6 @@
+#ifndef TCC_DIALECT_ATTRIBUTES_TD
+#define TCC_DIALECT_ATTRIBUTES_TD
+
 include "dialect/Base.td"
 include "dialect/Enums.td"
 include "mlir/IR/AttrTypeBase.td"
@@ -23,3 +26,5 @@ def Tcc_WinogradAttr : Tcc_Attr<"Winograd", "winograd"> {
   }];
   let parameters = (ins "int64_t":$size, "int64_t":$band, "bool":$shared);
 }
+
+#endif

@@ -96,6 +96,7 @@ protected:
 
 private:
   Value makeConstant(mlir::Attribute elements, llvm::StringRef name = {});
+  void requireDim(int64_t dim, int64_t rank);
 };
 
 } // namespace tcc

@@ -1,0 +1,266 @@
+#include "dialect/Builder.h"
+
+#include "dialect/HostTensor.h"
+#include "dialect/ShapeOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+
+void TensorBuilder::fail(const std::string &message) {
+  llvm::report_fatal_error(Twine("tcc built an invalid op: ") + message);
+}
+
+Value TensorBuilder::op(StringRef name, ArrayRef<Value> operands, Attrs attrs,
+                        RankedTensorType type) {
+  OperationState state(location, ("tcc." + name).str());
+  if (!state.name.hasInterface<ShapeRule>())
+    fail("there is no op named " + name.str());
+  llvm::copy_if(operands, std::back_inserter(state.operands), [](Value x) { return bool(x); });
+  for (NamedAttribute attr : attrs)
+    if (attr.getValue() != builder.getArrayAttr({}))
+      state.attributes.push_back(attr);
+  state.addTypes(type ? type : tensorType({}, DType::F32));
+
+  auto rule = llvm::cast<ShapeRule>(Operation::create(state));
+  std::string problem;
+  {
+    ScopedDiagnosticHandler capture(builder.getContext(),
+                                    [&](Diagnostic &diagnostic) { problem = diagnostic.str(); });
+    if (succeeded(rule.verifyConstraints()))
+      if (auto inferred = rule.inferType(); succeeded(inferred)) {
+        rule->getResult(0).setType(*inferred);
+        if (succeeded(verifyShapeRule(rule)))
+          return builder.insert(rule)->getResult(0);
+      }
+  }
+  rule->destroy();
+  // "'tcc.conv2d' op needs..." reads better to a user as "conv2d needs...".
+  size_t prefixEnd = problem.find("' op ");
+  fail(prefixEnd == std::string::npos ? problem : name.str() + problem.substr(prefixEnd + 4));
+}
+
+NamedAttribute TensorBuilder::intAttr(StringRef name, int64_t value) {
+  return builder.getNamedAttr(name, builder.getI64IntegerAttr(value));
+}
+
+NamedAttribute TensorBuilder::intsAttr(StringRef name, Dims values) {
+  return builder.getNamedAttr(name, builder.getDenseI64ArrayAttr(values));
+}
+
+NamedAttribute TensorBuilder::realAttr(StringRef name, double value) {
+  return builder.getNamedAttr(name, builder.getF64FloatAttr(value));
+}
+
+NamedAttribute TensorBuilder::flagAttr(StringRef name, bool present) {
+  // A named attribute cannot be null, so an empty array stands for an absent one.
+  return builder.getNamedAttr(name, present ? Attribute(builder.getUnitAttr())
+                                            : builder.getArrayAttr({}));
+}
+
+RankedTensorType TensorBuilder::tensorType(Dims shape, DType dtype) {
+  if (llvm::any_of(shape, [](int64_t extent) { return extent < 0 || extent > maxElements; }) ||
+      shape.size() > maxRank || product(shape) > maxElements)
+    fail("a tensor of " + formatShape(shape) + " has a negative extent, a rank above " +
+         std::to_string(maxRank) + ", or more than 2^40 elements");
+  return RankedTensorType::get(shape, toElementType(builder.getContext(), dtype));
+}
+
+Value TensorBuilder::makeConstant(Attribute elements, StringRef name) {
+  auto value = llvm::cast<ElementsAttr>(elements);
+  return ConstantOp::create(builder, location, value.getType(), value,
+                            name.empty() ? StringAttr() : builder.getStringAttr(name));
+}
+
+Value TensorBuilder::constant(Dims shape, DType dtype, std::shared_ptr<const void> data,
+                              StringRef name) {
+  tensorType(shape, dtype);
+  HostTensor tensor{dtype, Layout::rowMajor(shape), std::static_pointer_cast<const char>(data)};
+  return makeConstant(tensor.toAttribute(builder.getContext()), name);
+}
+
+Value TensorBuilder::realConstant(Dims shape, DType dtype, ArrayRef<double> values) {
+  if (tensorType(shape, dtype).getNumElements() != values.size())
+    fail(std::to_string(values.size()) + " values cannot fill " + formatShape(shape));
+  HostTensor tensor = HostTensor::allocate(dtype == DType::F32 ? dtype : DType::F64, shape);
+  if (dtype == DType::F32)
+    llvm::copy(values, tensor.elements<float>());
+  else
+    llvm::copy(values, tensor.elements<double>());
+  return cast(constant(shape, tensor.dtype, tensor.data), dtype);
+}
+
+Value TensorBuilder::intConstant(Dims shape, ArrayRef<int64_t> values) {
+  if (tensorType(shape, DType::I64).getNumElements() != values.size())
+    fail(std::to_string(values.size()) + " values cannot fill " + formatShape(shape));
+  HostTensor tensor = HostTensor::allocate(DType::I64, shape);
+  llvm::copy(values, tensor.elements<int64_t>());
+  return constant(shape, DType::I64, tensor.data);
+}
+
+Value TensorBuilder::full(Dims shape, DType dtype, double value) {
+  if (dtype == DType::Bool)
+    return fullInt(shape, dtype, value != 0);
+  if (!isFloat(dtype)) {
+    // An infinite bound, as in a clamp, means the type's own limit.
+    unsigned bits = 8 * elementSize(dtype);
+    int64_t high = dtype == DType::U8 ? 255 : llvm::maxIntN(bits);
+    int64_t low = dtype == DType::U8 ? 0 : llvm::minIntN(bits);
+    return fullInt(shape, dtype, std::abs(value) < 0x1p63 ? int64_t(value) : value > 0 ? high : low);
+  }
+  RankedTensorType type = tensorType(shape, dtype);
+  return makeConstant(
+      DenseElementsAttr::get(type, builder.getFloatAttr(type.getElementType(), value)));
+}
+
+Value TensorBuilder::fullInt(Dims shape, DType dtype, int64_t value) {
+  if (isFloat(dtype))
+    return full(shape, dtype, static_cast<double>(value));
+  RankedTensorType type = tensorType(shape, dtype);
+  APInt bits(64, dtype == DType::Bool ? value != 0 : value);
+  return makeConstant(DenseElementsAttr::get(type, bits.trunc(type.getElementTypeBitWidth())));
+}
+
+Value TensorBuilder::iota(int64_t extent, int64_t dim, int64_t rank) {
+  if (extent < 0 || extent > (1 << 28))
+    fail("a range of " + std::to_string(extent) + " is negative or longer than 2^28");
+  Shape shape(rank, 1);
+  shape[dim] = extent;
+  return intConstant(shape, identityPermutation(extent));
+}
+
+Value TensorBuilder::reshape(Value x, Dims shape) {
+  return shapeOf(x) == shape ? x : op("reshape", x, {}, tensorType(shape, dtypeOf(x)));
+}
+
+Value TensorBuilder::transpose(Value x, Dims permutation) {
+  if (permutation == Dims(identityPermutation(rankOf(x))))
+    return x;
+  return op("transpose", x, intsAttr("permutation", permutation));
+}
+
+Value TensorBuilder::swapDims(Value x, int64_t a, int64_t b) {
+  requireDim(a, rankOf(x));
+  requireDim(b, rankOf(x));
+  Shape permutation = identityPermutation(rankOf(x));
+  std::swap(permutation[a], permutation[b]);
+  return transpose(x, permutation);
+}
+
+Value TensorBuilder::slice(Value x, int64_t dim, int64_t start, int64_t size, int64_t step) {
+  requireDim(dim, rankOf(x));
+  if (start == 0 && step == 1 && size == shapeOf(x)[dim])
+    return x;
+  return op("slice", x,
+            {intAttr("dim", dim), intAttr("start", size == 0 ? 0 : start), intAttr("size", size),
+             intAttr("step", size > 1 ? step : 1)});
+}
+
+Value TensorBuilder::broadcast(Value x, Dims shape) {
+  return shapeOf(x) == shape ? x : op("broadcast", x, {}, tensorType(shape, dtypeOf(x)));
+}
+
+Value TensorBuilder::unsqueeze(Value x, int64_t dim) {
+  requireDim(dim, rankOf(x) + 1);
+  Shape shape(shapeOf(x));
+  shape.insert(shape.begin() + dim, 1);
+  return reshape(x, shape);
+}
+
+Value TensorBuilder::squeeze(Value x, Dims dims) {
+  Shape shape;
+  for (auto [dim, extent] : llvm::enumerate(shapeOf(x)))
+    if (!llvm::is_contained(dims, dim))
+      shape.push_back(extent);
+  return reshape(x, shape);
+}
+
+Value TensorBuilder::alongDim(Value vector, int64_t dim, int64_t rank) {
+  requireDim(dim, rank);
+  Shape shape(rank, 1);
+  shape[dim] = countOf(vector);
+  return reshape(vector, shape);
+}
+
+Value TensorBuilder::concat(ArrayRef<Value> parts, int64_t dim) {
+  return parts.size() == 1 ? parts.front() : op("concat", parts, intAttr("dim", dim));
+}
+
+Value TensorBuilder::pad(Value x, Value value, Dims low, Dims high) {
+  return op("pad", {x, value}, {intsAttr("low", low), intsAttr("high", high)});
+}
+
+Value TensorBuilder::insertSlice(Value x, Value update, int64_t dim, int64_t start, int64_t step) {
+  return op("insert_slice", {x, update},
+            {intAttr("dim", dim), intAttr("start", start), intAttr("step", step)});
+}
+
+Value TensorBuilder::gather(Value x, ArrayRef<Value> indices, Dims dims, Dims shape) {
+  SmallVector<Value> operands{x};
+  llvm::append_range(operands, indices);
+  return op("gather", operands, intsAttr("dims", dims), tensorType(shape, dtypeOf(x)));
+}
+
+Value TensorBuilder::take(Value x, int64_t dim, Value indices) {
+  requireDim(dim, rankOf(x));
+  Dims after = shapeOf(x).drop_front(dim + 1);
+  Shape shape(shapeOf(x).take_front(dim)), indexShape(shapeOf(indices));
+  llvm::append_range(shape, indexShape);
+  llvm::append_range(shape, after);
+  indexShape.append(after.size(), 1);
+  Shape dims;
+  for (int64_t source = 0; source < rankOf(x); ++source)
+    dims.push_back(source < dim ? source : source == dim ? -1 : source + rankOf(indices) - 1);
+  return gather(x, reshape(indices, indexShape), dims, shape);
+}
+
+Value TensorBuilder::flip(Value x, int64_t dim) {
+  requireDim(dim, rankOf(x));
+  int64_t extent = shapeOf(x)[dim];
+  return extent <= 1 ? x : take(x, dim, sub(fullInt({}, DType::I64, extent - 1), iota(extent)));
+}
+
+void TensorBuilder::check(Value failed, StringRef message) {
+  CheckOp::create(builder, location, cast(failed, DType::Bool), message);
+}
+
+Value TensorBuilder::compare(Comparison predicate, Value a, Value b) {
+  return op("compare", {a, b}, intAttr("predicate", static_cast<int64_t>(predicate)));
+}
+
+Value TensorBuilder::isNan(Value x) { return compare(Comparison::Ne, x, x); }
+
+Value TensorBuilder::cast(Value x, DType dtype) {
+  return dtypeOf(x) == dtype ? x : op("cast", x, {}, tensorType(shapeOf(x), dtype));
+}
+
+Value TensorBuilder::combine(Reduction kind, Value a, Value b) {
+  constexpr std::array names = {"add", "mul", "maximum", "minimum"};
+  return op(names[static_cast<size_t>(kind)], {a, b});
+}
+
+Value TensorBuilder::reduce(Reduction kind, Value x, Dims dims) {
+  if (dims.empty())
+    return x;
+  return op("reduce", x, {intAttr("kind", static_cast<int64_t>(kind)), intsAttr("dims", dims)});
+}
+
+Value TensorBuilder::mean(Value x, Dims dims) {
+  Value sum = reduce(Reduction::Sum, x, dims);
+  return div(sum, scalar(x, static_cast<double>(product(permute(shapeOf(x), dims)))));
+}
+
+Value TensorBuilder::conv2d(Value x, Value weight, Value bias, Dims stride, Dims padding,
+                            Dims dilation, int64_t groups) {
+  return op("conv2d", {x, weight, bias},
+            {intsAttr("stride", stride), intsAttr("padding", padding),
+             intsAttr("dilation", dilation), intAttr("groups", groups)});
+}
+
+void TensorBuilder::requireDim(int64_t dim, int64_t rank) {
+  if (dim < 0 || dim >= rank)
+    fail("there is no dimension " + std::to_string(dim) + " in a tensor of rank " +
+         std::to_string(rank));
+}
+
+} // namespace tcc

@@ -1,0 +1,147 @@
+#include "dialect/ConvOps.h"
+
+#include "dialect/Family.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+template <typename Op>
+LogicalResult verifyOperands(Op op, bool transposed) {
+  if (failed(verifyRank(op, "input", op.getInput(), 4)) ||
+      failed(verifyRank(op, "weight", op.getWeight(), 4)) ||
+      failed(verifySameElementType(op, op->getOperands())))
+    return failure();
+  Dims weight = shapeOf(op.getWeight());
+  int64_t groups = op.getGroups();
+  if (groups < 1 || product(weight) == 0 || weight[0] % groups != 0)
+    return op.emitOpError() << "cannot split a weight of " << formatShape(weight) << " into "
+                            << groups << " groups";
+  int64_t inputs = transposed ? weight[0] : weight[1] * groups;
+  int64_t outputs = transposed ? weight[1] * groups : weight[0];
+  if (shapeOf(op.getInput())[1] != inputs)
+    return op.emitOpError() << "needs " << inputs << " input channels, but its input is "
+                            << formatShape(shapeOf(op.getInput()));
+  return verifyShape(op, "bias", op.getBias(), outputs);
+}
+
+/// Along one axis, the outputs `phase`, `phase + stride` and so on of a transposed convolution
+/// are an ordinary convolution with some of the taps, reversed.
+struct Phase {
+  Shape taps;
+  int64_t dilation = 1;
+  int64_t padBefore = 0;
+  int64_t padAfter = 0;
+
+  Phase(ConvTranspose2dOp op, int axis, int64_t phase, int64_t outputs) {
+    int64_t stride = op.getStride()[axis], spacing = op.getDilation()[axis];
+    int64_t shift = phase + op.getPadding()[axis];
+    for (int64_t tap = shapeOf(op.getWeight())[2 + axis] - 1; tap >= 0; --tap)
+      if ((shift - tap * spacing) % stride == 0)
+        taps.push_back(tap);
+    if (taps.empty())
+      return;
+    dilation = spacing / std::gcd(spacing, stride);
+    padBefore = (taps.front() * spacing - shift) / stride;
+    padAfter = outputs + (static_cast<int64_t>(taps.size()) - 1) * dilation - padBefore -
+               shapeOf(op.getInput())[2 + axis];
+  }
+};
+
+/// One phase of the result, `shape` in size. `weight` has the form that `conv2d` takes.
+Value buildPhase(TensorBuilder &b, ConvTranspose2dOp op, Value weight, Value bias,
+                 std::array<Phase, 2> phases, Dims shape) {
+  Value x = op.getInput();
+  Shape padding(4);
+  for (auto [axis, phase] : llvm::enumerate(phases)) {
+    int64_t dim = 2 + axis, start = std::max<int64_t>(-phase.padBefore, 0);
+    int64_t size = shapeOf(x)[dim] - start + std::min<int64_t>(phase.padAfter, 0);
+    if (phase.taps.empty() || size <= 0)
+      return b.broadcast(bias ? b.alongDim(bias, 1, 4) : b.scalar(x, 0), shape);
+    x = b.slice(x, dim, start, size);
+    weight = b.take(weight, dim, b.intConstant(phase.taps.size(), phase.taps));
+    padding[axis] = std::max<int64_t>(phase.padBefore, 0);
+    padding[2 + axis] = std::max<int64_t>(phase.padAfter, 0);
+  }
+  return b.conv2d(x, weight, bias, {1, 1}, padding, {phases[0].dilation, phases[1].dilation},
+                  op.getGroups());
+}
+
+} // namespace
+
+Window Conv2dOp::getWindow(int axis) {
+  return {shapeOf(getInput())[2 + axis], shapeOf(getWeight())[2 + axis], getStride()[axis],
+          getDilation()[axis],           getPadding()[axis],             getPadding()[2 + axis]};
+}
+
+InferredType Conv2dOp::inferType() {
+  if (failed(verifyOperands(*this, /*transposed=*/false)) || failed(getWindow(0).verify(*this)) ||
+      failed(getWindow(1).verify(*this)))
+    return failure();
+  return typeOf(getInput())
+      .clone({shapeOf(getInput())[0], shapeOf(getWeight())[0], getWindow(0).output(),
+              getWindow(1).output()});
+}
+
+InferredType ConvTranspose2dOp::inferType() {
+  if (failed(verifyOperands(*this, /*transposed=*/true)))
+    return failure();
+  Shape shape{shapeOf(getInput())[0], shapeOf(getWeight())[1] * getGroups()};
+  for (int axis : {0, 1}) {
+    int64_t before = getPadding()[axis], after = getPadding()[2 + axis];
+    Window window{shapeOf(getInput())[2 + axis],
+                  shapeOf(getWeight())[2 + axis],
+                  getStride()[axis],
+                  getDilation()[axis],
+                  before < 0 ? ~before : before,
+                  after < 0 ? ~after : after};
+    if (failed(window.verifyRanges(*this)))
+      return failure();
+    int64_t full = (window.input - 1) * window.stride + window.span();
+    if (window.input == 0 || full - before - after < 1)
+      return emitOpError() << "cuts " << before << " and " << after << " from a result of " << full;
+    shape.push_back(full - before - after);
+  }
+  if (getStride()[0] * getStride()[1] > 4096)
+    return emitOpError() << "has strides whose product is above 4096";
+  return typeOf(getInput()).clone(shape);
+}
+
+Value ConvTranspose2dOp::decompose(TensorBuilder &b) {
+  Dims kernel = shapeOf(getWeight()), result = shapeOf(*this), stride = getStride();
+  int64_t inputs = kernel[0] / getGroups();
+  Value weight = b.reshape(getWeight(), {getGroups(), inputs, kernel[1], kernel[2], kernel[3]});
+  weight = b.reshape(b.swapDims(weight, 1, 2), {result[1], inputs, kernel[2], kernel[3]});
+
+  // Every phase gets the size of the largest, so that stacking interleaves them.
+  int64_t height = ceilDiv(result[2], stride[0]), width = ceilDiv(result[3], stride[1]);
+  SmallVector<Value> rows;
+  for (int64_t row = 0; row < stride[0]; ++row) {
+    SmallVector<Value> columns;
+    for (int64_t column = 0; column < stride[1]; ++column) {
+      Value phase = buildPhase(b, *this, weight, getBias(),
+                               {Phase(*this, 0, row, height), Phase(*this, 1, column, width)},
+                               {result[0], result[1], height, width});
+      columns.push_back(b.reshape(phase, {result[0], result[1], height, 1, width, 1}));
+    }
+    rows.push_back(b.concat(columns, 5));
+  }
+  Value y =
+      b.reshape(b.concat(rows, 3), {result[0], result[1], height * stride[0], width * stride[1]});
+  return b.slice(b.slice(y, 2, 0, result[2]), 3, 0, result[3]);
+}
+
+void addConvOps(TccDialect &dialect) {
+  dialect.addOps<
+#define GET_OP_LIST
+#include "dialect/ConvOps.cpp.inc"
+      >();
+}
+
+} // namespace tcc
+
+#define GET_OP_CLASSES
+#include "dialect/ConvOps.cpp.inc"

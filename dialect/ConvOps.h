@@ -1,0 +1,7 @@
+#pragma once
+
+#include "dialect/Dialect.h"
+#include "dialect/Window.h"
+
+#define GET_OP_CLASSES
+#include "dialect/ConvOps.h.inc"

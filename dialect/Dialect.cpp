@@ -1,0 +1,87 @@
+#include "dialect/Family.h"
+#include "dialect/ShapeOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/SmallBitVector.h"
+
+using namespace mlir;
+
+#include "dialect/Dialect.cpp.inc"
+#include "dialect/Enums.cpp.inc"
+#include "dialect/Interfaces.cpp.inc"
+
+namespace tcc {
+
+void TccDialect::initialize() {
+  // Scalar formulas are written in these.
+  getContext()->loadDialect<arith::ArithDialect, math::MathDialect>();
+  addAttrs();
+  addConvOps(*this);
+  addElementwiseOps(*this);
+  addKernelOps(*this);
+  addLinearOps(*this);
+  addNormOps(*this);
+  addPoolOps(*this);
+  addReduceOps(*this);
+  addShapeOps(*this);
+}
+
+Operation *TccDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                           Location location) {
+  return ConstantOp::create(builder, location, type, cast<ElementsAttr>(value), StringAttr());
+}
+
+LogicalResult verifyShapeRule(Operation *op) {
+  for (Value tensor : llvm::concat<Value>(op->getOperands(), op->getResults()))
+    if (rankOf(tensor) > maxRank || product(shapeOf(tensor)) > maxElements)
+      return op->emitOpError() << "has a tensor of " << formatShape(shapeOf(tensor))
+                               << ", beyond the limits of rank " << maxRank << " and 2^40 elements";
+  InferredType inferred = cast<ShapeRule>(op).inferType();
+  if (failed(inferred))
+    return failure();
+  if (*inferred != op->getResult(0).getType())
+    return op->emitOpError() << "gives " << *inferred << ", not " << op->getResult(0).getType();
+  return success();
+}
+
+std::string getLayerName(Location location) {
+  auto named = location->findInstanceOf<NameLoc>();
+  return named ? named.getName().str() : "";
+}
+
+LogicalResult verifyDims(Operation *op, Dims dims, int64_t rank) {
+  llvm::SmallBitVector seen(rank);
+  for (int64_t dim : dims) {
+    if (dim < 0 || dim >= rank)
+      return op->emitOpError() << "has dimension " << dim << " for a tensor of rank " << rank;
+    if (seen[dim])
+      return op->emitOpError() << "has dimension " << dim << " twice";
+    seen.set(dim);
+  }
+  return success();
+}
+
+LogicalResult verifySameElementType(Operation *op, ValueRange tensors) {
+  for (Value tensor : tensors)
+    if (tensor && dtypeOf(tensor) != dtypeOf(tensors.front()))
+      return op->emitOpError() << "mixes " << StringRef(dtypeName(dtypeOf(tensors.front())))
+                               << " and " << StringRef(dtypeName(dtypeOf(tensor)));
+  return success();
+}
+
+LogicalResult verifyRank(Operation *op, StringRef role, Value tensor, int64_t rank) {
+  if (rankOf(tensor) == rank)
+    return success();
+  return op->emitOpError() << "needs its " << role << " to have rank " << rank << ", but it is "
+                           << formatShape(shapeOf(tensor));
+}
+
+LogicalResult verifyShape(Operation *op, StringRef role, Value tensor, Dims shape) {
+  if (!tensor || shapeOf(tensor) == shape)
+    return success();
+  return op->emitOpError() << "needs its " << role << " to be " << formatShape(shape)
+                           << ", but it is " << formatShape(shapeOf(tensor));
+}
+
+} // namespace tcc

@@ -1,0 +1,98 @@
+#include "dialect/LinearOps.h"
+
+#include "dialect/Family.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+FailureOr<Shape> multiplyShapes(Operation *op, Dims lhs, Dims rhs) {
+  std::optional<Shape> shape;
+  if (lhs.size() >= 2 && rhs.size() >= 2 && lhs.back() == rhs[rhs.size() - 2])
+    shape = broadcastShapes(lhs.drop_back(2), rhs.drop_back(2));
+  if (!shape)
+    return op->emitOpError() << "cannot multiply " << formatShape(lhs) << " by "
+                             << formatShape(rhs);
+  shape->append({lhs[lhs.size() - 2], rhs.back()});
+  return *shape;
+}
+
+} // namespace
+
+InferredType MatmulOp::inferType() {
+  FailureOr<Shape> shape = multiplyShapes(*this, shapeOf(getLhs()), shapeOf(getRhs()));
+  if (failed(shape) || failed(verifySameElementType(*this, getOperands())))
+    return failure();
+  return typeOf(getLhs()).clone(*shape);
+}
+
+InferredType LinearOp::inferType() {
+  if (failed(verifyRank(*this, "weight", getWeight(), 2)) ||
+      failed(verifySameElementType(*this, getOperands())))
+    return failure();
+  Dims weight = shapeOf(getWeight());
+  Shape shape(shapeOf(getInput()));
+  if (shape.empty() || shape.back() != weight[1])
+    return emitOpError() << "needs " << weight[1] << " input features, but its input is "
+                         << formatShape(shape);
+  if (failed(verifyShape(*this, "bias", getBias(), weight[0])))
+    return failure();
+  shape.back() = weight[0];
+  return typeOf(getInput()).clone(shape);
+}
+
+Value LinearOp::decompose(TensorBuilder &b) {
+  Value x = rankOf(getInput()) == 1 ? b.unsqueeze(getInput(), 0) : getInput();
+  Value y = b.matmul(x, b.swapDims(getWeight(), 0, 1));
+  return b.reshape(getBias() ? b.add(y, getBias()) : y, shapeOf(*this));
+}
+
+InferredType AttentionOp::inferType() {
+  Shape keys(shapeOf(getKey()));
+  if (keys.size() >= 2)
+    std::swap(keys.back(), keys[keys.size() - 2]);
+  FailureOr<Shape> scores = multiplyShapes(*this, shapeOf(getQuery()), keys);
+  if (failed(scores) || failed(verifySameElementType(*this, getOperands().take_front(3))))
+    return failure();
+  if (Value mask = getMask()) {
+    if (dtypeOf(mask) != DType::Bool && failed(verifySameElementType(*this, getOperands())))
+      return failure();
+    std::optional<Shape> masked = broadcastShapes(*scores, shapeOf(mask));
+    if (!masked)
+      return emitOpError() << "has a mask of " << formatShape(shapeOf(mask)) << " for scores of "
+                           << formatShape(*scores);
+    scores = *masked;
+  }
+  FailureOr<Shape> shape = multiplyShapes(*this, *scores, shapeOf(getValue()));
+  if (failed(shape))
+    return failure();
+  return typeOf(getQuery()).clone(*shape);
+}
+
+Value AttentionOp::decompose(TensorBuilder &b) {
+  int64_t rank = rankOf(getKey());
+  Value scores = b.mul(b.matmul(getQuery(), b.swapDims(getKey(), rank - 2, rank - 1)), getScale());
+  if (Value mask = getMask()) {
+    if (dtypeOf(mask) == DType::Bool) {
+      Value open = b.scalar(scores, 0);
+      mask = b.where(mask, open, b.scalar(scores, -INFINITY));
+    }
+    scores = b.add(scores, mask);
+  }
+  Value weights =
+      b.op("softmax", scores, {b.intAttr("dim", rankOf(scores) - 1), b.flagAttr("safe", true)});
+  return b.matmul(weights, getValue());
+}
+
+void addLinearOps(TccDialect &dialect) {
+  dialect.addOps<
+#define GET_OP_LIST
+#include "dialect/LinearOps.cpp.inc"
+      >();
+}
+
+} // namespace tcc
+
+#define GET_OP_CLASSES
+#include "dialect/LinearOps.cpp.inc"

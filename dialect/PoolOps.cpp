@@ -1,0 +1,193 @@
+#include "dialect/PoolOps.h"
+
+#include "dialect/Family.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+template <typename Op>
+InferredType inferPool(Op op) {
+  if (failed(verifyRank(op, "input", op.getInput(), 4)))
+    return failure();
+  Shape shape(shapeOf(op.getInput()));
+  for (int axis : {0, 1}) {
+    Window window = op.getWindow(axis);
+    if (failed(window.verify(op)))
+      return failure();
+    shape[2 + axis] = window.output();
+  }
+  return typeOf(op.getInput()).clone(shape);
+}
+
+template <typename Op>
+InferredType inferAdaptivePool(Op op) {
+  if (failed(verifyRank(op, "input", op.getInput(), 4)))
+    return failure();
+  Dims input = shapeOf(op.getInput()), size = op.getSize();
+  if (input[2] == 0 || input[3] == 0 || std::min(size[0], size[1]) < 0 ||
+      std::max(size[0], size[1]) > (1 << 22))
+    return op.emitOpError() << "cannot pool " << formatShape(input) << " to " << formatShape(size);
+  return typeOf(op.getInput()).clone({input[0], input[1], size[0], size[1]});
+}
+
+InferredType asIndices(InferredType type) {
+  if (failed(type))
+    return failure();
+  return cast<RankedTensorType>(type->clone(IntegerType::get(type->getContext(), 64)));
+}
+
+/// For each output along one axis, the input positions that it covers.
+using Coverage = std::vector<Shape>;
+
+Coverage cover(const Window &window) {
+  Coverage coverage(window.output());
+  for (auto [output, positions] : llvm::enumerate(coverage))
+    for (int64_t tap = 0; tap < window.kernel; ++tap)
+      if (int64_t at = window.position(output, tap); at >= 0 && at < window.input)
+        positions.push_back(at);
+  return coverage;
+}
+
+template <typename Op>
+Coverage coverAdaptively(Op op, int axis) {
+  int64_t input = shapeOf(op.getInput())[2 + axis], outputs = op.getSize()[axis];
+  Coverage coverage(outputs);
+  for (auto [output, positions] : llvm::enumerate(coverage))
+    for (int64_t at = output * input / outputs; at < ceilDiv((output + 1) * input, outputs); ++at)
+      positions.push_back(at);
+  return coverage;
+}
+
+/// The coverage as a table of [outputs, longest window]; short windows repeat their last position.
+Value positionTable(TensorBuilder &b, const Coverage &coverage) {
+  int64_t longest = 1;
+  for (const Shape &positions : coverage)
+    longest = std::max<int64_t>(longest, positions.size());
+  Shape table;
+  for (const Shape &positions : coverage) {
+    llvm::append_range(table, positions);
+    table.append(longest - positions.size(), positions.empty() ? 0 : positions.back());
+  }
+  return b.intConstant({static_cast<int64_t>(coverage.size()), longest}, table);
+}
+
+Value maxPositions(TensorBuilder &b, Value x, const Coverage &rows, const Coverage &columns) {
+  Value rowTable = positionTable(b, rows), columnTable = positionTable(b, columns);
+  Value windows = b.take(b.take(x, 3, columnTable), 2, rowTable);
+  Value rowStarts = b.mul(b.unsqueeze(b.unsqueeze(rowTable, 2), 2), shapeOf(x)[3]);
+  Value positions = b.add(rowStarts, columnTable);
+  Value largest = b.reduce(Reduction::Max, windows, {3, 5});
+  Value first = b.where(b.compare(Comparison::Eq, windows, largest), positions,
+                        b.scalar(positions, maxElements));
+  Value lastNan = b.where(b.isNan(windows), positions, b.scalar(positions, -1));
+  return b.squeeze(b.where(b.isNan(largest), b.reduce(Reduction::Max, lastNan, {3, 5}),
+                           b.reduce(Reduction::Min, first, {3, 5})),
+                   {3, 5});
+}
+
+/// The ordinary pool that an adaptive one equals, when the sizes divide.
+template <typename Op>
+Value poolEvenly(TensorBuilder &b, Op op, StringRef name) {
+  Dims input = shapeOf(op.getInput()), size = op.getSize();
+  if (input[2] % size[0] != 0 || input[3] % size[1] != 0)
+    return nullptr;
+  Shape kernel{input[2] / size[0], input[3] / size[1]};
+  return b.op(name, op.getInput(),
+              {b.intsAttr("kernel", kernel), b.intsAttr("stride", kernel),
+               b.intsAttr("padding", {0, 0, 0, 0}), b.intsAttr("dilation", {1, 1})});
+}
+
+/// Whether the pool has a single window, which holds the whole map and no padding.
+bool isGlobal(AvgPool2dOp op) {
+  return llvm::all_of(std::array{op.getWindow(0), op.getWindow(1)}, [](const Window &window) {
+    return window.kernel == window.input && window.span() == window.input &&
+           window.padBefore == 0 && window.output() == 1;
+  });
+}
+
+} // namespace
+
+InferredType MaxPool2dOp::inferType() { return inferPool(*this); }
+InferredType MaxPool2dIndicesOp::inferType() { return asIndices(inferPool(*this)); }
+InferredType SumPool2dOp::inferType() { return inferPool(*this); }
+InferredType AvgPool2dOp::inferType() { return inferPool(*this); }
+InferredType AdaptiveAvgPool2dOp::inferType() { return inferAdaptivePool(*this); }
+InferredType AdaptiveMaxPool2dOp::inferType() { return inferAdaptivePool(*this); }
+InferredType AdaptiveMaxPool2dIndicesOp::inferType() { return asIndices(inferAdaptivePool(*this)); }
+
+Value MaxPool2dIndicesOp::decompose(TensorBuilder &b) {
+  return maxPositions(b, getInput(), cover(getWindow(0)), cover(getWindow(1)));
+}
+
+Value AvgPool2dOp::decompose(TensorBuilder &b) {
+  if (isGlobal(*this))
+    return b.mean(getInput(), {2, 3});
+  auto counts = [&](int axis) {
+    Window window = getWindow(axis);
+    int64_t low = getCountIncludePad() ? -window.padBefore : 0;
+    int64_t high = window.input + (getCountIncludePad() ? window.padAfter : 0);
+    std::vector<double> taps(window.output());
+    for (auto [output, count] : llvm::enumerate(taps))
+      for (int64_t tap = 0; tap < window.kernel; ++tap)
+        count += window.position(output, tap) >= low && window.position(output, tap) < high;
+    if (llvm::all_equal(taps))
+      return b.scalar(getInput(), taps.front());
+    return b.alongDim(b.realConstant(window.output(), dtypeOf(getInput()), taps), 2 + axis, 4);
+  };
+  Value sum = b.op("sum_pool2d", getInput(),
+                   {b.intsAttr("kernel", getKernel()), b.intsAttr("stride", getStride()),
+                    b.intsAttr("padding", getPadding()), b.intsAttr("dilation", getDilation()),
+                    b.flagAttr("ceil_mode", getCeilMode())});
+  Value rows = counts(0);
+  return b.div(sum, b.mul(rows, counts(1)));
+}
+
+Value AdaptiveAvgPool2dOp::decompose(TensorBuilder &b) {
+  if (Value pooled = poolEvenly(b, *this, "avg_pool2d"))
+    return pooled;
+  Value x = getInput();
+  for (int axis : {1, 0}) {
+    Coverage coverage = coverAdaptively(*this, axis);
+    Shape lengths;
+    for (const Shape &positions : coverage)
+      lengths.push_back(positions.size());
+    int64_t dim = 2 + axis;
+    Value windows = b.take(x, dim, positionTable(b, coverage));
+    Value length = b.alongDim(b.intConstant(lengths.size(), lengths), dim, 5);
+    Value inside = b.compare(Comparison::Lt, b.iota(shapeOf(windows)[dim + 1], dim + 1, 5), length);
+    Value sum = b.reduce(Reduction::Sum, b.where(inside, windows, b.scalar(x, 0)), dim + 1);
+    x = b.squeeze(b.div(sum, b.cast(length, dtypeOf(x))), dim + 1);
+  }
+  return x;
+}
+
+Value AdaptiveMaxPool2dOp::decompose(TensorBuilder &b) {
+  if (countOf(*this) == product(shapeOf(*this).take_front(2)))
+    return b.reduce(Reduction::Max, getInput(), {2, 3});
+  if (Value pooled = poolEvenly(b, *this, "max_pool2d"))
+    return pooled;
+  Value x = getInput();
+  for (int axis : {1, 0}) {
+    Value windows = b.take(x, 2 + axis, positionTable(b, coverAdaptively(*this, axis)));
+    x = b.squeeze(b.reduce(Reduction::Max, windows, 3 + axis), 3 + axis);
+  }
+  return x;
+}
+
+Value AdaptiveMaxPool2dIndicesOp::decompose(TensorBuilder &b) {
+  return maxPositions(b, getInput(), coverAdaptively(*this, 0), coverAdaptively(*this, 1));
+}
+
+void addPoolOps(TccDialect &dialect) {
+  dialect.addOps<
+#define GET_OP_LIST
+#include "dialect/PoolOps.cpp.inc"
+      >();
+}
+
+} // namespace tcc
+
+#define GET_OP_CLASSES
+#include "dialect/PoolOps.cpp.inc"

@@ -1,0 +1,89 @@
+#include "dialect/ReduceOps.h"
+
+#include "dialect/Family.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+bool isExtreme(Reduction kind) { return kind == Reduction::Max || kind == Reduction::Min; }
+
+LogicalResult verifyReduction(Operation *op, Reduction kind, Dims dims) {
+  if (!isExtreme(kind) && dtypeOf(op->getOperand(0)) == DType::Bool)
+    return op->emitOpError() << "cannot take the " << stringifyReduction(kind) << " of bools";
+  return verifyDims(op, dims, rankOf(op->getOperand(0)));
+}
+
+Shape reducedShape(Value input, Dims dims) {
+  Shape shape(shapeOf(input));
+  for (int64_t dim : dims)
+    shape[dim] = 1;
+  return shape;
+}
+
+} // namespace
+
+double reductionIdentity(Reduction kind, DType dtype) {
+  if (!isExtreme(kind))
+    return kind == Reduction::Product;
+  if (dtype == DType::Bool)
+    return kind == Reduction::Min;
+  return kind == Reduction::Max ? -INFINITY : INFINITY;
+}
+
+InferredType ReduceOp::inferType() {
+  if (failed(verifyReduction(*this, getKind(), getDims())))
+    return failure();
+  return typeOf(getInput()).clone(reducedShape(getInput(), getDims()));
+}
+
+InferredType ArgReduceOp::inferType() {
+  if (failed(verifyReduction(*this, getKind(), getDim())))
+    return failure();
+  if (!isExtreme(getKind()) || shapeOf(getInput())[getDim()] == 0)
+    return emitOpError() << "needs the max or min of at least one value";
+  return RankedTensorType::get(reducedShape(getInput(), getDim()),
+                               IntegerType::get(getContext(), 64));
+}
+
+Value ArgReduceOp::decompose(TensorBuilder &b) {
+  Value x = getInput();
+  Value found = b.compare(Comparison::Eq, x, b.reduce(getKind(), x, getDim()));
+  found = b.op("or", {found, b.isNan(x)});
+  int64_t extent = shapeOf(x)[getDim()];
+  // Positions are compared as i32, for which every vector unit has a minimum.
+  Value positions = b.cast(b.iota(extent, getDim(), rankOf(x)), DType::I32);
+  Value candidates = b.where(found, positions, b.scalar(positions, extent));
+  return b.cast(b.reduce(Reduction::Min, candidates, getDim()), DType::I64);
+}
+
+InferredType ScanOp::inferType() {
+  if (failed(verifyReduction(*this, getKind(), getDim())))
+    return failure();
+  return typeOf(getInput());
+}
+
+Value ScanOp::decompose(TensorBuilder &b) {
+  // Each round doubles the run that every element has combined, and is a plain vector op.
+  Value x = getInput();
+  int64_t dim = getDim(), extent = shapeOf(x)[dim];
+  for (int64_t run = 1; run < extent; run *= 2) {
+    Value earlier = b.slice(x, dim, 0, extent - run);
+    Value longer = b.combine(getKind(), earlier, b.slice(x, dim, run, extent - run));
+    x = b.concat({b.slice(x, dim, 0, run), longer}, dim);
+  }
+  return x;
+}
+
+void addReduceOps(TccDialect &dialect) {
+  dialect.addOps<
+#define GET_OP_LIST
+#include "dialect/ReduceOps.cpp.inc"
+      >();
+}
+
+} // namespace tcc
+
+#define GET_OP_CLASSES
+#include "dialect/ReduceOps.cpp.inc"

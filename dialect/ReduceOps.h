@@ -1,0 +1,13 @@
+#pragma once
+
+#include "dialect/Dialect.h"
+
+#define GET_OP_CLASSES
+#include "dialect/ReduceOps.h.inc"
+
+namespace tcc {
+
+/// The result of reducing no values. For integers an infinity stands for the type's limit.
+double reductionIdentity(Reduction kind, DType dtype);
+
+} // namespace tcc

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "dialect/Dialect.h"
+#include "dialect/Layout.h"
+
+#define GET_OP_CLASSES
+#include "dialect/ShapeOps.h.inc"
+
+namespace tcc {
+
+/// Whether the op only gives another view of its operand's elements.
+bool isView(mlir::Operation *op);
+
+/// Where a view finds its elements, given where its operand has them. A reshape may fail.
+std::optional<Layout> applyView(mlir::Operation *view, const Layout &input);
+
+} // namespace tcc
