@@ -12,5 +12,6 @@ add_subdirectory(runtime)
 
 if(TCC_BUILD_COMPILER)
   include(UseMLIR)
+  add_subdirectory(dialect)
   add_subdirectory(compiler)
 endif()

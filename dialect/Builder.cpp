@@ -106,7 +106,10 @@ Value TensorBuilder::full(Dims shape, DType dtype, double value) {
     unsigned bits = 8 * elementSize(dtype);
     int64_t high = dtype == DType::U8 ? 255 : llvm::maxIntN(bits);
     int64_t low = dtype == DType::U8 ? 0 : llvm::minIntN(bits);
-    return fullInt(shape, dtype, std::abs(value) < 0x1p63 ? int64_t(value) : value > 0 ? high : low);
+    return fullInt(shape, dtype,
+                   std::abs(value) < 0x1p63 ? int64_t(value)
+                   : value > 0              ? high
+                                            : low);
   }
   RankedTensorType type = tensorType(shape, dtype);
   return makeConstant(

@@ -73,8 +73,12 @@ Value buildPhase(TensorBuilder &b, ConvTranspose2dOp op, Value weight, Value bia
 } // namespace
 
 Window Conv2dOp::getWindow(int axis) {
-  return {shapeOf(getInput())[2 + axis], shapeOf(getWeight())[2 + axis], getStride()[axis],
-          getDilation()[axis],           getPadding()[axis],             getPadding()[2 + axis]};
+  return {shapeOf(getInput())[2 + axis],
+          shapeOf(getWeight())[2 + axis],
+          getStride()[axis],
+          getDilation()[axis],
+          getPadding()[axis],
+          getPadding()[2 + axis]};
 }
 
 InferredType Conv2dOp::inferType() {
@@ -92,12 +96,9 @@ InferredType ConvTranspose2dOp::inferType() {
   Shape shape{shapeOf(getInput())[0], shapeOf(getWeight())[1] * getGroups()};
   for (int axis : {0, 1}) {
     int64_t before = getPadding()[axis], after = getPadding()[2 + axis];
-    Window window{shapeOf(getInput())[2 + axis],
-                  shapeOf(getWeight())[2 + axis],
-                  getStride()[axis],
-                  getDilation()[axis],
-                  before < 0 ? ~before : before,
-                  after < 0 ? ~after : after};
+    Window window{
+        shapeOf(getInput())[2 + axis], shapeOf(getWeight())[2 + axis], getStride()[axis],
+        getDilation()[axis],           before < 0 ? ~before : before,  after < 0 ? ~after : after};
     if (failed(window.verifyRanges(*this)))
       return failure();
     int64_t full = (window.input - 1) * window.stride + window.span();

@@ -30,7 +30,8 @@ Shape Layout::order() const {
     keys.push_back(key);
   }
   Shape dims = identityPermutation(shape.size());
-  llvm::stable_sort(dims, [&](int64_t a, int64_t b) { return keys[a] > keys[b]; });
+  llvm::sort(dims,
+             [&](int64_t a, int64_t b) { return std::pair(-keys[a], a) < std::pair(-keys[b], b); });
   return dims;
 }
 

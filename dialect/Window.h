@@ -30,8 +30,12 @@ struct Window {
 
 template <typename Op>
 Window getPoolWindow(Op op, int axis) {
-  return {shapeOf(op.getInput())[2 + axis], op.getKernel()[axis],  op.getStride()[axis],
-          op.getDilation()[axis],           op.getPadding()[axis], op.getPadding()[2 + axis],
+  return {shapeOf(op.getInput())[2 + axis],
+          op.getKernel()[axis],
+          op.getStride()[axis],
+          op.getDilation()[axis],
+          op.getPadding()[axis],
+          op.getPadding()[2 + axis],
           op.getCeilMode()};
 }
 

@@ -54,7 +54,7 @@ Kernel findKernel(Operation &op) {
   static const llvm::StringMap<Kernel> kernels = {
       {"addf", REAL(a + b)},
       {"subf", REAL(a - b)},
-      {"mulf", REAL(a *b)},
+      {"mulf", REAL(a * b)},
       {"divf", REAL(a / b)},
       {"remf", REAL(std::fmod(a, b))},
       {"negf", REAL(-a)},
