@@ -1,0 +1,175 @@
+"""Exports, compiles and calls models as a user would, and compares the results with PyTorch's."""
+
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import torch
+from torch.utils import _pytree as pytree
+
+from library import Library, tensors_of
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TCC_BUILD", ROOT / "build")).resolve()
+TCC = BUILD / "bin" / "tcc"
+
+NETWORK_TOLERANCE = 1e-4
+
+
+def tcc(*arguments, status=0, **options):
+    """Runs the command and checks its exit status. Returns the process, with its output as text."""
+    command = [str(TCC), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == status, f"{' '.join(command)} gave {done.returncode}:\n{done.stderr}"
+    return done
+
+
+def tcc_error(*arguments, status=1, **options):
+    """Runs a command that must fail, and returns its message."""
+    message = tcc(*arguments, status=status, **options).stderr
+    assert "internal error" not in message and "failed to legalize" not in message, message
+    return message
+
+
+def shared_path(relative):
+    """A path in the folder of outside test files; skips the test if it is not there."""
+    path = Path(os.environ.get("TCC_SHARED", ROOT.parent / "shared")) / relative
+    if not path.exists():
+        pytest.skip(f"{path} is missing; set TCC_SHARED to the folder of shared test files")
+    return path
+
+
+def cpu_has(flag):
+    return flag in Path("/proc/cpuinfo").read_text().split()
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A way to compile. Its name, which shows in test IDs, says what really runs."""
+
+    name: str
+    flags: tuple[str, ...]
+
+
+O0 = Variant("O0", ("-O0",))
+AVX2 = Variant("avx2", ("--cpu", "x86-64-v3"))
+AVX512 = (
+    Variant("avx512", ("--cpu", "x86-64-v4"))
+    if cpu_has("avx512vl")
+    else Variant("avx512-tiles-on-avx2", ("--cpu", "x86-64-v3", "--tune", "x86-64-v4"))
+)
+VARIANTS = [O0, AVX2, AVX512]
+
+
+class Function(torch.nn.Module):
+    """A function as a module, for export."""
+
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *inputs):
+        return self.function(*inputs)
+
+
+def as_module(model):
+    return model if isinstance(model, torch.nn.Module) else Function(model)
+
+
+def export(model, inputs, path, decompose=False, **options):
+    """Saves a module or a function of the tuple `inputs` as a .pt2."""
+    program = torch.export.export(as_module(model), copy_of(tuple(inputs)), **options)
+    torch.export.save(program.run_decompositions() if decompose else program, path)
+    return path
+
+
+def copy_of(inputs):
+    return pytree.tree_map_only(torch.Tensor, torch.clone, inputs)
+
+
+def reference(model, inputs):
+    """PyTorch's outputs as a flat list. In-place ops leave `inputs` as they were."""
+    with torch.no_grad():
+        return tensors_of(model(*copy_of(tuple(inputs))))
+
+
+def randomize(network, *inputs, seed=0):
+    """Gives a fresh network weights that expose mistakes, and returns it in evaluation mode.
+
+    As initialised, norms are identities, some branches are multiplied by zero, and outputs can be
+    as small as 1e-13 whatever the input.
+    """
+    torch.manual_seed(seed)
+    with torch.no_grad():
+        for parameter in network.parameters():
+            if parameter.numel() and (parameter == parameter.flatten()[0]).all():
+                is_scale = parameter.dim() == 1 and parameter.flatten()[0] != 0
+                parameter.uniform_(0.5, 1.5) if is_scale else parameter.normal_(0, 0.1)
+
+        def vary(tensor):
+            return torch.randn_like(tensor) if tensor.is_floating_point() else tensor
+
+        network.eval()
+        norms = [m for m in network.modules() if getattr(m, "running_mean", None) is not None]
+        hooks = [norm.register_forward_pre_hook(_adopt_statistics) for norm in norms]
+        if norms:
+            network(*pytree.tree_map_only(torch.Tensor, lambda t: torch.cat([t, vary(t)]), inputs))
+        for hook in hooks:
+            hook.remove()
+
+    if any(tensor.is_floating_point() for tensor in tensors_of(inputs)):
+        first = reference(network, inputs)[0]
+        second = reference(network, pytree.tree_map_only(torch.Tensor, vary, inputs))[0]
+        change = (first - second).abs().max() / first.abs().max()
+        assert change > 10 * NETWORK_TOLERANCE, "the network's output hardly follows its input"
+    return network
+
+
+def _adopt_statistics(norm, arguments):
+    channels = arguments[0].transpose(0, 1).flatten(1)
+    variance = channels.var(1)
+    norm.running_mean.copy_(channels.mean(1))
+    # A channel that is nearly constant in this batch would otherwise amplify rounding errors.
+    norm.running_var.copy_(variance + 0.1 * channels.square().mean())
+
+
+def assert_matches(actual, expected, tolerance=None):
+    """Compares lists of tensors: to `tolerance` of the largest value, or else as PyTorch does."""
+    assert len(actual) == len(expected)
+    for index, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
+        limits = {}
+        if tolerance is not None and wanted.is_floating_point():
+            finite = wanted[wanted.isfinite()].abs()
+            limits = {"rtol": 0, "atol": tolerance * finite.max().item() if finite.numel() else 0}
+        torch.testing.assert_close(
+            got, wanted, equal_nan=True, msg=lambda text, i=index: f"output {i}: {text}", **limits
+        )
+
+
+def compile_library(model_path, *flags):
+    """Compiles a model file to a new library in its folder, and loads that."""
+    # The loader would take a second library at one path for the first.
+    handle, path = tempfile.mkstemp(".so", "model", dir=Path(model_path).parent)
+    os.close(handle)
+    tcc("compile", model_path, "-o", path, "--name", "model", *flags)
+    return Library(path, "model")
+
+
+def check_file(model_path, inputs, expected, *flags, variants=VARIANTS, tolerance=None):
+    """Compiles a model file in each variant, and compares its outputs with `expected`."""
+    for variant in variants:
+        try:
+            library = compile_library(model_path, *variant.flags, *flags)
+            assert_matches(library(*inputs), expected, tolerance)
+        except AssertionError as error:
+            error.add_note(f"variant {variant.name} of {model_path}")
+            raise
+
+
+def check(model, inputs, folder, *flags, decompose=False, **options):
+    """Exports a module or function once, and checks it against PyTorch as `check_file` does."""
+    path = export(model, inputs, Path(folder) / "model.pt2", decompose)
+    check_file(path, inputs, reference(model, inputs), *flags, **options)
