@@ -61,13 +61,13 @@ Value invertIndices(TensorBuilder &b, const HostTensor &indices, int64_t dim, in
 }
 
 /// `updates` differs from `x` only along `dim`; `indices` has its rank and broadcasts to it.
-Value scatterAlong(TensorBuilder &b, Evaluator &evaluator, Value x, int64_t dim, Value indices,
-                   Value updates, std::optional<Reduction> reduction) {
+Value scatterAlong(GraphBuilder &b, Value x, int64_t dim, Value indices, Value updates,
+                   std::optional<Reduction> reduction) {
   if (countOf(updates) == 0)
     return x;
   int64_t rank = rankOf(x), extent = shapeOf(x)[dim], slot = dim + 1;
   Value none = b.fullInt({}, DType::I64, -1), sources;
-  if (std::optional<HostTensor> known = evaluator.evaluate(indices))
+  if (std::optional<HostTensor> known = b.tryEvaluate(indices))
     sources = invertIndices(b, *known, dim, extent, !reduction);
 
   Value hit, candidates = b.unsqueeze(updates, dim);
@@ -100,8 +100,8 @@ Value scatterAlong(TensorBuilder &b, Evaluator &evaluator, Value x, int64_t dim,
 
 } // namespace
 
-Value scatterElements(TensorBuilder &b, Evaluator &evaluator, Value x, int64_t dim, Value indices,
-                      Value updates, std::optional<Reduction> reduction) {
+Value scatterElements(GraphBuilder &b, Value x, int64_t dim, Value indices, Value updates,
+                      std::optional<Reduction> reduction) {
   bool fits = rankOf(indices) == rankOf(x) && shapeOf(indices) == shapeOf(updates);
   Shape low(rankOf(x), 0), high = low;
   for (int64_t other = 0; fits && other < rankOf(x); ++other) {
@@ -116,15 +116,16 @@ Value scatterElements(TensorBuilder &b, Evaluator &evaluator, Value x, int64_t d
     indices = b.pad(indices, b.scalar(indices, -1), low, high);
     updates = b.pad(updates, b.scalar(updates, 0), low, high);
   }
-  return scatterAlong(b, evaluator, x, dim, indices, updates, reduction);
+  return scatterAlong(b, x, dim, indices, updates, reduction);
 }
 
-Value scatterSlices(TensorBuilder &b, Evaluator &evaluator, Value x, llvm::ArrayRef<Value> indices,
-                    Value updates, std::optional<Reduction> reduction) {
+Value scatterSlices(GraphBuilder &b, Value x, llvm::ArrayRef<Value> indices, Value updates,
+                    std::optional<Reduction> reduction) {
   if (indices.empty() || indices.size() > rankOf(x))
     throw Error(std::to_string(indices.size()) + " indices do not fit a tensor of " +
                 formatShape(shapeOf(x)));
-  Dims indexed = shapeOf(x).take_front(indices.size()), rest = shapeOf(x).drop_front(indices.size());
+  Dims indexed = shapeOf(x).take_front(indices.size()),
+       rest = shapeOf(x).drop_front(indices.size());
   Value flat = indices.front();
   for (auto [index, extent] : llvm::drop_begin(llvm::zip(indices, indexed)))
     flat = b.add(b.mul(flat, extent), index);
@@ -139,7 +140,7 @@ Value scatterSlices(TensorBuilder &b, Evaluator &evaluator, Value x, llvm::Array
   Value rows = asRows(x, product(indexed));
   Value targets = b.alongDim(b.reshape(flat, countOf(flat)), 0, rankOf(rows));
   Value newRows = asRows(b.broadcast(updates, updated), countOf(flat));
-  return b.reshape(scatterAlong(b, evaluator, rows, 0, targets, newRows, reduction), shapeOf(x));
+  return b.reshape(scatterAlong(b, rows, 0, targets, newRows, reduction), shapeOf(x));
 }
 
 } // namespace tcc::compose

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "compiler/evaluate/Evaluator.h"
-#include "dialect/Builder.h"
+#include "compiler/import/GraphBuilder.h"
 
 namespace tcc::compose {
 
@@ -11,14 +10,12 @@ namespace tcc::compose {
 
 /// PyTorch's scatter: `indices` and `updates` have one shape, and `indices` say where along `dim`
 /// each update goes.
-mlir::Value scatterElements(TensorBuilder &b, Evaluator &evaluator, mlir::Value x, int64_t dim,
-                            mlir::Value indices, mlir::Value updates,
-                            std::optional<Reduction> reduction = {});
+mlir::Value scatterElements(GraphBuilder &b, mlir::Value x, int64_t dim, mlir::Value indices,
+                            mlir::Value updates, std::optional<Reduction> reduction = {});
 
 /// NumPy's `x[indices...] = updates`: one tensor of indices for each of the leading dimensions.
 /// They broadcast together, and `updates` broadcasts to their shape followed by the rest of `x`'s.
-mlir::Value scatterSlices(TensorBuilder &b, Evaluator &evaluator, mlir::Value x,
-                          llvm::ArrayRef<mlir::Value> indices, mlir::Value updates,
-                          std::optional<Reduction> reduction = {});
+mlir::Value scatterSlices(GraphBuilder &b, mlir::Value x, llvm::ArrayRef<mlir::Value> indices,
+                          mlir::Value updates, std::optional<Reduction> reduction = {});
 
 } // namespace tcc::compose
