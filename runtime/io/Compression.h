@@ -28,7 +28,4 @@ std::string compress(std::string_view raw, Compression compression);
 /// Throws unless `stream` is sound and gives exactly `size` bytes.
 void decompress(Compression::Algorithm algorithm, std::string_view stream, char *out, size_t size);
 
-/// Continues the CRC-32 of zip and gzip, which starts at 0.
-uint32_t updateCrc(uint32_t crc, std::string_view bytes);
-
 } // namespace tcc

@@ -10,7 +10,7 @@ class LazyStorage;
 struct TensorEntry {
   std::string name;
   DType dtype = DType::F32;
-  Layout layout;
+  TensorLayout layout;
   bool requiresGrad = false;
   std::shared_ptr<LazyStorage> storage;
 
@@ -18,7 +18,7 @@ struct TensorEntry {
   /// storage and no type, and a shape only if the file gives one.
   std::string unsupported;
 
-  const Dims &shape() const { return layout.shape; }
+  const Extents &shape() const { return layout.shape; }
 
   /// Throws, naming the tensor and its kind, if it is unsupported.
   void checkSupported() const;

@@ -9,7 +9,7 @@ namespace tcc {
 /// A tensor that a model has, under its name in the model's state dict.
 struct WantedWeight {
   std::string name;
-  Dims shape;
+  Extents shape;
   /// False for what a checkpoint may lack: constants, unused and non-persistent buffers.
   bool required = true;
 };

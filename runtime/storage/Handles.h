@@ -33,4 +33,7 @@ inline const Storage &unwrap(const tcc_storage *storage) {
   return *reinterpret_cast<const Storage *>(required(storage, "storage"));
 }
 
+/// A layout from C arguments. Null `strides` mean row-major.
+TensorLayout makeLayout(int32_t rank, const int64_t *shape, const int64_t *strides, int64_t offset);
+
 } // namespace tcc::capi

@@ -8,26 +8,24 @@
 namespace tcc {
 
 /// Extents or strides, counted in elements.
-using Dims = std::vector<int64_t>;
+using Extents = std::vector<int64_t>;
 
 /// Throws if an extent is negative, the rank is over the limit, or the product overflows.
-int64_t elementCount(const Dims &shape);
+int64_t elementCount(const Extents &shape);
 
 /// Throws if `count` is negative or the size overflows.
 int64_t byteCount(DType type, int64_t count);
 
-Dims rowMajorStrides(const Dims &shape);
-
 /// "1x3x224x224", or "scalar".
-std::string formatShape(const Dims &shape);
+std::string formatShape(const Extents &shape);
 
 /// Where a tensor's elements lie in its storage.
-struct Layout {
-  Dims shape;
-  Dims strides;
+struct TensorLayout {
+  Extents shape;
+  Extents strides;
   int64_t offset = 0;
 
-  static Layout rowMajor(Dims shape);
+  static TensorLayout rowMajor(Extents shape);
 
   /// The storage elements from the lowest to the highest that the tensor uses.
   struct Span {
@@ -41,7 +39,7 @@ struct Layout {
 
   bool isRowMajor() const;
 
-  bool operator==(const Layout &) const = default;
+  bool operator==(const TensorLayout &) const = default;
 };
 
 } // namespace tcc

@@ -22,6 +22,11 @@ public:
   static StoragePtr uninitialized(DType type, int64_t size);
   static StoragePtr zeros(DType type, int64_t size);
 
+  /// A storage over someone else's memory. Unless this throws, `release(context)` is called when
+  /// the memory is no longer used. `release` may be null.
+  static StoragePtr borrow(DType type, void *data, int64_t size, void (*release)(void *),
+                           void *context);
+
   /// The storage that another process offers under `handle`.
   static StoragePtr attach(std::string_view handle);
 

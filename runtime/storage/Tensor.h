@@ -9,16 +9,16 @@ namespace tcc {
 class Tensor {
 public:
   /// Throws unless `layout` lies within `storage`.
-  Tensor(StoragePtr storage, Layout layout);
+  Tensor(StoragePtr storage, TensorLayout layout);
 
   /// Row-major tensors.
-  static Tensor uninitialized(DType type, Dims shape);
-  static Tensor zeros(DType type, Dims shape);
-  static Tensor copyOf(DType type, Dims shape, const void *elements);
+  static Tensor uninitialized(DType type, Extents shape);
+  static Tensor zeros(DType type, Extents shape);
+  static Tensor copyOf(DType type, Extents shape, const void *elements);
 
   DType dtype() const { return base->dtype(); }
-  const Dims &shape() const { return view.shape; }
-  const Layout &layout() const { return view; }
+  const Extents &shape() const { return view.shape; }
+  const TensorLayout &layout() const { return view; }
   const StoragePtr &storage() const { return base; }
   int64_t size() const { return elementCount(view.shape); }
   int64_t byteSize() const { return byteCount(dtype(), size()); }
@@ -45,7 +45,7 @@ public:
 
 private:
   StoragePtr base;
-  Layout view;
+  TensorLayout view;
   bool needsGradient = false;
 };
 

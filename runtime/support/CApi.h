@@ -27,6 +27,12 @@ T *required(T *pointer, const char *name) {
   return pointer;
 }
 
+/// As `required`, but an empty array may be null.
+template <typename T>
+T *requiredArray(T *pointer, int64_t count, const char *name) {
+  return count == 0 ? pointer : required(pointer, name);
+}
+
 /// Stores what `make` returns in `*out`, or null if it throws.
 template <typename T, typename Make>
 tcc_status create(T **out, const Make &make) noexcept {

@@ -9,6 +9,7 @@ namespace tcc::limits {
 constexpr int64_t rank = 64;
 constexpr int64_t jsonDepth = 200;
 constexpr int64_t jsonValues = 20'000'000;
+constexpr int64_t jsonBytes = int64_t{1} << 30;
 constexpr int64_t pickleDepth = 1000;
 constexpr int64_t pickleObjects = 5'000'000;
 constexpr int64_t pickleStack = 1'000'000;
