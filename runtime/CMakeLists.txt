@@ -1,2 +1,3 @@
 add_subdirectory(support)
 add_subdirectory(storage)
+add_subdirectory(io)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/support/InputFile.h"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -22,10 +24,30 @@ struct Compression {
   static Compression parse(std::string_view text);
 };
 
-/// `raw` as one whole stream.
-std::string compress(std::string_view raw, Compression compression);
+/// Compresses one piece of a raw deflate stream. Pieces are independent, so that threads can share
+/// the work, and they join into one stream.
+std::string deflatePiece(std::string_view raw, int level, bool last);
+
+/// The header and the checksums that surround a raw deflate stream.
+class Framing {
+public:
+  explicit Framing(Compression::Algorithm algorithm) : algorithm(algorithm) {}
+
+  std::string header() const;
+  void update(std::string_view raw);
+  std::string trailer() const;
+
+  /// Of the raw data, whatever the algorithm.
+  uint32_t crc() const { return crc32; }
+
+private:
+  Compression::Algorithm algorithm;
+  uint32_t crc32 = 0;
+  uint32_t adler = 1;
+  uint64_t size = 0;
+};
 
 /// Throws unless `stream` is sound and gives exactly `size` bytes.
-void decompress(Compression::Algorithm algorithm, std::string_view stream, char *out, size_t size);
+void decompress(Compression::Algorithm algorithm, const InputFile &stream, char *out, size_t size);
 
 } // namespace tcc

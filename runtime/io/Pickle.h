@@ -59,6 +59,9 @@ struct Value {
   const Value &operator[](size_t index) const;
 };
 
+/// A short, printable text for `value`, much as Python would write it.
+std::string describe(const Value &value);
+
 /// One pickle and all its values.
 class Document {
 public:

@@ -3,6 +3,8 @@
 #include "runtime/io/TensorFile.h"
 #include "runtime/io/ZipArchive.h"
 
+#include <optional>
+
 namespace tcc {
 
 /// The entry that holds the graph's JSON, in any layout of .pt2; empty if there is none.

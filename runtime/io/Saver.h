@@ -15,6 +15,8 @@ struct PendingTensor {
   /// The type in the file.
   DType dtype;
   Compression compression;
+  /// Set by the saver: the type asked for, where the file has a wider one in its place.
+  DType roundedTo = DType::Bool;
 
   int64_t byteSize() const { return byteCount(dtype, elementCount(source.shape())); }
 };
@@ -30,6 +32,9 @@ public:
   explicit Saver(std::string path);
 
   FileFormat format() const { return kind; }
+
+  /// The type that the file has for `type`. NumPy lacks bf16, which f32 holds exactly.
+  DType storedType(DType type) const;
 
   /// Keeps a reference: the elements are read by `save`.
   void push(std::string name, const Tensor &tensor, Compression compression = {});

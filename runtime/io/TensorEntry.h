@@ -18,10 +18,16 @@ struct TensorEntry {
   /// storage and no type, and a shape only if the file gives one.
   std::string unsupported;
 
+  /// An entry for a tensor that is already in memory.
+  static TensorEntry of(std::string name, const Tensor &tensor);
+
   const Extents &shape() const { return layout.shape; }
 
   /// Throws, naming the tensor and its kind, if it is unsupported.
   void checkSupported() const;
+
+  /// Throws unless the layout is one that PyTorch allows and lies within the storage.
+  void checkLayout() const;
 
   /// Reads the tensor with the strides that it was saved with. Tensors that shared a storage
   /// share it again for as long as one of them lives. Safe from several threads.

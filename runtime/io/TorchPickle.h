@@ -26,12 +26,36 @@ public:
 
   const pickle::Value &root() const { return document.root(); }
 
+  size_t byteSize() const { return document.byteSize(); }
+
   /// The tensor or parameter that `value` would rebuild, without a name; nothing for other values.
   std::optional<TensorEntry> asTensor(const pickle::Value &value) const;
 
 private:
+  std::optional<TensorEntry> rebuild(const pickle::Value &value, int depth) const;
+  std::optional<TensorEntry> rebuildCall(std::string_view function, const pickle::Value &arguments,
+                                         int depth) const;
+  TensorEntry rebuildView(const pickle::Value &arguments) const;
+
   pickle::Document document;
   Resolver resolve;
+};
+
+/// What a storage class such as torch.FloatStorage holds.
+struct TorchStorageType {
+  std::string_view className;
+  /// PyTorch's name for the element type.
+  std::string_view typeName;
+  int64_t elementSize;
+
+  static const TorchStorageType &of(const pickle::Value &storageClass);
+  static const TorchStorageType &of(DType type);
+
+  /// Throws if the size is negative or overflows.
+  int64_t byteCount(int64_t count) const;
+
+  /// The flat tensor that is the whole of `storage`.
+  TensorEntry wholeOf(std::shared_ptr<LazyStorage> storage) const;
 };
 
 } // namespace tcc

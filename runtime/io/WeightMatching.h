@@ -12,12 +12,14 @@ struct WantedWeight {
   Extents shape;
   /// False for what a checkpoint may lack: constants, unused and non-persistent buffers.
   bool required = true;
+  /// The name of a weight that is the same tensor, if any. A checkpoint need hold only one of them.
+  std::string tiedTo;
 };
 
 struct WeightMatch {
   /// For each wanted weight its replacement, in the checkpoint's own type; or nothing.
   std::vector<std::optional<TensorEntry>> entries;
-  /// What a partial load passed over, for the user; empty if everything matched.
+  /// What was passed over, for the user; empty if nothing was.
   std::string warning;
 };
 

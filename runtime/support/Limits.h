@@ -13,7 +13,10 @@ constexpr int64_t jsonBytes = int64_t{1} << 30;
 constexpr int64_t pickleDepth = 1000;
 constexpr int64_t pickleObjects = 5'000'000;
 constexpr int64_t pickleStack = 1'000'000;
+constexpr int64_t pickleReferences = 30'000'000;
 constexpr int64_t entries = 1'000'000;
+/// Further ones are left out of a listing, without an error.
+constexpr int64_t otherValues = 10'000;
 constexpr int64_t nameBytes = int64_t{128} << 20;
 constexpr int64_t headerBytes = int64_t{256} << 20;
 

@@ -1,0 +1,29 @@
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(TCC_LIBZIP zip REQUIRED)
+
+add_library(
+  tcc_io STATIC
+  CheckpointApi.cpp
+  Compression.cpp
+  FileFormat.cpp
+  Flatten.cpp
+  Ftz.cpp
+  LazyStorage.cpp
+  Npy.cpp
+  OrderedJobs.cpp
+  Pickle.cpp
+  PickleReader.cpp
+  Pt2Weights.cpp
+  Safetensors.cpp
+  Saver.cpp
+  TensorEntry.cpp
+  TensorFile.cpp
+  TensorOutput.cpp
+  TorchLegacy.cpp
+  TorchPickle.cpp
+  TorchWriter.cpp
+  WeightMatching.cpp
+  ZipArchive.cpp
+  ZipWriter.cpp)
+target_link_libraries(tcc_io PUBLIC tcc_storage PRIVATE "${TCC_LIBZIP}" ZLIB::ZLIB Threads::Threads)
