@@ -21,6 +21,11 @@ if(TCC_WERROR)
   add_compile_options(-Werror)
 endif()
 
+if(TCC_SANITIZE)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=${TCC_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TCC_SANITIZE})
+endif()
+
 find_program(TCC_CCACHE ccache)
 if(TCC_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_C_COMPILER_LAUNCHER "${TCC_CCACHE}")

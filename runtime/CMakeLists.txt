@@ -1,3 +1,6 @@
 add_subdirectory(support)
 add_subdirectory(storage)
 add_subdirectory(io)
+add_subdirectory(core)
+add_subdirectory(image)
+add_subdirectory(model)

@@ -66,7 +66,7 @@ _libc = ctypes.CDLL(None)
 
 
 class GuardedArray:
-    """Memory that touches an inaccessible page at one end, and is watched for writes at the other."""
+    """Memory with an inaccessible page at one end, and watched for writes at the other."""
 
     # As a float this is NaN, so reading what was never written spoils the result.
     FILL = 0xFF

@@ -1,0 +1,69 @@
+#include "compiler/backend/Linker.h"
+
+#include "runtime/support/Error.h"
+#include "runtime/support/InputFile.h"
+#include "runtime/support/TemporaryFolder.h"
+
+#include "lld/Common/Driver.h"
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/InterfaceStub/ELFObjHandler.h"
+#include "llvm/InterfaceStub/IFSStub.h"
+#include "llvm/Support/Error.h"
+
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+namespace tcc {
+namespace {
+
+/// Stands in for libc.so.6, so that linking needs no file of the system.
+void writeLibcStub(const std::string &path, const std::vector<std::string> &functions) {
+  llvm::ifs::IFSStub stub;
+  stub.SoName = "libc.so.6";
+  stub.Target.Arch = llvm::ELF::EM_X86_64;
+  stub.Target.BitWidth = llvm::ifs::IFSBitWidthType::IFS64;
+  stub.Target.Endianness = llvm::ifs::IFSEndiannessType::Little;
+  for (const std::string &function : functions)
+    stub.Symbols.emplace_back(function).Type = llvm::ifs::IFSSymbolType::Func;
+  if (llvm::Error error = llvm::ifs::writeBinaryStub(path, stub))
+    throw Error("cannot write a temporary file: " + llvm::toString(std::move(error)));
+}
+
+void runLld(std::vector<const char *> arguments, const std::vector<std::string> &inputs,
+            const std::string &output) {
+  arguments.insert(arguments.begin(), {"ld.lld", "--threads=1", "-o", output.c_str()});
+  for (const std::string &input : inputs)
+    arguments.push_back(input.c_str());
+
+  // lld keeps its state in globals.
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
+  std::string messages;
+  llvm::raw_string_ostream log(messages);
+  if (lld::lldMain(arguments, log, log, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+    throw Error("linking failed: " + llvm::StringRef(messages).trim().str());
+}
+
+} // namespace
+
+std::string linkObjects(const std::vector<std::string> &objects,
+                        const std::vector<std::string> &libcFunctions, bool shared) {
+  TemporaryFolder folder;
+  std::vector<std::string> inputs;
+  for (const std::string &object : objects)
+    inputs.push_back(folder.write(std::to_string(inputs.size()) + ".o", object));
+  std::string libc = folder.pathOf("libc.so"), output = folder.pathOf("output");
+  writeLibcStub(libc, libcFunctions);
+
+  // An object is linked as a library too, since only that reports undefined symbols. The weights
+  // come last, where they can grow.
+  runLld({"-shared", "--no-undefined", "-Bsymbolic", "--eh-frame-hdr", "-z", "now", "-z",
+          "noexecstack", "-z", "lrodata-after-bss", libc.c_str()},
+         inputs, output);
+  if (!shared)
+    runLld({"--relocatable"}, inputs, output);
+  return std::string(InputFile::open(output).loadAll().view());
+}
+
+} // namespace tcc

@@ -1,0 +1,128 @@
+#include "compiler/backend/RuntimeModule.h"
+
+#include "compiler/backend/Embedded.h"
+#include "compiler/backend/Image.h"
+#include "compiler/backend/Summary.h"
+#include "compiler/backend/Tables.h"
+#include "runtime/core/Note.h"
+#include "tcc/model.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/EndianStream.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+#include <set>
+
+namespace tcc {
+namespace {
+
+using llvm::GlobalValue;
+using llvm::GlobalVariable;
+
+/// Exports the functions of runtime/core/Entry.c under the model's name and hides all else, so that
+/// each model in a program has a core of its own.
+void nameEntryPoints(llvm::Module &module, const EmitOptions &options) {
+  for (GlobalValue &value : module.global_values()) {
+    llvm::StringRef name = value.getName();
+    if (value.isDeclaration() || !value.hasExternalLinkage())
+      continue;
+    if (name.consume_front("model_") && (options.profile || !name.ends_with("profile")))
+      value.setName(options.name + "_" + name.str());
+    else
+      value.setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
+/// Defines `run`, which takes one pointer per array and hands the core a list of them.
+void defineRun(llvm::Module &module, const EmittedModel &model) {
+  llvm::IRBuilder<> builder(module.getContext());
+  size_t inputs = model.program.inputs.size(), ports = inputs + model.program.outputs.size();
+  std::vector<llvm::Type *> parameters = {builder.getPtrTy()};
+  if (model.hasRuntimeBatch())
+    parameters.push_back(builder.getInt64Ty());
+  size_t firstPort = parameters.size();
+  parameters.resize(firstPort + ports, builder.getPtrTy());
+
+  auto *run = llvm::Function::Create(
+      llvm::FunctionType::get(builder.getInt32Ty(), parameters, /*isVarArg=*/false),
+      GlobalValue::ExternalLinkage, model.options.name + "_run", module);
+  run->setUWTableKind(llvm::UWTableKind::Default);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", run));
+  llvm::Value *arrays = builder.CreateAlloca(builder.getPtrTy(), builder.getInt64(ports));
+  auto slot = [&](size_t port) {
+    return builder.CreateConstGEP1_64(builder.getPtrTy(), arrays, port);
+  };
+  for (size_t port = 0; port < ports; ++port)
+    builder.CreateStore(run->getArg(firstPort + port), slot(port));
+  llvm::Value *batch = builder.getInt64(1);
+  if (model.hasRuntimeBatch())
+    batch = run->getArg(1);
+  builder.CreateRet(builder.CreateCall(module.getFunction("tccRunArrays"),
+                                       {run->getArg(0), batch, arrays, slot(inputs)}));
+}
+
+/// A stand-in, whose section `writeImage` fills.
+GlobalVariable *defineWeights(llvm::Module &module) {
+  auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), weightsAlignment);
+  auto *weights = new GlobalVariable(module, type, /*isConstant=*/true, GlobalValue::PrivateLinkage,
+                                     llvm::Constant::getNullValue(type), "weights");
+  weights->setSection(weightsSection);
+  weights->setAlignment(llvm::Align(weightsAlignment));
+  weights->setCodeModel(llvm::CodeModel::Large);
+  return weights;
+}
+
+void defineProgram(llvm::Module &module, const EmittedModel &model) {
+  llvm::Constant *tables = buildTables(module, model, defineWeights(module));
+  auto *program = new GlobalVariable(module, tables->getType(), /*isConstant=*/true,
+                                     GlobalValue::InternalLinkage, tables);
+  GlobalVariable *declaration = module.getNamedGlobal("tccProgram");
+  program->takeName(declaration);
+  declaration->replaceAllUsesWith(program);
+  declaration->eraseFromParent();
+}
+
+void defineNote(llvm::Module &module, const EmittedModel &model) {
+  std::string content = model.options.name + '\0' + generateSummary(model) + '\0';
+  std::string bytes;
+  llvm::raw_string_ostream out(bytes);
+  static_assert(sizeof TCC_NOTE_OWNER == 4, "the owner needs no padding");
+  for (size_t word : {sizeof TCC_NOTE_OWNER, content.size(), size_t{TCC_MODEL_ABI_VERSION}})
+    llvm::support::endian::write<uint32_t>(out, word, llvm::endianness::little);
+  out << TCC_NOTE_OWNER << '\0' << content;
+  out.write_zeros(llvm::offsetToAlignment(content.size(), llvm::Align(4)));
+
+  llvm::Constant *value =
+      llvm::ConstantDataArray::getString(module.getContext(), bytes, /*AddNull=*/false);
+  auto *note = new GlobalVariable(module, value->getType(), /*isConstant=*/true,
+                                  GlobalValue::PrivateLinkage, value, "note");
+  note->setSection(TCC_NOTE_SECTION);
+  note->setAlignment(llvm::Align(4));
+  llvm::appendToCompilerUsed(module, {note});
+}
+
+} // namespace
+
+std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
+                                                 const EmittedModel &model) {
+  std::unique_ptr<llvm::Module> module = llvm::cantFail(
+      llvm::parseBitcodeFile(llvm::MemoryBufferRef(embedded::coreBitcode(), "core"), context));
+  module->setSourceFileName("runtime");
+  nameEntryPoints(*module, model.options);
+  defineRun(*module, model);
+  defineProgram(*module, model);
+  defineNote(*module, model);
+  return module;
+}
+
+std::vector<std::string> libcFunctions(const llvm::Module &runtimeModule) {
+  std::set<std::string> names = {"memcpy", "memmove", "memset"};
+  for (const llvm::Function &function : runtimeModule)
+    if (function.isDeclaration() && !function.isIntrinsic() && !function.hasHiddenVisibility())
+      names.insert(function.getName().str());
+  return {names.begin(), names.end()};
+}
+
+} // namespace tcc

@@ -1,0 +1,22 @@
+// Creating and running instances of a program. Every message is a constant string.
+#pragma once
+
+#include "runtime/core/Tables.h"
+
+tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *options,
+                     tcc_instance **instance);
+void tccDestroy(tcc_instance *instance);
+
+tcc_status tccRun(const TccProgram *program, tcc_instance *instance, int64_t batch,
+                  const void *const *inputs, void *const *outputs);
+
+/// What a caller's workspace must hold for `threads`, where 0 is the default count.
+size_t tccWorkspaceBytes(const TccProgram *program, int32_t threads);
+
+/// Records `message` for `tccLastError` and returns `status`. The instance may be null.
+tcc_status tccFail(tcc_instance *instance, tcc_status status, const char *message);
+const char *tccLastError(const tcc_instance *instance);
+
+int32_t tccThreads(const tcc_instance *instance);
+const tcc_layer_counters *tccProfile(const tcc_instance *instance);
+void tccResetProfile(tcc_instance *instance);

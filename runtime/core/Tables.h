@@ -1,0 +1,58 @@
+// The constant tables that describe a compiled model to the core. compiler/backend/Tables.cpp
+// writes them field by field, so every field is an int64_t or a pointer.
+#pragma once
+
+#include "tcc/model.h"
+
+typedef void (*TccKernel)(void *const *arguments, int64_t task, void *scratch);
+
+/// The memory that an argument lies in. The inputs, then the outputs, follow `TccBaseFirstPort`.
+enum { TccBaseWeights, TccBaseWorkspace, TccBaseFirstPort };
+
+typedef struct TccArgument {
+  int64_t base;
+  int64_t byteOffset;
+} TccArgument;
+
+/// A parallel loop, or without a kernel a check that the byte at its one argument is zero.
+typedef struct TccStep {
+  TccKernel kernel;
+  int64_t tasks;
+  int64_t argumentCount;
+  const TccArgument *arguments;
+  const char *failure;
+  /// Index into `tcc_model_info::layers`.
+  int64_t layer;
+} TccStep;
+
+typedef struct TccPlan {
+  int64_t batch;
+  int64_t stepCount;
+  const TccStep *steps;
+} TccPlan;
+
+enum { TccEax, TccEbx, TccEcx, TccEdx };
+
+/// An instruction set extension that the kernels may use, as CPUID reports it.
+typedef struct TccCpuFeature {
+  int64_t leaf;
+  int64_t subleaf;
+  int64_t reg;
+  int64_t bit;
+  /// The bits of XCR0 that say that the system saves the extension's registers.
+  int64_t savedState;
+  const char *failure;
+} TccCpuFeature;
+
+typedef struct TccProgram {
+  tcc_model_info info;
+  const void *weights;
+  /// The largest of any plan; both are multiples of 64.
+  int64_t workspaceBytes;
+  int64_t scratchBytes;
+  /// Largest batch first, ending with a batch of one.
+  int64_t planCount;
+  const TccPlan *plans;
+  int64_t featureCount;
+  const TccCpuFeature *features;
+} TccProgram;

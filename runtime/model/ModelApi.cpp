@@ -1,0 +1,59 @@
+#include "runtime/model/Model.h"
+#include "runtime/storage/Handles.h"
+#include "tcc/runtime.h"
+
+struct tcc_model {
+  tcc::Model model;
+};
+
+using namespace tcc;
+using namespace tcc::capi;
+
+tcc_status tcc_model_open(const char *path, const tcc_instance_options *options, tcc_model **out) {
+  return create(out, [&] { return new tcc_model{Model::open(required(path, "path"), options)}; });
+}
+
+tcc_status tcc_model_from_descriptor(const tcc_model_descriptor *descriptor,
+                                     const tcc_instance_options *options, tcc_model **out) {
+  return create(out,
+                [&] { return new tcc_model{Model(*required(descriptor, "descriptor"), options)}; });
+}
+
+void tcc_model_close(tcc_model *model) { delete model; }
+
+const tcc_model_info *tcc_model_get_info(const tcc_model *model) {
+  return model ? &model->model.info() : nullptr;
+}
+
+tcc_status tcc_model_run(tcc_model *handle, tcc_tensor *const *inputs, int64_t inputCount,
+                         tcc_tensor **outputs, int64_t outputCount) {
+  return guard([&] {
+    Model &model = required(handle, "model")->model;
+    std::vector<Tensor> tensors, results;
+    for (int64_t i = 0; i < inputCount; ++i)
+      tensors.push_back(unwrap(required(inputs, "inputs")[i]));
+    int64_t batch = model.batchOf(tensors);
+    if (outputCount != model.info().output_count)
+      throw Error("output_count must be " + std::to_string(model.info().output_count));
+
+    std::vector<std::unique_ptr<tcc_tensor>> created(outputCount);
+    for (int64_t i = 0; i < outputCount; ++i) {
+      if (!required(outputs, "outputs")[i])
+        created[i].reset(wrap(model.newOutput(i, batch)));
+      results.push_back(unwrap(outputs[i] ? outputs[i] : created[i].get()));
+    }
+    model.run(tensors, results);
+    for (int64_t i = 0; i < outputCount; ++i)
+      if (created[i])
+        outputs[i] = created[i].release();
+  });
+}
+
+const tcc_layer_counters *tcc_model_profile(const tcc_model *model) {
+  return model ? model->model.profile() : nullptr;
+}
+
+void tcc_model_reset_profile(tcc_model *model) {
+  if (model)
+    model->model.resetProfile();
+}

@@ -1,0 +1,100 @@
+#include "runtime/model/ModelNote.h"
+
+#include "runtime/core/Note.h"
+#include "runtime/support/Failure.h"
+#include "tcc/model.h"
+
+#include <ar.h>
+#include <charconv>
+#include <cstring>
+#include <elf.h>
+#include <vector>
+
+namespace tcc {
+namespace {
+
+template <typename T>
+T readAt(const InputFile &file, uint64_t offset) {
+  T value;
+  file.read(offset, sizeof value, &value);
+  return value;
+}
+
+void collectNotes(const InputFile &area, ModelNote::Container container,
+                  std::vector<ModelNote> &notes) {
+  auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
+  for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= area.size();) {
+    auto header = readAt<Elf64_Nhdr>(area, at);
+    uint64_t owner = at + sizeof header, content = owner + padded(header.n_namesz);
+    at = content + padded(header.n_descsz);
+    if (at > area.size())
+      return;
+    if (area.slice(owner, header.n_namesz).loadAll().view() !=
+        std::string_view(TCC_NOTE_OWNER, sizeof TCC_NOTE_OWNER))
+      continue;
+    if (header.n_type != TCC_MODEL_ABI_VERSION)
+      throw FileError(area.name(),
+                      "the model has ABI version " + std::to_string(header.n_type) +
+                          ", and this tcc reads version " + std::to_string(TCC_MODEL_ABI_VERSION) +
+                          "; compile it again",
+                      TCC_ERROR_VERSION);
+    std::string text(area.slice(content, header.n_descsz).loadAll().view());
+    std::string name = text.substr(0, text.find('\0'));
+    text.resize(text.size() + 1);
+    notes.push_back({container, name, text.data() + name.size() + 1});
+  }
+}
+
+/// Slicing checks that each part is in the file: the loader would crash on a truncated one.
+void collectFromElf(const InputFile &file, ModelNote::Container objectContainer,
+                    std::vector<ModelNote> &notes) {
+  if (file.head(SELFMAG) != ELFMAG)
+    return;
+  auto header = readAt<Elf64_Ehdr>(file, 0);
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
+    return;
+  for (uint64_t i = 0; header.e_type == ET_DYN && i < header.e_phnum; ++i) {
+    auto segment = readAt<Elf64_Phdr>(file, header.e_phoff + i * sizeof(Elf64_Phdr));
+    InputFile content = file.slice(segment.p_offset, segment.p_filesz);
+    if (segment.p_type == PT_NOTE)
+      collectNotes(content, ModelNote::Container::SharedLibrary, notes);
+  }
+  for (uint64_t i = 0; header.e_type == ET_REL && i < header.e_shnum; ++i) {
+    auto section = readAt<Elf64_Shdr>(file, header.e_shoff + i * sizeof(Elf64_Shdr));
+    if (section.sh_type == SHT_NOBITS)
+      continue;
+    InputFile content = file.slice(section.sh_offset, section.sh_size);
+    if (section.sh_type == SHT_NOTE)
+      collectNotes(content, objectContainer, notes);
+  }
+}
+
+void collectFromArchive(const InputFile &file, std::vector<ModelNote> &notes) {
+  for (uint64_t at = SARMAG; at < file.size();) {
+    auto header = readAt<ar_hdr>(file, at);
+    uint64_t size = 0;
+    std::from_chars(header.ar_size, std::end(header.ar_size), size);
+    collectFromElf(file.slice(at + sizeof header, size), ModelNote::Container::StaticLibrary,
+                   notes);
+    at += sizeof header + size + size % 2;
+  }
+}
+
+} // namespace
+
+ModelNote readModelNote(const InputFile &file) {
+  std::vector<ModelNote> notes;
+  if (file.head(SARMAG) == ARMAG)
+    collectFromArchive(file, notes);
+  else
+    collectFromElf(file, ModelNote::Container::Object, notes);
+  if (notes.empty())
+    throw FileError(file.name(), "it holds no model compiled by tcc; make one with "
+                                 "'tcc compile MODEL -o model.so'");
+  if (notes.size() > 1)
+    throw FileError(file.name(),
+                    "it holds several models; link it, and use each model's own functions");
+  return notes.front();
+}
+
+} // namespace tcc

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "runtime/support/InputFile.h"
+
+namespace tcc {
+
+/// What a compiled model says of itself; see runtime/core/Note.h.
+struct ModelNote {
+  enum class Container { SharedLibrary, Object, StaticLibrary };
+
+  Container container;
+  std::string name;
+  /// JSON.
+  std::string summary;
+};
+
+/// Reads the note of a .so, .o or .a without running any of its code. Throws `FileError` unless the
+/// file is one whole model of this ABI version.
+ModelNote readModelNote(const InputFile &file);
+
+} // namespace tcc

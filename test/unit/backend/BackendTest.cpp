@@ -1,0 +1,228 @@
+#include "compiler/backend/Backend.h"
+#include "compiler/backend/Names.h"
+#include "runtime/model/ModelNote.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/TemporaryFolder.h"
+#include "tcc/runtime.h"
+
+#include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <filesystem>
+#include <gmock/gmock.h>
+
+namespace tcc {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// Row `task` of the result is `OPERATION` of that row of the input and the weights.
+constexpr llvm::StringLiteral kernelText = R"(
+define void @rows(ptr %arguments, i64 %task, ptr %scratch) {
+  %weightsAt = getelementptr ptr, ptr %arguments, i64 1
+  %outputAt = getelementptr ptr, ptr %arguments, i64 2
+  %input = load ptr, ptr %arguments
+  %weights = load ptr, ptr %weightsAt
+  %output = load ptr, ptr %outputAt
+  %from = getelementptr <16 x float>, ptr %input, i64 %task
+  %to = getelementptr <16 x float>, ptr %output, i64 %task
+  %x = load <16 x float>, ptr %from, align 4
+  %w = load <16 x float>, ptr %weights, align 64
+  %y = OPERATION <16 x float> %x, %w
+  store <16 x float> %y, ptr %to, align 4
+  ret void
+})";
+
+class Backend : public testing::Test {
+protected:
+  std::string emit(const std::string &file, const std::string &operation = "fmul") {
+    std::string text = kernelText.str();
+    text.replace(text.find("OPERATION"), std::strlen("OPERATION"), operation);
+    llvm::SMDiagnostic diagnostic;
+    auto kernels = llvm::parseAssemblyString(text, diagnostic, context);
+
+    using enum Address::Region;
+    Program program = {{{"x", DType::F32, {1, 16}, true}},
+                       {{"output0", DType::F32, {1, 16}, true}}};
+    for (int64_t batch : {4, 1})
+      program.plans.push_back({batch,
+                               {{"rows", batch, {{Input}, {Weights, 0, weightsOffset}, {Output}}}},
+                               {{"scale", "mul", "rows", 16 * batch}}});
+    program.weightsBytes = weightsOffset + 64;
+    program.writeWeights = [&](llvm::raw_ostream &out) {
+      std::string block(1 << 20, 0);
+      for (int64_t left = weightsOffset; left > 0; left -= block.size())
+        out << llvm::StringRef(block).take_front(left);
+      std::vector<float> threes(16, 3);
+      out.write(reinterpret_cast<const char *>(threes.data()), 64);
+    };
+    std::string path = folder.pathOf(file);
+    emitModel(std::move(kernels), program, resolveTarget(cpu, ""), {"scale", path, true, profile});
+    return path;
+  }
+
+  static std::string contentOf(const std::string &path) {
+    return std::string(mapFile(path).view());
+  }
+
+  using ModelPtr = std::unique_ptr<tcc_model, decltype(&tcc_model_close)>;
+  using TensorPtr = std::unique_ptr<tcc_tensor, decltype(&tcc_tensor_release)>;
+
+  static ModelPtr open(const std::string &path) {
+    tcc_model *model = nullptr;
+    tcc_model_open(path.c_str(), nullptr, &model);
+    return {model, tcc_model_close};
+  }
+
+  static TensorPtr twos(tcc_dtype dtype, std::vector<int64_t> shape) {
+    tcc_tensor *tensor = nullptr;
+    tcc_tensor_create(dtype, shape.size(), shape.data(), &tensor);
+    tcc_storage_fill(tcc_tensor_storage(tensor), 2);
+    return {tensor, tcc_tensor_release};
+  }
+
+  /// The last element of the result for a batch of twos.
+  static double lastResult(const ModelPtr &model, int64_t batch) {
+    TensorPtr x = twos(TCC_F32, {batch, 16});
+    tcc_tensor *input = x.get(), *output = nullptr;
+    EXPECT_EQ(tcc_model_run(model.get(), &input, 1, &output, 1), TCC_OK) << tcc_last_error();
+    double value = 0;
+    tcc_storage_get(tcc_tensor_storage(output), batch * 16 - 1, &value);
+    tcc_tensor_release(output);
+    return value;
+  }
+
+  llvm::LLVMContext context;
+  TemporaryFolder folder;
+  std::string cpu = "host";
+  int64_t weightsOffset = 128;
+  bool profile = false;
+};
+
+TEST_F(Backend, ALibraryRunsOnAnyBatch) {
+  ModelPtr model = open(emit("a.so"));
+  ASSERT_TRUE(model) << tcc_last_error();
+  for (int64_t batch : {1, 4, 11})
+    EXPECT_EQ(lastResult(model, batch), 6);
+  EXPECT_STREQ(tcc_model_get_info(model.get())->inputs[0].name, "x");
+  EXPECT_EQ(tcc_model_profile(model.get()), nullptr);
+}
+
+// Writes 3 GB; run it with --gtest_also_run_disabled_tests.
+TEST_F(Backend, DISABLED_WeightsMayExceedTwoGigabytes) {
+  weightsOffset = int64_t{3} << 30;
+  EXPECT_EQ(lastResult(open(emit("a.so")), 1), 6);
+}
+
+TEST_F(Backend, AReplacedFileOpensAsTheNewModel) {
+  ModelPtr before = open(emit("a.so")), after = open(emit("a.so", "fadd"));
+  EXPECT_EQ(lastResult(before, 1), 6);
+  EXPECT_EQ(lastResult(after, 1), 5);
+}
+
+TEST_F(Backend, TensorsAreChecked) {
+  ModelPtr model = open(emit("a.so"));
+  auto refusal = [&](const TensorPtr &x, const TensorPtr &y) {
+    tcc_tensor *input = x.get(), *output = y.get();
+    EXPECT_EQ(tcc_model_run(model.get(), &input, 1, &output, 1), TCC_ERROR_INVALID_ARGUMENT);
+    return std::string(tcc_last_error());
+  };
+  TensorPtr good = twos(TCC_F32, {2, 16});
+  EXPECT_THAT(refusal(twos(TCC_F64, {2, 16}), good), HasSubstr("'x' must be f32 Nx16, but is f64"));
+  EXPECT_THAT(refusal(twos(TCC_F32, {2, 15}), good), HasSubstr("but is f32 2x15"));
+  EXPECT_THAT(refusal(twos(TCC_F32, {}), good), HasSubstr("but is f32 scalar"));
+  EXPECT_THAT(refusal(twos(TCC_F32, {3, 16}), good), HasSubstr("'output0' must be f32 3x16"));
+  EXPECT_THAT(refusal(good, good), HasSubstr("overlaps"));
+}
+
+TEST_F(Backend, TensorsMayHaveAnyStrides) {
+  ModelPtr model = open(emit("a.so"));
+  TensorPtr x = twos(TCC_F32, {16, 2}), y = twos(TCC_F32, {16, 2});
+  int64_t shape[] = {2, 16}, strides[] = {1, 2}, index[] = {1, 3};
+  for (tcc_tensor *tensor : {x.get(), y.get()})
+    ASSERT_EQ(tcc_tensor_set_layout(tensor, 2, shape, strides, 0), TCC_OK);
+  tcc_tensor_set(x.get(), index, 10);
+  tcc_tensor *input = x.get(), *output = y.get();
+  ASSERT_EQ(tcc_model_run(model.get(), &input, 1, &output, 1), TCC_OK);
+  double value = 0;
+  tcc_tensor_get(output, index, &value);
+  EXPECT_EQ(value, 30);
+}
+
+TEST_F(Backend, AProfileCountsEachPlansLayers) {
+  profile = true;
+  ModelPtr model = open(emit("a.so"));
+  lastResult(model, 6);
+  const tcc_model_info *info = tcc_model_get_info(model.get());
+  ASSERT_EQ(info->layer_count, 2);
+  EXPECT_EQ(info->layers[0].flops, 64);
+  EXPECT_EQ(tcc_model_profile(model.get())[1].calls, 2);
+  tcc_model_reset_profile(model.get());
+  EXPECT_EQ(tcc_model_profile(model.get())[1].calls, 0);
+}
+
+TEST_F(Backend, EveryContainerIsReproducibleAndCarriesItsNote) {
+  for (std::string extension : {".so", ".o", ".a"}) {
+    std::string path = emit("a" + extension);
+    EXPECT_EQ(contentOf(path), contentOf(emit("b" + extension)));
+    EXPECT_EQ(readModelNote(InputFile::open(path)).name, "scale");
+    EXPECT_EQ(bool(open(path)), extension == ".so");
+  }
+}
+
+TEST_F(Backend, ATruncatedLibraryIsRefused) {
+  std::string library = contentOf(emit("a.so"));
+  for (size_t size = 0; size < library.size(); size += 331)
+    EXPECT_FALSE(open(folder.write("cut.so", library.substr(0, size)))) << size;
+}
+
+TEST_F(Backend, AnotherAbiVersionIsRefused) {
+  std::string library = contentOf(emit("a.so"));
+  library[library.find(std::string_view("\1\0\0\0tcc\0", 8))] = 2;
+  EXPECT_FALSE(open(folder.write("newer.so", library)));
+  EXPECT_THAT(tcc_last_error(), HasSubstr("ABI version 2"));
+}
+
+TEST_F(Backend, ACallIntoLibmLeavesNoFile) {
+  for (const char *file : {"a.so", "a.o"})
+    EXPECT_THAT([&] { emit(file, "frem"); }, testing::ThrowsMessage<Error>(HasSubstr("fmodf")));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.pathOf(".")));
+}
+
+TEST_F(Backend, VectorsAreAsWideAsTheProcessors) {
+  for (auto [name, wanted] : {std::pair{"x86-64-v2", "%xmm"},
+                              {"haswell", "%ymm"},
+                              {"x86-64-v4", "%zmm"},
+                              {"skylake-avx512", "%zmm"}}) {
+    cpu = name;
+    EXPECT_THAT(contentOf(emit("a.s")), HasSubstr(wanted)) << name;
+  }
+}
+
+TEST(Target, TuningChangesTheScheduleAlone) {
+  Target tuned = resolveTarget("x86-64-v2", "x86-64-v4");
+  EXPECT_EQ(tuned.features, resolveTarget("x86-64-v2", "").features);
+  EXPECT_EQ(tuned.machine.vectorBytes, 64);
+  EXPECT_FALSE(tuned.machine.hasFma);
+  EXPECT_THROW(resolveTarget("core2", ""), Error);
+  EXPECT_THROW(resolveTarget("host", "pentium9"), Error);
+}
+
+TEST(Names, APrefixIsAnIdentifier) {
+  EXPECT_EQ(symbolPrefix("", "out/libres-net.18.so"), "res_net_18");
+  EXPECT_EQ(symbolPrefix("", "3d.o"), "model_3d");
+  EXPECT_EQ(symbolPrefix("", "tcc.a"), "model_tcc");
+  EXPECT_EQ(symbolPrefix("", "模型.so"), "model");
+  EXPECT_THROW(symbolPrefix("a b", ""), Error);
+  EXPECT_THROW(symbolPrefix("pthread", ""), Error);
+}
+
+TEST(Names, ParametersAreDistinctAndNoKeywords) {
+  EXPECT_THAT(parameterNames({"input.1", "input_1", "class", "0", "X", "x"}),
+              ElementsAre("input_1", "input_12", "the_class", "the_0", "x", "x2"));
+}
+
+} // namespace
+} // namespace tcc

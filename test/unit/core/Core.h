@@ -1,0 +1,7 @@
+#pragma once
+
+extern "C" {
+#include "runtime/core/Cpu.h"
+#include "runtime/core/Instance.h"
+#include "runtime/core/Pool.h"
+}
