@@ -1,0 +1,160 @@
+#include "compiler/backend/Summary.h"
+#include "compiler/driver/Driver.h"
+#include "runtime/io/FileFormat.h"
+#include "runtime/model/ModelNote.h"
+#include "runtime/model/PortShape.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/Json.h"
+#include "runtime/support/JsonWriter.h"
+#include "tcc/model.h"
+#include "tools/tcc/ModelOptions.h"
+#include "tools/tcc/Terminal.h"
+
+namespace tcc {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// A figure that only a compiled model has.
+struct ByteCount {
+  const char *key;
+  const char *label;
+};
+constexpr ByteCount sizes[] = {{"weights_bytes", "weights"},
+                               {"workspace_bytes", "workspace"},
+                               {"scratch_bytes", "scratch per thread"}};
+
+std::string section(const char *title, const Rows &rows, std::string_view alignment) {
+  return rows.empty() ? "" : "\n" + std::string(title) + ":\n" + formatTable(rows, alignment, "  ");
+}
+
+Rows portRows(const std::vector<Port> &ports) {
+  Rows rows;
+  for (const Port &port : ports)
+    rows.push_back({printable(port.name), std::string(dtypeName(port.dtype)),
+                    formatPortShape(port.shape, port.batched)});
+  return rows;
+}
+
+std::string graphText(const ModelSummary &summary) {
+  constexpr size_t layersShown = 3;
+  Rows ops, unsupported;
+  for (const auto &[op, count] : summary.ops)
+    ops.push_back({std::to_string(count), printable(op)});
+  for (const auto &[op, layers] : summary.unsupported) {
+    std::string where;
+    for (size_t i = 0; i < std::min(layers.size(), layersShown); ++i)
+      where += (i ? ", " : "in ") + printable(layers[i]);
+    unsupported.push_back({std::to_string(layers.size()), printable(op),
+                           where + (layers.size() > layersShown ? ", ..." : "")});
+  }
+  return section("inputs", portRows(summary.inputs), "lll") +
+         section("outputs", portRows(summary.outputs), "lll") + section("ops", ops, "rl") +
+         section("unsupported ops", unsupported, "rll");
+}
+
+void writeGraph(JsonWriter &json, const ModelSummary &summary) {
+  json.key("format").value(summary.format);
+  writePorts(json, "inputs", summary.inputs);
+  writePorts(json, "outputs", summary.outputs);
+  json.key("ops").object([&] {
+    for (const auto &[op, count] : summary.ops)
+      json.key(op).value(count);
+  });
+}
+
+std::string describeModel(const std::string &path, const ModelSummary &summary, bool asJson) {
+  if (!asJson) {
+    std::string verdict = "tcc can compile this model.\n";
+    if (!summary.unsupported.empty())
+      verdict = "tcc cannot compile this model, for the unsupported ops above.\n";
+    else if (!summary.problem.empty())
+      verdict = "tcc cannot compile this model as it is:\n" + printableLines(summary.problem);
+    return printable(path) + ": " + summary.format + " model, " +
+           countOf(summary.parameters, "parameter") + "\n" + graphText(summary) + "\n" + verdict;
+  }
+  JsonWriter json;
+  json.object([&] {
+    writeGraph(json, summary);
+    json.key("parameters").value(summary.parameters);
+    json.key("unsupported").object([&] {
+      for (const auto &[op, layers] : summary.unsupported)
+        json.key(op).values(layers);
+    });
+    json.key("problem");
+    summary.problem.empty() ? json.null() : json.value(summary.problem);
+  });
+  return json.take() + "\n";
+}
+
+std::vector<Port> readPorts(const Json &list) {
+  std::vector<Port> ports;
+  for (const Json &item : list.asArray()) {
+    std::optional<DType> dtype = parseDType(item["dtype"].asString());
+    Extents shape = item["shape"].asInts();
+    if (!dtype || (shape.empty() && item["batched"].asBool()))
+      throw Error("its description is damaged; compile the model again");
+    ports.push_back({item["name"].asString(), *dtype, shape, item["batched"].asBool()});
+  }
+  return ports;
+}
+
+std::string describeLibrary(const InputFile &file, bool asJson) {
+  ModelNote note = readModelNote(file);
+  Json facts = Json::parse(note.summary);
+  constexpr const char *formats[] = {"shared-library", "object", "static-library"};
+  ModelSummary summary = {formats[static_cast<int>(note.container)], readPorts(facts["inputs"]),
+                          readPorts(facts["outputs"])};
+  for (const auto &[op, count] : facts["ops"].asObject())
+    summary.ops[op] = count.asInt();
+
+  if (!asJson) {
+    Rows rows = {{"name", printable(note.name)},
+                 {"ABI version", std::to_string(TCC_MODEL_ABI_VERSION)},
+                 {"compiled for", printable(facts["cpu"].asString())},
+                 {"per-layer counters", facts["profile"].asBool() ? "yes" : "no"},
+                 {"GFLOP", fixed(facts["flops"].asNumber() / 1e9, 3)}};
+    for (const ByteCount &size : sizes)
+      rows.push_back({size.label, formatBytes(facts[size.key].asInt())});
+    return printable(file.name()) + ": compiled model (" + summary.format + ")\n" +
+           formatTable(rows, "ll", "  ") + graphText(summary);
+  }
+  JsonWriter json;
+  json.object([&] {
+    writeGraph(json, summary);
+    json.key("name").value(note.name);
+    json.key("abi_version").value(TCC_MODEL_ABI_VERSION);
+    for (const char *key : {"cpu", "features"})
+      json.key(key).value(facts[key].asString());
+    json.key("profile").value(facts["profile"].asBool());
+    json.key("flops").value(facts["flops"].asInt());
+    for (const ByteCount &size : sizes)
+      json.key(size.key).value(facts[size.key].asInt());
+  });
+  return json.take() + "\n";
+}
+
+void inspect(const Arguments &arguments) {
+  const std::string &path = arguments.operands()[0];
+  CompileOptions options = readCompileOptions(arguments);
+  bool asJson = arguments.has("--json");
+  InputFile file = InputFile::open(path);
+  if (isCompiled(file, arguments))
+    return print(inFile(path, [&] { return describeLibrary(file, asJson); }));
+  print(describeModel(path, summarizeModel(path, options), asJson));
+}
+
+} // namespace
+
+Command inspectCommand() {
+  return {.name = "inspect",
+          .synopsis = "FILE",
+          .summary = "Describe a model, a compiled library or a checkpoint",
+          .details =
+              "For a model file this also says whether tcc can compile it. No code in FILE runs.",
+          .operands = {"FILE"},
+          .groups = {{"Options", {{"--json", "", "print JSON"}}}, importOptions()},
+          .run = inspect};
+}
+
+} // namespace tcc

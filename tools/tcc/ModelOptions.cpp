@@ -1,0 +1,145 @@
+#include "tools/tcc/ModelOptions.h"
+
+#include "compiler/backend/Backend.h"
+#include "compiler/driver/Driver.h"
+#include "runtime/io/FileFormat.h"
+#include "runtime/model/ModelNote.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/Json.h"
+#include "runtime/support/TemporaryFolder.h"
+#include "runtime/support/Text.h"
+#include "tools/tcc/Terminal.h"
+
+namespace tcc {
+namespace {
+
+constexpr int64_t maxThreads = 4096;
+
+/// Reads "[NAME=]1x3x224x224[:i64]". A name may itself hold colons and equals signs.
+InputShape parseInputShape(std::string_view text) {
+  std::string context = "--input-shape " + quote(text);
+  InputShape input;
+  if (size_t equals = text.rfind('='); equals != text.npos) {
+    input.name = text.substr(0, equals);
+    text.remove_prefix(equals + 1);
+  }
+  if (size_t colon = text.find(':'); colon != text.npos) {
+    input.dtype = parseDType(text.substr(colon + 1));
+    if (!input.dtype)
+      throw UsageError(context + ": the type must be one of f32, f64, f16, bf16, i64, i32, i16, "
+                                 "i8, u8 and bool");
+    text = text.substr(0, colon);
+  }
+  if (text == "scalar")
+    return input;
+
+  std::string extents(text);
+  input.runtimeBatch = text.substr(0, text.find_first_of("xX,")) == "N";
+  if (input.runtimeBatch)
+    extents[0] = '1';
+  if (extents.find('N') != extents.npos)
+    throw UsageError(context + ": only the first extent can be N, the run-time batch");
+  input.shape = parseExtents(extents, context);
+  try {
+    byteCount(DType::F64, elementCount(input.shape));
+  } catch (const Error &error) {
+    throw UsageError(context + ": " + error.what());
+  }
+  return input;
+}
+
+OpenedModel openLibrary(const std::string &path, const tcc_instance_options &options) {
+  Model model = Model::open(path, &options);
+  return {std::move(model), inFile(path, [&] {
+            return Json::parse(readModelNote(InputFile::open(path)).summary)["flops"].asInt();
+          })};
+}
+
+} // namespace
+
+OptionGroup importOptions() {
+  return {"Reading a model file",
+          {{"--input-shape", "SHAPE",
+            "[NAME=]1x3x224x224[:i64], once per input; N as the first extent is a run-time batch",
+            "", /*repeatable=*/true},
+           {"--weights", "FILE", "take the parameters from this checkpoint"},
+           {"--weights-key", "KEY", "the checkpoint's nested entry that holds them"},
+           {"--partial-weights", "", "allow tensors that are missing from it, or extra"},
+           {"--output-layer", "NAME", "return this layer's result instead"}}};
+}
+
+OptionGroup codeOptions() {
+  return {
+      "Compiling a model file",
+      {{"--name", "NAME", "the prefix of the C functions (default: from the output's name)"},
+       {"--cpu", "CPU", "host (default), x86-64-v2, x86-64-v3, x86-64-v4, or any LLVM name"},
+       {"--tune", "CPU", "choose tiles for this processor, but use only the instructions of --cpu"},
+       {"--no-winograd", "", "compute every convolution directly"},
+       {"--profile", "", "count the time spent in each layer"},
+       {"-O0", "", "unfused scalar loops: slow, and the reference for tests"}}};
+}
+
+Option threadsOption() {
+  return {"--threads", "N", "default: TCC_NUM_THREADS, or every CPU that the process may use"};
+}
+
+CompileOptions readCompileOptions(const Arguments &arguments) {
+  CompileOptions options;
+  options.name = arguments.value("--name");
+  try {
+    symbolPrefix(options.name, "");
+  } catch (const Error &error) {
+    throw UsageError(error.what());
+  }
+  for (const std::string &text : arguments.values("--input-shape"))
+    options.inputShapes.push_back(parseInputShape(text));
+  options.weights = arguments.value("--weights");
+  options.weightsKey = arguments.value("--weights-key");
+  options.partialWeights = arguments.has("--partial-weights");
+  for (const char *option : {"--weights-key", "--partial-weights"})
+    if (arguments.has(option) && options.weights.empty())
+      throw UsageError(std::string(option) + " needs --weights");
+  options.outputLayer = arguments.value("--output-layer");
+  options.cpu = arguments.value("--cpu", options.cpu);
+  options.tune = arguments.value("--tune");
+  options.optimize = !arguments.has("-O0");
+  options.winograd = !arguments.has("--no-winograd");
+  options.profile = arguments.has("--profile");
+  return options;
+}
+
+bool isCompiled(const InputFile &file, const Arguments &arguments) {
+  FileFormat format = detectFormat(file);
+  if (format != FileFormat::Elf && format != FileFormat::StaticLibrary)
+    return false;
+  for (const OptionGroup &group : {importOptions(), codeOptions()})
+    for (const Option &option : group.options)
+      if (arguments.has(option.name))
+        throw UsageError(std::string(option.name) + " applies to a model file, but " +
+                         quote(file.name()) + " is already compiled");
+  return true;
+}
+
+OpenedModel openModel(const Arguments &arguments, bool profile) {
+  const std::string &path = arguments.operands()[0];
+  tcc_instance_options instance = {sizeof instance};
+  instance.threads = arguments.integer("--threads", 0, 1, maxThreads);
+  CompileOptions options = readCompileOptions(arguments);
+  if (isCompiled(InputFile::open(path), arguments))
+    return openLibrary(path, instance);
+
+  options.profile |= profile;
+  options.name = symbolPrefix(options.name, path);
+  TemporaryFolder folder;
+  std::string library = folder.pathOf("model.so");
+  StatusLine status("Compiling " + path);
+  compileModel(path, library, options);
+  try {
+    return openLibrary(library, instance);
+  } catch (const FileError &error) {
+    // The user knows the model file, not our temporary one.
+    throw FileError(path, std::string_view(error.what()).substr(printable(library).size() + 2));
+  }
+}
+
+} // namespace tcc

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "compiler/driver/Options.h"
+#include "runtime/model/Model.h"
+#include "runtime/support/InputFile.h"
+#include "tools/tcc/Command.h"
+
+/// What the commands that take a MODEL share.
+namespace tcc {
+
+/// The options that say how a model file is read, and those that say what code it becomes.
+OptionGroup importOptions();
+OptionGroup codeOptions();
+Option threadsOption();
+
+/// Those options as given; a command may lack either group.
+CompileOptions readCompileOptions(const Arguments &arguments);
+
+/// Whether `file` is compiled code. If so, options for the compiler are a usage error.
+bool isCompiled(const InputFile &file, const Arguments &arguments);
+
+struct OpenedModel {
+  Model model;
+  /// The operations in one call, or with a run-time batch in one sample.
+  int64_t flops;
+};
+
+/// Opens the library that is the first operand, or compiles the model file that it is.
+OpenedModel openModel(const Arguments &arguments, bool profile = false);
+
+} // namespace tcc

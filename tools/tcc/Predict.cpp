@@ -1,0 +1,178 @@
+#include "runtime/support/Failure.h"
+#include "runtime/support/JsonWriter.h"
+#include "tools/tcc/ClassNames.h"
+#include "tools/tcc/ImageOptions.h"
+#include "tools/tcc/ModelOptions.h"
+#include "tools/tcc/Samples.h"
+#include "tools/tcc/Terminal.h"
+
+#include <algorithm>
+#include <numeric>
+#include <unistd.h>
+
+namespace tcc {
+namespace {
+
+/// The softmax of logits or log-probabilities, the sigmoid of a lone logit, or the scores
+/// themselves if they are probabilities already.
+std::vector<double> probabilitiesOf(std::span<const double> scores) {
+  std::vector<double> result(scores.begin(), scores.end());
+  if (scores.size() == 1)
+    return {1 / (1 + std::exp(-scores[0]))};
+  auto [least, most] = std::ranges::minmax(scores);
+  if (least >= 0 && std::abs(std::reduce(result.begin(), result.end()) - 1) < 1e-4)
+    return result;
+  double total = 0;
+  for (double &value : result)
+    total += value = std::exp(value - most);
+  for (double &value : result)
+    value /= total;
+  return result;
+}
+
+/// As in torch.topk, NaN is the largest.
+std::vector<int64_t> topClasses(std::span<const double> scores, size_t count) {
+  std::vector<int64_t> classes(scores.size());
+  std::iota(classes.begin(), classes.end(), 0);
+  auto key = [&](int64_t i) {
+    return std::tuple(std::isnan(scores[i]), std::isnan(scores[i]) ? 0 : scores[i], -i);
+  };
+  count = std::min(count, classes.size());
+  std::partial_sort(classes.begin(), classes.begin() + count, classes.end(),
+                    [&](int64_t a, int64_t b) { return key(a) > key(b); });
+  classes.resize(count);
+  return classes;
+}
+
+/// Prints each sample as soon as it is known.
+class Report {
+public:
+  explicit Report(const Arguments &arguments)
+      : top(arguments.integer("--top", 5, 1, INT32_MAX)), asJson(arguments.has("--json")) {}
+
+  void add(const SampleOrigin &origin, std::span<const double> scores) {
+    status.clear();
+    print(asJson ? (samples ? ",\n " : "[") + toJson(origin, scores) : toText(origin, scores));
+    ++samples;
+    if (!isatty(STDOUT_FILENO))
+      status.show(countOf(samples, "sample"));
+  }
+
+  void addFailure(const Error &error) {
+    status.clear();
+    printError(error.what());
+    ++failures;
+  }
+
+  void finish() {
+    status.clear();
+    if (asJson)
+      print(samples ? "]\n" : "[]\n");
+  }
+
+  std::vector<std::string> names;
+  int64_t samples = 0;
+  int64_t failures = 0;
+
+private:
+  std::string toJson(const SampleOrigin &origin, std::span<const double> scores) const {
+    std::vector<double> probabilities = probabilitiesOf(scores);
+    JsonWriter json;
+    json.object([&] {
+      json.key("input").value(origin.path);
+      if (origin.index)
+        json.key("index").value(*origin.index);
+      json.key("top").array([&] {
+        for (int64_t i : topClasses(scores, top))
+          json.object([&] {
+            json.key("class").value(i);
+            if (!names.empty())
+              json.key("name").value(names[i]);
+            json.key("probability").value(static_cast<float>(probabilities[i]));
+            json.key("score").value(static_cast<float>(scores[i]));
+          });
+      });
+    });
+    return json.take();
+  }
+
+  std::string toText(const SampleOrigin &origin, std::span<const double> scores) const {
+    std::vector<double> probabilities = probabilitiesOf(scores);
+    std::vector<std::vector<std::string>> rows;
+    for (int64_t i : topClasses(scores, top))
+      rows.push_back({fixed(100 * probabilities[i], 1) + "%", "class " + std::to_string(i),
+                      names.empty() ? "" : printable(names[i])});
+    std::string row = origin.index ? "[" + std::to_string(*origin.index) + "]" : "";
+    return printable(origin.path) + row + (top == 1 ? ":" : "\n") + formatTable(rows, "rll", "  ");
+  }
+
+  int64_t top;
+  bool asJson;
+  StatusLine status;
+};
+
+int64_t countClasses(const Extents &result) {
+  int64_t classes = elementCount(result);
+  if (classes == 0 || std::ranges::count_if(result, [](int64_t e) { return e != 1; }) > 1)
+    throw Error("the model's first output is " + formatShape(result) +
+                " per sample, not one score per class; 'tcc run' saves raw outputs");
+  return classes;
+}
+
+void predict(const Arguments &arguments) {
+  const std::string &path = arguments.operands()[0];
+  Report report(arguments);
+  std::vector<std::string> files;
+  for (const std::string &input : std::span(arguments.operands()).subspan(1))
+    std::ranges::move(listSampleFiles(input), std::back_inserter(files));
+  // Mistakes in these options should not wait for the compiler.
+  readPreprocessing(arguments, {1, 1}, 3);
+
+  Model model = openModel(arguments).model;
+  SampleStream stream(model, arguments, std::bind_front(&Report::add, &report));
+  int64_t classes = inFile(path, [&] { return countClasses(stream.resultShape()); });
+  if (arguments.has("--classes"))
+    report.names = readClassNames(arguments.value("--classes"), classes);
+
+  // One bad file among thousands should not cost the results of the others.
+  auto attempt = [&](const auto &step) {
+    try {
+      step();
+    } catch (const FileError &error) {
+      if (ferror(stdout))
+        throw;
+      report.addFailure(error);
+    }
+  };
+  for (const std::string &file : files)
+    attempt([&] { stream.addFile(file); });
+  attempt([&] { stream.flush(); });
+  report.finish();
+  if (report.failures)
+    throw Error(countOf(report.failures, "input") + " of " + std::to_string(files.size()) +
+                " failed");
+}
+
+} // namespace
+
+Command predictCommand() {
+  return {.name = "predict",
+          .synopsis = "MODEL INPUT...",
+          .summary = "Print the most likely classes of images or arrays",
+          .details =
+              "MODEL is a compiled library or a model file. Each INPUT is a JPEG or PNG image, a\n"
+              "folder of them, or a tensor file with any number of samples along its first axis.",
+          .operands = {"MODEL", "INPUT"},
+          .takesMoreOperands = true,
+          .groups = {{"Options",
+                      {{"--classes", "FILE", "class names, one per line or as JSON"},
+                       {"--top", "K", "how many classes to show (default: 5)"},
+                       {"--json", "", "print JSON"},
+                       threadsOption()}},
+                     imageOptions(),
+                     importOptions(),
+                     codeOptions()},
+          .run = predict};
+}
+
+} // namespace tcc
