@@ -1,6 +1,8 @@
 #include "dialect/KernelOps.h"
 
+#include "dialect/Anchors.h"
 #include "dialect/Family.h"
+#include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
 
 using namespace mlir;
@@ -34,6 +36,21 @@ OpOperand *FusedOp::getOperandFor(Value inner) {
     inner = unpack.getInput();
   auto argument = dyn_cast<BlockArgument>(inner);
   return argument ? &getOperation()->getOpOperand(argument.getArgNumber()) : nullptr;
+}
+
+bool FusedOp::readsWhole(unsigned operand) {
+  Value argument = getBody()->getArgument(operand);
+  return getGatherFrom(argument) || llvm::any_of(argument.getUsers(), [](Operation *user) {
+           return isa<UnpackOp>(user) || (isAnchor(*user) && !isa<ReduceOp>(user));
+         });
+}
+
+FusedOp FusedOp::createCopy(OpBuilder &builder, Location location, Value source) {
+  auto copy = create(builder, location, source.getType(), source, nullptr, nullptr, nullptr);
+  OpBuilder::InsertionGuard guard(builder);
+  Block *body = builder.createBlock(&copy.getRegion(), {}, source.getType(), location);
+  YieldOp::create(builder, location, body->getArgument(0));
+  return copy;
 }
 
 LogicalResult FusedOp::verifyRegions() {

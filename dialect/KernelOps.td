@@ -32,6 +32,12 @@ def Tcc_FusedOp : Tcc_RegionOp<"fused"> {
     ::mlir::Operation *getAnchor();
     /// The operand that a value of the region stands for, or null if it is computed inside.
     ::mlir::OpOperand *getOperandFor(::mlir::Value inner);
+    /// Whether an operand is read at positions of the region's choosing, by a gather or an anchor
+    /// other than a reduction. Any other operand broadcasts to the elements being computed.
+    bool readsWhole(unsigned operand);
+    bool isCopy() { return getBody()->without_terminator().empty(); }
+    static FusedOp createCopy(::mlir::OpBuilder &builder, ::mlir::Location location,
+                              ::mlir::Value source);
   }];
 }
 

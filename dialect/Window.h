@@ -22,6 +22,11 @@ struct Window {
     return output * stride + tap * dilation - padBefore;
   }
 
+  /// How far beyond the input the last window reaches.
+  int64_t overhang() const {
+    return std::max<int64_t>(position(output() - 1, kernel - 1) + 1 - input, 0);
+  }
+
   /// Checks that the numbers are in range, which the other methods rely on.
   mlir::LogicalResult verifyRanges(mlir::Operation *op) const;
   /// Checks, besides, that there is an output.

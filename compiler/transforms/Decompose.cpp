@@ -1,0 +1,84 @@
+#include "compiler/transforms/Passes.h"
+#include "compiler/transforms/Rewrite.h"
+#include "dialect/Anchors.h"
+#include "dialect/ConvOps.h"
+#include "dialect/PoolOps.h"
+#include "dialect/ReduceOps.h"
+#include "dialect/ShapeOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+
+#define GEN_PASS_DEF_DECOMPOSEPASS
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+Value decomposeComposite(TensorBuilder &b, Operation *op) {
+  auto composite = dyn_cast<Decomposable>(op);
+  return composite ? composite.decompose(b) : nullptr;
+}
+
+Value splitOffBias(TensorBuilder &b, Operation *op) {
+  auto conv = dyn_cast<Conv2dOp>(op);
+  if (!conv || !conv.getBias())
+    return nullptr;
+  Value product = b.conv2d(conv.getInput(), conv.getWeight(), nullptr, conv.getStride(),
+                           conv.getPadding(), conv.getDilation(), conv.getGroups());
+  return b.add(product, b.alongDim(conv.getBias(), 1, 4));
+}
+
+Value storePadding(TensorBuilder &b, Operation *op) {
+  if (!hasWindows(op))
+    return nullptr;
+  Shape low(4, 0), high(4, 0);
+  for (int axis : {0, 1}) {
+    low[2 + axis] = getWindow(op, axis).padBefore;
+    high[2 + axis] = getWindow(op, axis).overhang();
+  }
+  if (low[2] + low[3] + high[2] + high[3] == 0)
+    return nullptr;
+  SmallVector<Value> operands(op->getOperands());
+  Value &x = operands.front();
+  x = b.pad(x, b.scalar(x, isa<MaxPool2dOp>(op) ? -INFINITY : 0), low, high);
+  NamedAttrList attrs(op->getAttrDictionary());
+  attrs.set("padding", b.builder.getDenseI64ArrayAttr({0, 0, 0, 0}));
+  attrs.erase("ceil_mode");
+  return b.op(op->getName().stripDialect(), operands, attrs.getAttrs());
+}
+
+/// Skipping the border takes code for each tap that meets it, and vectors that run along channels.
+Value storeAwkwardPadding(TensorBuilder &b, Operation *op) {
+  if (!hasWindows(op))
+    return nullptr;
+  auto isWide = [](const Window &window) {
+    int64_t outputs = ceilDiv(std::max(window.padBefore, window.overhang()), window.stride);
+    return outputs > 40 || (outputs > 8 && window.kernel > 16);
+  };
+  bool awkward = isWide(getWindow(op, 0)) || isWide(getWindow(op, 1)) || prefersPlanes(op);
+  return awkward ? storePadding(b, op) : nullptr;
+}
+
+struct Decompose : impl::DecomposePassBase<Decompose> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk([](CheckOp check) {
+      OpBuilder builder(check);
+      TensorBuilder b(builder, check.getLoc());
+      Value failed = check.getFailed();
+      check.getFailedMutable().assign(
+          b.reduce(Reduction::Max, failed, identityPermutation(rankOf(failed))));
+    });
+    applyRules(getOperation(), {foldConstant, decomposeComposite, splitOffBias,
+                                explicitPadding ? storePadding : storeAwkwardPadding});
+    getOperation().walk([](CheckOp check) {
+      if (getSplat(check.getFailed()) == 0)
+        check.erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace tcc

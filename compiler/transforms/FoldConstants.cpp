@@ -1,0 +1,82 @@
+#include "compiler/evaluate/Evaluator.h"
+#include "compiler/transforms/Rewrite.h"
+#include "dialect/LinearOps.h"
+#include "dialect/ReduceOps.h"
+#include "dialect/ShapeOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+/// Up to this many elements, a result is worth storing however small its operands are.
+constexpr int64_t smallConstant = 1 << 18;
+
+/// The layout without the dimensions along which it only repeats itself.
+Layout withoutRepeats(Layout layout) {
+  for (auto [extent, stride] : llvm::zip(layout.shape, layout.strides))
+    if (stride == 0)
+      extent = std::min<int64_t>(extent, 1);
+  return layout;
+}
+
+Value materialize(TensorBuilder &b, const HostTensor &tensor) {
+  HostTensor stored = tensor.isSplat() ? tensor : tensor.view(withoutRepeats(tensor.layout));
+  ElementsAttr elements = stored.toAttribute(b.builder.getContext());
+  Value constant =
+      ConstantOp::create(b.builder, b.location, elements.getType(), elements, StringAttr());
+  return b.broadcast(constant, tensor.shape());
+}
+
+bool isWorthFolding(Operation *op, ArrayRef<HostTensor> operands) {
+  if ((isView(op) || isa<Elementwise>(op)) &&
+      llvm::all_of(operands, [](const HostTensor &operand) { return operand.isSplat(); }))
+    return true;
+  if (isa<BroadcastOp>(op))
+    return false;
+  int64_t count = countOf(op->getResult(0));
+  if (count <= smallConstant)
+    return true;
+  if (isa<ReshapeOp, TransposeOp>(op) && applyView(op, operands.front().layout))
+    return false;
+  int64_t stored = 0;
+  for (const HostTensor &operand : operands)
+    stored += product(withoutRepeats(operand.layout).shape);
+  return count <= 2 * stored;
+}
+
+} // namespace
+
+std::optional<HostTensor> getConstantView(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!isView(op))
+    return getConstant(value);
+  std::optional<HostTensor> source = getConstantView(op->getOperand(0));
+  std::optional<Layout> layout = source ? applyView(op, source->layout) : std::nullopt;
+  return layout ? std::optional(source->view(*layout)) : std::nullopt;
+}
+
+Value foldConstant(TensorBuilder &b, Operation *op) {
+  Value result = op->getResult(0);
+  if (countOf(result) == 0)
+    return b.full(shapeOf(result), dtypeOf(result), 0);
+  if (isa<MatmulOp, ReduceOp>(op) && countOf(op->getOperand(0)) == 0) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    return b.full(shapeOf(result), dtypeOf(result),
+                  reduce ? reductionIdentity(reduce.getKind(), dtypeOf(result)) : 0);
+  }
+
+  SmallVector<HostTensor> operands;
+  for (Value operand : op->getOperands()) {
+    std::optional<HostTensor> tensor = getConstantView(operand);
+    if (!tensor)
+      return nullptr;
+    operands.push_back(*tensor);
+  }
+  if (isa<Decomposable>(op) || !isWorthFolding(op, operands))
+    return nullptr;
+  std::optional<HostTensor> tensor = evaluateOp(op, operands);
+  return tensor ? materialize(b, *tensor) : nullptr;
+}
+
+} // namespace tcc

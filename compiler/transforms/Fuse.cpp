@@ -1,0 +1,155 @@
+#include "compiler/transforms/Passes.h"
+#include "dialect/HostTensor.h"
+#include "dialect/KernelOps.h"
+#include "dialect/ReduceOps.h"
+#include "dialect/ShapeOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace tcc {
+
+#define GEN_PASS_DEF_FUSEPASS
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+/// Keeps the unrolled register tile, and the time to compile it, in bounds.
+constexpr size_t largestGroup = 48;
+
+bool computes(Operation *op) {
+  return isa_and_nonnull<ShapeRule>(op) && !isView(op) && !isa<ConcatOp>(op);
+}
+
+/// How a region reads a value: an element for each of its results, an element for each step of its
+/// reduction, or wherever it likes.
+enum class Role { PerResult, PerStep, Whole };
+
+/// The ops of one region, gathered backwards from its result.
+class Group {
+public:
+  explicit Group(Operation *root) : root(root) { add(root, Role::PerResult); }
+
+  /// Takes in producers, latest first, so that each is judged after all of its users.
+  void grow() {
+    while (!candidates.empty() && members.size() < largestGroup) {
+      auto latest = llvm::max_element(
+          candidates, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+      Operation *op = *latest;
+      candidates.erase(latest);
+      if (std::optional<Role> role = roleIfFusable(op))
+        add(op, *role);
+    }
+  }
+
+  /// Replaces the members with a region, where the root was.
+  FusedOp outline() {
+    OpBuilder builder(root);
+    auto fused = FusedOp::create(builder, (anchor ? anchor : root)->getLoc(),
+                                 root->getResult(0).getType(), ValueRange(), nullptr, nullptr, nullptr);
+    root->getResult(0).replaceAllUsesWith(fused);
+    Block *body = builder.createBlock(&fused.getRegion());
+    std::map<std::pair<const void *, int64_t>, Value> arguments;
+    int64_t wholeReads = 0;
+    for (Operation *op : llvm::reverse(llvm::make_first_range(members))) {
+      for (OpOperand &use : op->getOpOperands()) {
+        Value value = use.get();
+        if (members.contains(value.getDefiningOp()))
+          continue;
+        Role role = roleOf(use);
+        if (role != Role::Whole && getSplat(value)) {
+          use.set(builder.clone(*value.getDefiningOp())->getResult(0));
+          continue;
+        }
+        int64_t key = role == Role::Whole ? --wholeReads : static_cast<int64_t>(role);
+        Value &argument = arguments[{value.getAsOpaquePointer(), key}];
+        if (!argument) {
+          fused.getInputsMutable().append(value);
+          argument = body->addArgument(value.getType(), fused.getLoc());
+        }
+        use.set(argument);
+      }
+      op->moveBefore(body, body->end());
+    }
+    YieldOp::create(builder, root->getLoc(), root->getResult(0));
+    return fused;
+  }
+
+private:
+  Role roleOf(OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<ReduceOp>(user))
+      return Role::PerStep;
+    if (user == anchor || (isa<GatherOp>(user) && use.getOperandNumber() == 0))
+      return Role::Whole;
+    return members.lookup(user);
+  }
+
+  std::optional<Role> roleIfFusable(Operation *op) {
+    std::optional<Role> role;
+    for (OpOperand &use : op->getUses()) {
+      if (!members.contains(use.getOwner()) || (role && role != roleOf(use)))
+        return std::nullopt;
+      role = roleOf(use);
+    }
+    if (role == Role::Whole)
+      return std::nullopt;
+    Value space = role == Role::PerStep ? anchor->getOperand(0) : root->getResult(0);
+    if (shapeOf(op->getResult(0)) != shapeOf(space))
+      return std::nullopt;
+    if (isa<Elementwise>(op))
+      return followsAnotherAnchor(op) ? std::nullopt : role;
+    return anchor || (gathers && !isa<GatherOp>(op)) ? std::nullopt : role;
+  }
+
+  /// Whether `op` is better left as the epilogue of an anchor that this group has no room for.
+  bool followsAnotherAnchor(Operation *op) {
+    while (anchor && isa_and_nonnull<Elementwise>(op) && op->getOperand(0).hasOneUse())
+      op = op->getOperand(0).getDefiningOp();
+    return computes(op) && !isa<Elementwise>(op);
+  }
+
+  void add(Operation *op, Role role) {
+    members.insert({op, role});
+    if (isa<GatherOp>(op))
+      gathers = true;
+    else if (!isa<Elementwise>(op))
+      anchor = op;
+    for (Value operand : op->getOperands())
+      if (computes(operand.getDefiningOp()))
+        candidates.insert(operand.getDefiningOp());
+  }
+
+  Operation *root;
+  Operation *anchor = nullptr;
+  bool gathers = false;
+  /// Latest first.
+  llvm::MapVector<Operation *, Role> members;
+  llvm::SetVector<Operation *> candidates;
+};
+
+struct Fuse : impl::FusePassBase<Fuse> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      for (Operation *op = &function.front().back(); op;) {
+        if (computes(op)) {
+          Group group(op);
+          if (!alone)
+            group.grow();
+          op = group.outline();
+        }
+        Operation *previous = op->getPrevNode();
+        if (isOpTriviallyDead(op))
+          op->erase();
+        op = previous;
+      }
+  }
+};
+
+} // namespace
+} // namespace tcc

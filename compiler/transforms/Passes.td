@@ -1,0 +1,38 @@
+include "mlir/Pass/PassBase.td"
+
+def DecomposePass : Pass<"tcc-decompose", "::mlir::ModuleOp"> {
+  let summary = "Reduce the graph to the ops that have a lowering";
+  let description = [{
+    Leaves views, concatenations, gathers, elementwise ops, reductions, matrix products, max and
+    sum pools, and convolutions without a bias. Checks are left with one element, and constants
+    are folded. No tensor that remains is empty.
+  }];
+  let options = [Option<"explicitPadding", "explicit-padding", "bool", "false",
+                        "Store every window's padding, as scalar loops need">];
+}
+
+def SimplifyPass : Pass<"tcc-simplify", "::mlir::ModuleOp"> {
+  let summary = "Fold constants, scales and padding, and bring elementwise ops to their producers";
+  let description = [{
+    Batch norm is folded here, as the scale and shift that it decomposes to. The pass runs both
+    before and after `tcc-decompose`.
+  }];
+}
+
+def FusePass : Pass<"tcc-fuse", "::mlir::ModuleOp"> {
+  let summary = "Put every computation into a `tcc.fused` region";
+  let description = [{
+    An op joins the region of its users if that computes none of its elements twice. A value that
+    a region uses in two roles, as a convolution's input and as a residual, is two operands.
+  }];
+  let options = [Option<"alone", "alone", "bool", "false", "Give every op a region of its own">];
+}
+
+def AssignLayoutPass : Pass<"tcc-assign-layout", "::mlir::ModuleOp"> {
+  let summary = "Choose the order in memory of every result";
+  let description = [{
+    Convolutions and pools write channels last, and other ops follow their operands. Views cost
+    nothing, so a copy appears only where a reshape has no strides, or where an anchor cannot load
+    vectors from its operand as it lies.
+  }];
+}

@@ -1,0 +1,64 @@
+#include "compiler/transforms/Rewrite.h"
+
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+struct RulePattern : RewritePattern {
+  RulePattern(MLIRContext *context, ArrayRef<Rule> rules)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context), rules(rules) {}
+
+  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
+    if (op->getNumResults() != 1 || op->hasTrait<OpTrait::ConstantLike>())
+      return failure();
+    TensorBuilder b(rewriter, op->getLoc());
+    for (Rule rule : rules)
+      if (Value replacement = rule(b, op)) {
+        rewriter.replaceOp(op, replacement);
+        return success();
+      }
+    return failure();
+  }
+
+  ArrayRef<Rule> rules;
+};
+
+} // namespace
+
+void applyRules(Operation *root, ArrayRef<Rule> rules) {
+  RewritePatternSet patterns(root->getContext());
+  patterns.add<RulePattern>(root->getContext(), rules);
+  GreedyRewriteConfig config;
+  config.setUseTopDownTraversal()
+      .setMaxIterations(GreedyRewriteConfig::kNoLimit)
+      .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled)
+      // Merged constants would lose the single use that lets a scale fold into them.
+      .enableConstantCSE(false);
+  (void)applyPatternsGreedily(root, std::move(patterns), config);
+  releaseUnusedConstants(root);
+}
+
+void eraseUnused(Operation *module) {
+  for (Operation &function : module->getRegion(0).getOps())
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.getRegion(0).front())))
+      if (isOpTriviallyDead(&op))
+        op.erase();
+  releaseUnusedConstants(module);
+}
+
+Value rebuild(TensorBuilder &b, Operation *op, ArrayRef<Value> operands) {
+  return b.op(op->getName().stripDialect(), operands, op->getAttrDictionary().getValue(),
+              typeOf(op->getResult(0)));
+}
+
+Value withRank(TensorBuilder &b, Value x, int64_t rank) {
+  Shape shape(rank - rankOf(x), 1);
+  llvm::append_range(shape, shapeOf(x));
+  return b.reshape(x, shape);
+}
+
+} // namespace tcc

@@ -1,0 +1,162 @@
+#include "compiler/transforms/Passes.h"
+#include "compiler/transforms/Rewrite.h"
+#include "dialect/ConvOps.h"
+#include "dialect/ElementwiseOps.h"
+#include "dialect/LinearOps.h"
+#include "dialect/PoolOps.h"
+#include "dialect/ReduceOps.h"
+#include "dialect/ShapeOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+
+#define GEN_PASS_DEF_SIMPLIFYPASS
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+Value moveConstantRight(TensorBuilder &b, Operation *op) {
+  if (!isa<AddOp, MulOp, MaximumOp, MinimumOp>(op) || !getConstantView(op->getOperand(0)) ||
+      getConstantView(op->getOperand(1)))
+    return nullptr;
+  return rebuild(b, op, {op->getOperand(1), op->getOperand(0)});
+}
+
+Value expandPower(TensorBuilder &b, Value x, double exponent) {
+  double magnitude = std::abs(exponent);
+  if (magnitude != 0.5 && magnitude != 1 && magnitude != 2 && magnitude != 3)
+    return nullptr;
+  Value power = magnitude == 0.5 ? b.op("sqrt", x) : x;
+  for (int factors = 1; factors < magnitude; ++factors)
+    power = b.mul(power, x);
+  return exponent < 0 ? b.reciprocal(power) : power;
+}
+
+Value simplifyWithSplat(TensorBuilder &b, Operation *op) {
+  Dims shape = shapeOf(op->getResult(0));
+  if (auto where = dyn_cast<WhereOp>(op))
+    if (std::optional<double> condition = getSplat(where.getCondition()))
+      return b.broadcast(*condition != 0 ? where.getIfTrue() : where.getIfFalse(), shape);
+
+  if (!isa<AddOp, SubOp, MulOp, DivOp, PowOp>(op))
+    return nullptr;
+  std::optional<double> constant = getSplat(op->getOperand(1));
+  if (!constant)
+    return nullptr;
+  Value x = op->getOperand(0), result;
+  int exponent = 0;
+  if (*constant == (isa<AddOp, SubOp>(op) ? 0 : 1))
+    result = x;
+  else if (isa<PowOp>(op))
+    result = expandPower(b, x, *constant);
+  else if (isa<DivOp>(op) && isFloat(dtypeOf(x)) && std::frexp(*constant, &exponent) == 0.5 &&
+           std::abs(exponent) < 64)
+    result = b.mul(x, 1 / *constant);
+  return result ? b.broadcast(result, shape) : nullptr;
+}
+
+Value foldPaddingIntoWindow(TensorBuilder &b, Operation *op) {
+  auto pool = dyn_cast<MaxPool2dOp>(op);
+  if (!isa<Conv2dOp>(op) && (!pool || pool.getCeilMode()))
+    return nullptr;
+  auto pad = op->getOperand(0).getDefiningOp<PadOp>();
+  if (!pad || getSplat(pad.getValue()) != (pool ? -INFINITY : 0) || countOf(pad.getInput()) == 0)
+    return nullptr;
+  Dims low = pad.getLow(), high = pad.getHigh();
+  Shape padding(op->getAttrOfType<DenseI64ArrayAttr>("padding").asArrayRef());
+  for (auto [total, added] : llvm::zip(padding, std::array{low[2], low[3], high[2], high[3]})) {
+    // A wide border is better stored; `tcc-decompose` draws the line.
+    if (added < 0 || added > 8)
+      return nullptr;
+    total += added;
+  }
+  if (low[0] != 0 || low[1] != 0 || high[0] != 0 || high[1] != 0)
+    return nullptr;
+  SmallVector<Value> operands(op->getOperands());
+  operands.front() = pad.getInput();
+  NamedAttrList attrs(op->getAttrDictionary());
+  attrs.set("padding", b.builder.getDenseI64ArrayAttr(padding));
+  return b.op(op->getName().stripDialect(), operands, attrs.getAttrs());
+}
+
+/// concat(a, b, c) becomes concat(concat(a, b), c) if that exists, so a growing list of features
+/// is built in place once and not copied again at each step.
+Value extendEarlierConcat(TensorBuilder &b, Operation *op) {
+  auto concat = dyn_cast<ConcatOp>(op);
+  if (!concat)
+    return nullptr;
+  OperandRange parts = concat.getInputs();
+  for (Operation *user : parts.front().getUsers()) {
+    auto earlier = dyn_cast<ConcatOp>(user);
+    if (!earlier || earlier.getDim() != concat.getDim() || !earlier->isBeforeInBlock(op))
+      continue;
+    size_t shared = earlier.getInputs().size();
+    if (shared < 2 || shared >= parts.size() ||
+        !llvm::equal(earlier.getInputs(), parts.take_front(shared)))
+      continue;
+    SmallVector<Value> shorter{earlier};
+    llvm::append_range(shorter, parts.drop_front(shared));
+    return b.concat(shorter, concat.getDim());
+  }
+  return nullptr;
+}
+
+/// Softmax ends by scaling each row, which is cheaper on the narrower product that follows it.
+Value scaleRowsAfterProduct(TensorBuilder &b, Operation *op) {
+  auto matmul = dyn_cast<MatmulOp>(op);
+  auto mul = matmul ? matmul.getLhs().getDefiningOp<MulOp>() : nullptr;
+  if (!mul || !mul->hasOneUse() || !mul.getLhs().getDefiningOp<ExpOp>() ||
+      mul.getLhs().getType() != mul.getType() || !mul.getRhs().getDefiningOp<DivOp>() ||
+      rankOf(mul.getRhs()) == 0 || shapeOf(mul.getRhs()).back() != 1)
+    return nullptr;
+  return b.mul(b.matmul(mul.getLhs(), matmul.getRhs()), mul.getRhs());
+}
+
+/// A long reduction with few results would run on one thread and gather rounding error, so it is
+/// done in two steps.
+Value splitLongReduction(TensorBuilder &b, Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  if (!reduce)
+    return nullptr;
+  Value x = reduce.getInput();
+  int64_t length = countOf(x) / countOf(reduce);
+  if (length == 1)
+    return x;
+  if (length < (1 << 16) || (countOf(reduce) >= 256 && length < (1 << 20)))
+    return nullptr;
+  Shape dims;
+  llvm::copy_if(reduce.getDims(), std::back_inserter(dims),
+                [&](int64_t dim) { return shapeOf(x)[dim] > 1; });
+  llvm::sort(dims);
+  // The second-last of several dimensions is an outer one in both common layouts.
+  int64_t dim = dims[dims.size() > 1 ? dims.size() - 2 : 0], extent = shapeOf(x)[dim];
+  Reduction kind = reduce.getKind();
+  if (dims.size() > 1 && extent >= 8) {
+    llvm::erase(dims, dim);
+    return b.reduce(kind, b.reduce(kind, x, dims), dim);
+  }
+  dim = *llvm::max_element(dims, [&](int64_t i, int64_t j) { return shapeOf(x)[i] < shapeOf(x)[j]; });
+  extent = shapeOf(x)[dim];
+  constexpr int64_t run = 4096;
+  if (extent < 2 * run || rankOf(x) == maxRank)
+    return nullptr;
+  int64_t whole = extent / run * run;
+  Shape shape(shapeOf(x));
+  shape[dim] = extent / run;
+  shape.insert(shape.begin() + dim + 1, run);
+  Value runs = b.reduce(kind, b.reshape(b.slice(x, dim, 0, whole), shape), dim + 1);
+  Value rest = b.slice(x, dim, whole, extent - whole);
+  return b.reduce(kind, b.concat({b.squeeze(runs, dim + 1), rest}, dim), dims);
+}
+
+struct Simplify : impl::SimplifyPassBase<Simplify> {
+  void runOnOperation() override {
+    applyRules(getOperation(), {foldConstant, moveConstantRight, simplifyWithSplat,
+                                foldScaleOrShift, foldPaddingIntoWindow, hoistElementwise,
+                                extendEarlierConcat, scaleRowsAfterProduct, splitLongReduction});
+  }
+};
+
+} // namespace
+} // namespace tcc
