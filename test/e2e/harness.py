@@ -11,6 +11,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from library import Library, tensors_of
+from zoo.weights import randomize as randomize
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TCC_BUILD", ROOT / "build")).resolve()
@@ -94,46 +95,6 @@ def reference(model, inputs):
     """PyTorch's outputs as a flat list. In-place ops leave `inputs` as they were."""
     with torch.no_grad():
         return tensors_of(model(*copy_of(tuple(inputs))))
-
-
-def randomize(network, *inputs, seed=0):
-    """Gives a fresh network weights that expose mistakes, and returns it in evaluation mode.
-
-    As initialised, norms are identities, some branches are multiplied by zero, and outputs can be
-    as small as 1e-13 whatever the input.
-    """
-    torch.manual_seed(seed)
-    with torch.no_grad():
-        for parameter in network.parameters():
-            if parameter.numel() and (parameter == parameter.flatten()[0]).all():
-                is_scale = parameter.dim() == 1 and parameter.flatten()[0] != 0
-                parameter.uniform_(0.5, 1.5) if is_scale else parameter.normal_(0, 0.1)
-
-        def vary(tensor):
-            return torch.randn_like(tensor) if tensor.is_floating_point() else tensor
-
-        network.eval()
-        norms = [m for m in network.modules() if getattr(m, "running_mean", None) is not None]
-        hooks = [norm.register_forward_pre_hook(_adopt_statistics) for norm in norms]
-        if norms:
-            network(*pytree.tree_map_only(torch.Tensor, lambda t: torch.cat([t, vary(t)]), inputs))
-        for hook in hooks:
-            hook.remove()
-
-    if any(tensor.is_floating_point() for tensor in tensors_of(inputs)):
-        first = reference(network, inputs)[0]
-        second = reference(network, pytree.tree_map_only(torch.Tensor, vary, inputs))[0]
-        change = (first - second).abs().max() / first.abs().max()
-        assert change > 10 * NETWORK_TOLERANCE, "the network's output hardly follows its input"
-    return network
-
-
-def _adopt_statistics(norm, arguments):
-    channels = arguments[0].transpose(0, 1).flatten(1)
-    variance = channels.var(1)
-    norm.running_mean.copy_(channels.mean(1))
-    # A channel that is nearly constant in this batch would otherwise amplify rounding errors.
-    norm.running_var.copy_(variance + 0.1 * channels.square().mean())
 
 
 def assert_matches(actual, expected, tolerance=None):

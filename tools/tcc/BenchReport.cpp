@@ -31,7 +31,7 @@ std::vector<LayerTime> sumByOp(const std::vector<LayerTime> &layers) {
   std::vector<LayerTime> ops;
   for (const auto &[op, sum] : sums)
     ops.push_back(sum);
-  std::ranges::stable_sort(ops, std::greater(), &LayerTime::nanoseconds);
+  std::ranges::sort(ops, std::greater(), &LayerTime::nanoseconds);
   return ops;
 }
 

@@ -1,0 +1,123 @@
+"""The file that each runtime loads. All but tcc's are cached, with what making them cost."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tcc" / "bench"
+BUILD = Path(os.environ.get("TCC_BUILD", Path(__file__).resolve().parents[2] / "build"))
+TCC = BUILD / "bin" / "tcc"
+
+
+class PeerError(Exception):
+    """A runtime cannot compile or run a network, or gives a wrong result."""
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_bytes: int
+
+
+@dataclass
+class Artifact:
+    path: Path
+    # None where the runtime loads the exported model itself.
+    compile_cost: Cost | None = None
+
+
+def run_measured(*command: object) -> tuple[Cost, str]:
+    """Runs a command. The memory is that of its largest process."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        cost = Cost(time.perf_counter() - start, usage.ru_maxrss * 1024)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise PeerError(errors.read()[-2000:].strip() or f"exit status {process.returncode}")
+        return cost, output.read()
+
+
+@dataclass
+class Case:
+    """One network at one batch."""
+
+    network: str
+    batch: int
+    tcc_flags: list[str]
+    recompile: bool
+
+    @property
+    def folder(self) -> Path:
+        name = f"{self.network.replace('/', '-')}-batch{self.batch}"
+        return CACHE / f"torch-{metadata.version('torch')}" / name
+
+    def _cached(self, name: str, make: Callable[[Path], Cost], again: bool = False) -> Artifact:
+        path = self.folder / name
+        # Written last, so a file that was interrupted is made again.
+        record = self.folder / f"{name}.json"
+        if again or not record.exists():
+            print(f"making {path}", file=sys.stderr)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            record.unlink(missing_ok=True)
+            record.write_text(json.dumps(asdict(make(path))))
+        return Artifact(path, Cost(**json.loads(record.read_text())))
+
+    def _prepare(self, job: str, path: Path) -> tuple[Cost, str]:
+        return run_measured(
+            sys.executable, "-m", "benchmark.prepare", job, self.network, self.batch, path
+        )
+
+    def pt2(self) -> Artifact:
+        return Artifact(self._cached("model.pt2", lambda p: self._prepare("pt2", p)[0]).path)
+
+    def onnx(self) -> Artifact:
+        return Artifact(self._cached("model.onnx", lambda p: self._prepare("onnx", p)[0]).path)
+
+    def tcc(self) -> Artifact:
+        path = self.folder / "model.so"
+        cost, _ = run_measured(TCC, "compile", self.pt2().path, "-o", path, *self.tcc_flags)
+        return Artifact(path, cost)
+
+    def inductor(self) -> Artifact:
+        def make(path: Path) -> Cost:
+            cost, output = self._prepare("inductor", path)
+            return Cost(float(output.split()[-1]), cost.peak_bytes)
+
+        return self._cached("inductor.pt2", make, self.recompile)
+
+    def iree(self) -> Artifact:
+        def make(path: Path) -> Cost:
+            tools, source = Path(sys.executable).parent, path.with_suffix(".mlir")
+            run_measured(tools / "iree-import-onnx", self.onnx().path, "-o", source)
+            try:
+                return run_measured(
+                    *(tools / "iree-compile", source, "-o", path, "--iree-opt-level=O3"),
+                    *("--iree-hal-target-device=local", "--iree-opt-data-tiling"),
+                    "--iree-hal-local-target-device-backends=llvm-cpu",
+                    "--iree-llvmcpu-target-cpu=host",
+                )[0]
+            finally:
+                source.unlink()
+
+        return self._cached("model.vmfb", make, self.recompile)
+
+
+PEERS: dict[str, Callable[[Case], Artifact]] = {
+    "tcc": Case.tcc,
+    "onnxruntime": Case.onnx,
+    "pytorch": Case.pt2,
+    "openvino": Case.onnx,
+    "aotinductor": Case.inductor,
+    "iree": Case.iree,
+}

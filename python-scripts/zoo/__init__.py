@@ -1,0 +1,1 @@
+"""Networks for the tests and the benchmark."""
