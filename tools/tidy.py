@@ -38,7 +38,8 @@ def with_includes(source: Path) -> list[Path]:
 
 
 def key_of(source: Path, command: str, version: str) -> str:
-    texts = [text_of(file) for file in (ROOT / ".clang-tidy", *with_includes(source))]
+    settings = [path for folder in source.parents if (path := folder / ".clang-tidy").exists()]
+    texts = [text_of(file) for file in (*settings, *with_includes(source))]
     parts = [version, command.replace(str(ROOT), ""), *texts]
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
