@@ -43,18 +43,23 @@ DType Saver::storedType(DType type) const {
   return isNumPy && type == DType::BF16 ? DType::F32 : type;
 }
 
+void Saver::refuse(const std::string &cause) const {
+  throw FileError(path, cause, TCC_ERROR_INVALID_ARGUMENT);
+}
+
+void Saver::checkCompression(Compression compression) const {
+  if (compression.level < 0 || compression.level > Compression::maxLevel)
+    refuse("the compression level must be 0 to 9, not " + std::to_string(compression.level));
+  if (compression.enabled() && (kind == FileFormat::Safetensors || kind == FileFormat::Npy))
+    refuse("this format has no compression; .ftz, .npz and .pt have");
+}
+
 void Saver::push(PendingTensor tensor) {
-  auto refuse = [&](const std::string &cause) {
-    throw FileError(path, cause, TCC_ERROR_INVALID_ARGUMENT);
-  };
   const std::string &name = tensor.source.name;
   tensor.source.checkSupported();
   if (!isUtf8(name))
     refuse("the name " + quote(name) + " is not UTF-8");
-  if (tensor.compression.level < 0 || tensor.compression.level > Compression::maxLevel)
-    refuse("the compression level must be 0 to 9, not " + std::to_string(tensor.compression.level));
-  if (tensor.compression.enabled() && (kind == FileFormat::Safetensors || kind == FileFormat::Npy))
-    refuse("this format has no compression; .ftz, .npz and .pt have");
+  checkCompression(tensor.compression);
   if (kind == FileFormat::Npy && !tensors.empty())
     refuse("an .npy file holds one tensor; write several to .npz or .safetensors");
   if (!names.insert(name).second)

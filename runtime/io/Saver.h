@@ -36,6 +36,9 @@ public:
   /// The type that the file has for `type`. NumPy lacks bf16, which f32 holds exactly.
   DType storedType(DType type) const;
 
+  /// Throws if the format cannot be compressed so.
+  void checkCompression(Compression compression) const;
+
   /// Keeps a reference: the elements are read by `save`.
   void push(std::string name, const Tensor &tensor, Compression compression = {});
   void push(PendingTensor tensor);
@@ -43,6 +46,8 @@ public:
   void save(const Progress &progress = nullptr) const;
 
 private:
+  [[noreturn]] void refuse(const std::string &cause) const;
+
   std::string path;
   FileFormat kind;
   std::vector<PendingTensor> tensors;

@@ -151,13 +151,26 @@ void withNativeType(DType type, const Visit &visit) {
   }
 }
 
-/// PyTorch reaches the 16-bit floats through float, even where that rounds twice.
+/// Truncates, and sets the last bit if any was lost, so that a later rounding is still correct.
+float roundToOdd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const uint32_t truncated =
+      std::bit_cast<uint32_t>(nearest) - (std::abs(double{nearest}) > std::abs(value));
+  return std::bit_cast<float>(truncated | (nearest != value));
+}
+
+/// On the way to a 16-bit float, PyTorch rounds a double once, but an integer twice.
 void castThroughFloat(DType from, const char *in, DType to, char *out, int64_t count) {
   constexpr int64_t blockSize = 2048;
   std::array<float, blockSize> block;
   for (int64_t done = 0; done < count; done += blockSize) {
     const int64_t size = std::min(blockSize, count - done);
-    castElements(from, in + done * elementSize(from), DType::F32, block.data(), size);
+    const char *part = in + done * elementSize(from);
+    if (const auto *doubles = reinterpret_cast<const double *>(part); from == DType::F64)
+      std::transform(doubles, doubles + size, block.begin(),
+                     [](double value) { return roundToOdd(value); });
+    else
+      castElements(from, part, DType::F32, block.data(), size);
     castElements(DType::F32, block.data(), to, out + done * elementSize(to), size);
   }
 }

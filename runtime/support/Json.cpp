@@ -6,7 +6,6 @@
 
 #include <charconv>
 #include <rapidjson/error/en.h>
-#include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 
 namespace tcc {
@@ -77,19 +76,13 @@ Json Json::parse(std::string_view text) {
     text.remove_prefix(byteOrderMark.size());
   if (text.size() > limits::jsonBytes)
     throw Error("its JSON is larger than " + formatBytes(limits::jsonBytes));
-  // RapidJSON does not check its own allocations.
-  struct CheckedAllocator : rapidjson::CrtAllocator {
-    void *Realloc(void *old, size_t oldSize, size_t size) {
-      void *memory = CrtAllocator::Realloc(old, oldSize, size);
-      if (!memory && size > 0)
-        throw std::bad_alloc();
-      return memory;
-    }
-  };
-  rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, CheckedAllocator> reader;
-  rapidjson::MemoryStream stream(text.data(), text.size());
+  // Parsing a copy in place keeps RapidJSON from allocating, which it does without checks.
+  std::string copy(text);
+  rapidjson::InsituStringStream stream(copy.data());
+  rapidjson::Reader reader;
   Builder builder;
-  constexpr unsigned flags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+  constexpr unsigned flags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
+                             rapidjson::kParseNanAndInfFlag;
   if (const rapidjson::ParseResult result = reader.Parse<flags>(stream, builder); !result) {
     std::string cause = rapidjson::GetParseError_En(result.Code());
     cause.pop_back();
