@@ -12,6 +12,16 @@ endfunction()
 tcc_unit_test(core_test SOURCES core/CpuTest.cpp core/InstanceTest.cpp core/PoolTest.cpp
               LIBRARIES tcc_core tcc_support)
 
+# The public headers, with the library that users link.
+tcc_unit_test(api_test SOURCES io/CheckpointTest.cpp storage/StorageTest.cpp storage/TensorTest.cpp
+                               storage/Headers.c LIBRARIES tcc_runtime tcc_support)
+set_source_files_properties(storage/Headers.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedantic")
+tcc_unit_test(io_test SOURCES io/PickleTest.cpp io/WeightMatchingTest.cpp support/SupportTest.cpp
+              LIBRARIES tcc_io)
+# Optimizing these takes far longer than running them.
+target_compile_options(api_test PRIVATE -O0)
+target_compile_options(io_test PRIVATE -O0)
+
 if(TCC_BUILD_COMPILER)
   tcc_unit_test(backend_test SOURCES backend/BackendTest.cpp LIBRARIES tcc_backend tcc_model)
 endif()

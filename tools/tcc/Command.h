@@ -83,5 +83,6 @@ Command runCommand();
 Command predictCommand();
 Command benchCommand();
 Command inspectCommand();
+Command convertCommand();
 
 } // namespace tcc

@@ -8,6 +8,7 @@
 #include "runtime/support/JsonWriter.h"
 #include "tcc/model.h"
 #include "tools/tcc/ModelOptions.h"
+#include "tools/tcc/TensorListing.h"
 #include "tools/tcc/Terminal.h"
 
 namespace tcc {
@@ -139,6 +140,8 @@ void inspect(const Arguments &arguments) {
   CompileOptions options = readCompileOptions(arguments);
   bool asJson = arguments.has("--json");
   InputFile file = InputFile::open(path);
+  if (wantsListing(file, arguments))
+    return listTensors(file, arguments);
   if (isCompiled(file, arguments))
     return print(inFile(path, [&] { return describeLibrary(file, asJson); }));
   print(describeModel(path, summarizeModel(path, options), asJson));
@@ -147,14 +150,15 @@ void inspect(const Arguments &arguments) {
 } // namespace
 
 Command inspectCommand() {
-  return {.name = "inspect",
-          .synopsis = "FILE",
-          .summary = "Describe a model, a compiled library or a checkpoint",
-          .details =
-              "For a model file this also says whether tcc can compile it. No code in FILE runs.",
-          .operands = {"FILE"},
-          .groups = {{"Options", {{"--json", "", "print JSON"}}}, importOptions()},
-          .run = inspect};
+  return {
+      .name = "inspect",
+      .synopsis = "FILE",
+      .summary = "Describe a model, a compiled library or a checkpoint",
+      .details =
+          "For a model file this also says whether tcc can compile it. No code in FILE runs.",
+      .operands = {"FILE"},
+      .groups = {{"Options", {{"--json", "", "print JSON"}}}, listingOptions(), importOptions()},
+      .run = inspect};
 }
 
 } // namespace tcc

@@ -35,6 +35,10 @@ void printError(std::string_view message) {
   std::fprintf(stderr, "tcc: error: %s", printableLines(message).c_str());
 }
 
+void printWarning(std::string_view message) {
+  std::fprintf(stderr, "tcc: warning: %s", printableLines(message).c_str());
+}
+
 std::string fixed(double number, int digits) {
   char text[400];
   std::snprintf(text, sizeof text, "%.*f", digits, number);

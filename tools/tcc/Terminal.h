@@ -14,6 +14,9 @@ std::string printableLines(std::string_view text);
 /// Writes "tcc: error: MESSAGE" to standard error, made safe for a terminal.
 void printError(std::string_view message);
 
+/// The same for "tcc: warning: MESSAGE".
+void printWarning(std::string_view message);
+
 /// `number` with this many digits after the point.
 std::string fixed(double number, int digits);
 

@@ -1,0 +1,3 @@
+/* The public headers are C99. */
+#include "tcc/checkpoint.h"
+#include "tcc/saver.h"
