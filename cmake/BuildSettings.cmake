@@ -26,6 +26,12 @@ if(TCC_SANITIZE)
   add_link_options(-fsanitize=${TCC_SANITIZE})
 endif()
 
+# The fuzzers of test/fuzz come with every Clang build that has AddressSanitizer.
+if(TCC_SANITIZE MATCHES "address" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(TCC_FUZZ ON)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 find_program(TCC_CCACHE ccache)
 if(TCC_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_C_COMPILER_LAUNCHER "${TCC_CCACHE}")
