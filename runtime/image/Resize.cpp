@@ -13,8 +13,6 @@ struct Taps {
   int64_t first = 0;
   std::vector<int32_t> weights;
 
-  int64_t end() const { return first + std::ssize(weights); }
-
   uint8_t apply(const uint8_t *firstPixel, int64_t stride) const {
     int32_t sum = 1 << (fractionBits - 1);
     for (size_t i = 0; i < weights.size(); ++i)
@@ -61,30 +59,35 @@ std::vector<Taps> tapsForAxis(int64_t source, int64_t resized, int64_t crop,
   return axis;
 }
 
+Image resampleColumns(const Image &image, const std::vector<Taps> &columns) {
+  Image result({image.size.height, std::ssize(columns)}, image.channels);
+  for (int64_t y = 0; y < image.size.height; ++y)
+    for (size_t x = 0; x < columns.size(); ++x)
+      for (int64_t c = 0; c < image.channels; ++c)
+        result.pixel(y, x)[c] =
+            columns[x].apply(image.pixel(y, columns[x].first) + c, image.channels);
+  return result;
+}
+
+Image resampleRows(const Image &image, const std::vector<Taps> &rows) {
+  Image result({std::ssize(rows), image.size.width}, image.channels);
+  int64_t rowBytes = image.size.width * image.channels;
+  for (size_t y = 0; y < rows.size(); ++y)
+    for (int64_t i = 0; i < rowBytes; ++i)
+      result.pixel(y, 0)[i] = rows[y].apply(image.pixel(rows[y].first, 0) + i, rowBytes);
+  return result;
+}
+
 } // namespace
 
 Image resizeAndCrop(const Image &image, Size resized, Size crop, Interpolation interpolation) {
-  Image result(crop, image.channels);
   auto columns = tapsForAxis(image.size.width, resized.width, crop.width, interpolation);
   auto rows = tapsForAxis(image.size.height, resized.height, crop.height, interpolation);
-  int64_t top = image.size.height, bottom = 0;
-  for (const Taps &row : rows) {
-    top = row.weights.empty() ? top : std::min(top, row.first);
-    bottom = std::max(bottom, row.end());
-  }
-
-  Image narrow({bottom - top, crop.width}, image.channels);
-  for (int64_t y = top; y < bottom; ++y)
-    for (int64_t x = 0; x < crop.width; ++x)
-      for (int64_t c = 0; c < image.channels; ++c)
-        narrow.pixel(y - top, x)[c] =
-            columns[x].apply(image.pixel(y, columns[x].first) + c, image.channels);
-
-  int64_t rowBytes = crop.width * image.channels;
-  for (int64_t y = 0; y < crop.height; ++y)
-    for (int64_t i = 0; i < rowBytes && !rows[y].weights.empty(); ++i)
-      result.pixel(y, 0)[i] = rows[y].apply(narrow.pixel(rows[y].first - top, 0) + i, rowBytes);
-  return result;
+  // Each pass rounds to bytes, so their order shows. This is the choice of Pillow 13.
+  int64_t rowsLost = image.size.height - resized.height;
+  if (rowsLost > 0 && rowsLost > 2 * (image.size.width - resized.width))
+    return resampleColumns(resampleRows(image, rows), columns);
+  return resampleRows(resampleColumns(image, columns), rows);
 }
 
 } // namespace tcc

@@ -154,8 +154,7 @@ Command inspectCommand() {
       .name = "inspect",
       .synopsis = "FILE",
       .summary = "Describe a model, a compiled library or a checkpoint",
-      .details =
-          "For a model file this also says whether tcc can compile it. No code in FILE runs.",
+      .details = "For a model file this says whether tcc can compile it. None of its code runs.",
       .operands = {"FILE"},
       .groups = {{"Options", {{"--json", "", "print JSON"}}}, listingOptions(), importOptions()},
       .run = inspect};

@@ -160,8 +160,8 @@ Command predictCommand() {
           .synopsis = "MODEL INPUT...",
           .summary = "Print the most likely classes of images or arrays",
           .details =
-              "MODEL is a compiled library or a model file. Each INPUT is a JPEG or PNG image, a\n"
-              "folder of them, or a tensor file with any number of samples along its first axis.",
+              "MODEL is a compiled library or a model file. INPUT is a JPEG or PNG image, a\n"
+              "folder of them, or a tensor file with samples along its first axis.",
           .operands = {"MODEL", "INPUT"},
           .takesMoreOperands = true,
           .groups = {{"Options",
