@@ -1,2 +1,3 @@
 add_subdirectory(backend)
 add_subdirectory(evaluate)
+add_subdirectory(import)

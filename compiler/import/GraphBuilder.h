@@ -12,6 +12,12 @@
 
 namespace tcc {
 
+/// The version of the dialect, which a saved module states in this attribute.
+inline constexpr llvm::StringLiteral versionAttr = "tcc.version";
+inline constexpr int64_t dialectVersion = 1;
+/// Marks an argument whose first extent is the run-time batch.
+inline constexpr llvm::StringLiteral batchedAttr = "tcc.batched";
+
 /// Throws `Error` unless `condition` holds. For what a file may get wrong.
 void require(bool condition, const llvm::Twine &message);
 
@@ -53,6 +59,9 @@ public:
   void noteUnsupported(llvm::StringRef op, llvm::StringRef layer);
   bool hasUnsupported() const { return !summary.unsupported.empty(); }
   void warn(std::string message);
+  /// Notes that the model changes a weight in place. The user is warned if the outputs depend on
+  /// it, for PyTorch would give other results on a second call.
+  void noteChangedWeight(llvm::StringRef name) { changedWeights.push_back(name.str()); }
 
   /// `x` in its `computeType`.
   Value widen(Value x);
@@ -66,10 +75,9 @@ public:
   HostTensor evaluate(Value x, llvm::StringRef what);
   /// As `check`, but if `failed` is a constant it throws now or does nothing.
   void checkAtRunTime(Value failed, llvm::StringRef message);
+  /// Builds a branch whose run-time checks count only when the scalar `condition` holds.
+  void inBranch(Value condition, llvm::function_ref<void()> body);
 
-  /// Whether any of `results` is computed from `source`.
-  static bool dependsOn(llvm::ArrayRef<Value> results, Value source);
-  llvm::ArrayRef<Value> getOutputs() const { return outputs; }
   const ModelSummary &getSummary() const { return summary; }
 
   /// Throws the list of unsupported ops, if there are any.
@@ -85,17 +93,20 @@ protected:
 
 private:
   [[noreturn]] void rejectOutputLayer() const;
+  void warnOfState();
 
   ImportedModel model;
   ModelSummary summary;
-  std::unique_ptr<mlir::Block> body;
+  std::unique_ptr<mlir::Block> block;
   llvm::SmallVector<Value> outputs;
+  Value branchCondition;
   bool foundOutputLayer = false;
   llvm::StringMap<int64_t> layerCalls;
   std::vector<std::string> layerNames;
   llvm::StringMap<DeclaredWeight> weights;
   llvm::StringMap<Value> loadedWeights;
   llvm::DenseMap<Value, Value> widened;
+  std::vector<std::string> changedWeights;
   Evaluator evaluator;
 };
 

@@ -17,6 +17,10 @@ struct DeclaredInput {
   std::optional<Shape> shape;
 };
 
+/// For each input, the `--input-shape` that is meant for it, or null.
+std::vector<const InputShape *> matchInputShapes(llvm::ArrayRef<DeclaredInput> declared,
+                                                 llvm::ArrayRef<InputShape> given);
+
 /// Settles each input's type and shape from the file and from `--input-shape`, which wins.
 std::vector<Port> resolveInputs(llvm::ArrayRef<DeclaredInput> declared,
                                 llvm::ArrayRef<InputShape> given);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "compiler/import/aten/Signature.h"
-#include "compiler/import/compose/Math.h"
 
 namespace tcc::aten {
 
@@ -27,10 +26,13 @@ public:
   Value value(llvm::StringRef name) const { return tensor(name).read(); }
   /// A tensor or a number, converted to the compute type of `dtype`; null for None.
   Value valueAs(llvm::StringRef name, DType dtype) const;
+  /// The same for an argument that cannot be None.
+  Expr operand(llvm::StringRef name, DType dtype) const;
   /// A tensor as floats: integers and bools become f32.
   Expr floats(llvm::StringRef name) const;
 
-  // Numbers, which may also come as constant tensors of one element.
+  // Numbers, which may also come as constant tensors of one element. A flag that is absent or None
+  // is false.
   bool flag(llvm::StringRef name) const;
   int64_t integer(llvm::StringRef name) const;
   double real(llvm::StringRef name) const;
@@ -57,7 +59,7 @@ public:
   GraphBuilder &g;
 
 private:
-  Object number(const Object &argument, llvm::StringRef name) const;
+  Object number(const Object &argument) const;
 
   const Signature &signature;
   std::vector<Object> arguments;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/import/aten/Tensor.h"
+#include "compiler/import/compose/Math.h"
 
 #include <variant>
 
@@ -25,6 +26,7 @@ public:
   Object(List value) : content(std::move(value)) {}
   /// Only for a handler's result, which the table turns into a new `Tensor`.
   Object(mlir::Value value) : content(value) {}
+  Object(compose::Expr value) : content(mlir::Value(value)) {}
   static Object ofInts(Dims values) { return List(values.begin(), values.end()); }
 
   bool isNone() const { return is<std::monostate>(); }

@@ -12,8 +12,9 @@ struct Arguments {
 
 /// One way to call an op, with PyTorch's names for the parameters: "max(self, int dim,
 /// keepdim=False)". A parameter needs a kind only to tell overloads apart: Tensor, int, bool,
-/// number, str or list. A default is None, True, False, [], a number or a 'string'. Options that
-/// mean nothing here (device, layout, pin_memory and so on) may be named in any call.
+/// number, str or list. A default is None, True, False, [], a number or a 'string'. Parameters
+/// after a `*` can only be named. Options that mean nothing here (device, layout, pin_memory and so
+/// on) may be named in any call.
 class Signature {
 public:
   explicit Signature(llvm::StringRef text);
@@ -33,6 +34,7 @@ private:
     bool accepts(const Object &argument) const;
   };
   std::vector<Parameter> parameters;
+  size_t mostPositional = SIZE_MAX;
 };
 
 } // namespace tcc::aten

@@ -41,8 +41,8 @@ private:
     ResultOrder order;
     std::string family;
   };
-  Object callOverload(GraphBuilder &g, llvm::ArrayRef<Overload> overloads,
-                      const Arguments &arguments, bool inPlace) const;
+  enum class Form { Plain, InPlace, Copying };
+  std::pair<llvm::ArrayRef<Overload>, Form> find(llvm::StringRef op) const;
 
   llvm::StringMap<std::vector<Overload>> ops;
   std::string family;

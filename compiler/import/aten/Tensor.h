@@ -28,6 +28,8 @@ public:
   /// and converted.
   void write(mlir::Value value) const;
   bool wasWritten() const;
+  /// For a copy that stands in for a view: a write throws `reason` instead of going astray.
+  void forbidWrites(const char *reason) const;
 
   // Views. Dimensions are not negative.
   Tensor reshaped(Dims shape) const;
@@ -35,7 +37,9 @@ public:
   Tensor sliced(int64_t dim, int64_t start, int64_t size, int64_t step = 1) const;
   Tensor expanded(Dims shape) const;
   /// A view of the whole storage, as `as_strided` gives.
-  Tensor restrided(const Layout &layout) const;
+  Tensor ofStorage(const Layout &layout) const;
+  /// Any view that `restride` describes by how it changes a layout, such as a diagonal.
+  Tensor restrided(llvm::function_ref<Layout(const Layout &)> restride) const;
   /// Turns this very tensor into a view of itself, as `unsqueeze_` does.
   void become(const Tensor &view) const;
 
@@ -53,6 +57,7 @@ private:
   explicit Tensor(std::shared_ptr<State> state) : state(std::move(state)) {}
   Tensor derive(Layout layout, std::function<mlir::Value(mlir::Value)> read,
                 std::function<mlir::Value(mlir::Value, mlir::Value)> writeBack) const;
+  Tensor picked(const Layout &positions, Layout layout) const;
 
   std::shared_ptr<State> state;
 };

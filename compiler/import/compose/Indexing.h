@@ -22,17 +22,10 @@ mlir::Value padFromSelf(GraphBuilder &g, mlir::Value x, PadMode mode, Dims low, 
 /// Repeats the whole of `x`, `repeats[d]` times along each dimension d.
 mlir::Value tile(GraphBuilder &g, mlir::Value x, Dims repeats);
 
+/// Repeats each position of `dim` `count` times in a row.
+mlir::Value repeatEach(GraphBuilder &g, mlir::Value x, int64_t dim, int64_t count);
+
 /// Keeps the upper or lower triangle of the last two dimensions, from `diagonal` on.
 mlir::Value triangle(GraphBuilder &g, mlir::Value x, bool upper, int64_t diagonal);
-
-/// One term of an output position in a resampling.
-struct Tap {
-  int64_t index;
-  double weight;
-};
-/// Position i of the result along `dim` is the weighted sum of `taps[i]`. Every mode of resizing
-/// is this, once for each dimension. A single tap of weight one works for any element type.
-mlir::Value resample(GraphBuilder &g, mlir::Value x, int64_t dim,
-                     llvm::ArrayRef<llvm::SmallVector<Tap, 4>> taps);
 
 } // namespace tcc::compose

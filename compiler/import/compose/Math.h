@@ -12,7 +12,9 @@ public:
 
   /// A tensor or a number, as the other operand of an `Expr`.
   struct Operand {
-    Operand(double number) : number(number) {}
+    template <typename Number>
+      requires std::is_arithmetic_v<Number>
+    Operand(Number number) : number(static_cast<double>(number)) {}
     Operand(mlir::Value value) : value(value) {}
     Operand(Expr expr) : value(expr) {}
     mlir::Value value;
@@ -60,6 +62,10 @@ Expr truncate(Expr x);
 Expr isInfinite(Expr x);
 /// Whether the sign bit is set, as it is in -0.
 Expr signBit(Expr x);
+/// `magnitude`, negated where the sign bit of `x` is set.
+Expr withSignOf(Expr magnitude, Expr x);
+/// x * log(y), and zero where x is zero.
+Expr xLogY(Expr x, Expr y);
 /// The quotient rounded down, and its remainder, which has the divisor's sign.
 Expr floorDivide(Expr a, Expr b);
 Expr floorRemainder(Expr a, Expr b);

@@ -1,0 +1,12 @@
+add_library(tcc_import STATIC
+  DialectReader.cpp
+  GraphBuilder.cpp
+  Import.cpp
+  Inputs.cpp
+  Promotion.cpp
+  Weights.cpp)
+target_link_libraries(tcc_import PUBLIC tcc_dialect tcc_evaluate tcc_io)
+
+add_subdirectory(aten)
+add_subdirectory(compose)
+add_subdirectory(pt2)

@@ -1,0 +1,160 @@
+#include "compiler/import/Importers.h"
+#include "dialect/Dialect.h"
+#include "runtime/support/Text.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+constexpr int64_t maxNesting = 100;
+constexpr size_t longestDiagnostic = 400;
+
+/// MLIR's parser recurses once for each open bracket.
+void checkNesting(StringRef text) {
+  int64_t depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    char c = text[i];
+    if (c == '"') {
+      for (++i; i < text.size() && text[i] != '"' && text[i] != '\n'; ++i)
+        i += text[i] == '\\';
+    } else if (text.substr(i).starts_with("//")) {
+      i = std::min(text.find('\n', i), text.size());
+    } else if (StringRef("([{<").contains(c)) {
+      require(++depth <= maxNesting,
+              "brackets are nested more than " + Twine(maxNesting) + " deep");
+    } else if (StringRef(")]}>").contains(c) && depth > 0 && !(c == '>' && text[i - 1] == '-')) {
+      --depth;
+    }
+  }
+}
+
+std::string describe(Diagnostic &diagnostic) {
+  std::string text = printable(diagnostic.str().substr(0, longestDiagnostic));
+  if (auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+      place && place.getLine() > 0)
+    return "line " + std::to_string(place.getLine()) + ": " + text;
+  std::string layer = getLayerName(diagnostic.getLocation());
+  return layer.empty() ? text : "layer " + quote(layer) + ": " + text;
+}
+
+OwningOpRef<ModuleOp> parse(const InputFile &file, MLIRContext *context) {
+  Bytes content = file.loadAll();
+  if (!StringRef(content.view()).starts_with("ML\xefR"))
+    checkNesting(content.view());
+  // Text must end in a null, and bytecode be aligned; a copy is both.
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(content.view()), {});
+  std::string problem;
+  ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
+    if (problem.empty())
+      problem = describe(diagnostic);
+  });
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, context);
+  require(bool(module), problem.empty() ? "the module is damaged" : problem);
+  return module;
+}
+
+func::FuncOp findMain(ModuleOp module) {
+  if (Attribute attribute = module->getAttr(versionAttr)) {
+    auto version = dyn_cast<IntegerAttr>(attribute);
+    require(version && version.getValue() == dialectVersion,
+            "the module is not in version " + Twine(dialectVersion) +
+                " of the tcc dialect, which this tcc reads; compile the original model again");
+  }
+  auto main = module.lookupSymbol<func::FuncOp>("main");
+  require(main && main.getBody().hasOneBlock() && isa<func::ReturnOp>(main.front().back()),
+          "the module needs a `func.func @main` of one block");
+  return main;
+}
+
+SmallVector<DeclaredInput> declareInputs(func::FuncOp main) {
+  SmallVector<DeclaredInput> inputs;
+  for (auto [index, argument] : llvm::enumerate(main.getArguments())) {
+    auto name = main.getArgAttrOfType<StringAttr>(index, portNameAttr);
+    DeclaredInput input{name ? name.str() : "input" + std::to_string(index)};
+    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    require(type && type.hasStaticShape() && !type.getEncoding() && toDType(type.getElementType()),
+            "input " + quote(input.name) + " is not a tensor of a static shape and a known type");
+    input.dtype = toDType(type.getElementType());
+    input.shape = Shape(type.getShape());
+    if (main.getArgAttr(index, batchedAttr) && type.getRank() > 0 && type.getDimSize(0) == 1)
+      input.shape->front() = DeclaredInput::dynamic;
+    inputs.push_back(std::move(input));
+  }
+  return inputs;
+}
+
+StringAttr weightName(Operation &op) {
+  return op.hasTrait<OpTrait::ConstantLike>() ? op.getAttrOfType<StringAttr>("name") : nullptr;
+}
+
+void declareWeights(Block &body, GraphBuilder &g) {
+  std::vector<DeclaredWeight> weights;
+  llvm::StringMap<Attribute> valueOfName;
+  for (Operation &op : body) {
+    StringAttr name = weightName(op);
+    if (!name)
+      continue;
+    auto [known, isNew] = valueOfName.try_emplace(name, op.getAttr("value"));
+    require(known->second == op.getAttr("value"), "two weights are called " + quote(name.str()));
+    Value value = op.getResult(0);
+    if (isNew)
+      weights.push_back({name.str(), dtypeOf(value), Shape(shapeOf(value)), [value] {
+                           // The module's own resource goes when the module does.
+                           HostTensor copy = HostTensor::allocate(dtypeOf(value), shapeOf(value));
+                           getConstant(value)->copyTo(copy);
+                           return copy;
+                         }});
+  }
+  g.declareWeights(std::move(weights));
+}
+
+} // namespace
+
+void importDialect(const InputFile &file, GraphBuilder &g) {
+  OwningOpRef<ModuleOp> module = parse(file, g.builder.getContext());
+  func::FuncOp main = findMain(*module);
+  Block &body = main.front();
+  for (Operation &op : body.without_terminator()) {
+    StringRef name = op.getName().getStringRef();
+    g.countOp(name);
+    if (!isa<ShapeRule>(op) && name != "tcc.constant" && name != "tcc.check")
+      g.noteUnsupported(name, getLayerName(op.getLoc()));
+  }
+  g.rejectUnsupported();
+  declareWeights(body, g);
+
+  IRMapping copies;
+  SmallVector<DeclaredInput> declared = declareInputs(main);
+  for (auto [input, saved, value] :
+       llvm::zip(declared, body.getArguments(), g.addInputs(declared))) {
+    if (saved.getType() != value.getType())
+      throw Error("input " + quote(input.name) + " was saved as " + formatShape(shapeOf(saved)) +
+                  ":" + std::string(dtypeName(dtypeOf(saved))) +
+                  ", which a module cannot change; compile the original model instead");
+    copies.map(saved, value);
+  }
+
+  for (Operation &op : body.without_terminator()) {
+    StringAttr name = weightName(op);
+    if (name && !g.options.weights.empty())
+      copies.map(op.getResult(0), g.weight(name));
+    else
+      g.builder.clone(op, copies);
+    std::string layer = getLayerName(op.getLoc());
+    if (op.getNumResults() == 1 && layer != getLayerName(op.getNextNode()->getLoc()) &&
+        g.layerEnded(layer, [&] { return SmallVector<Value>{copies.lookup(op.getResult(0))}; }))
+      return;
+  }
+  g.setOutputs(llvm::map_to_vector(body.getTerminator()->getOperands(),
+                                   [&](Value result) { return copies.lookup(result); }));
+}
+
+} // namespace tcc

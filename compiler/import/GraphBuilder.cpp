@@ -1,0 +1,296 @@
+#include "compiler/import/GraphBuilder.h"
+
+#include "dialect/Dialect.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/Text.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+/// An error that already names its layer.
+class LayerError : public Error {
+  using Error::Error;
+};
+
+/// The most elements that an importer may compute in one tensor, to learn a shape or an index.
+constexpr int64_t maxEvaluatedElements = int64_t{1} << 28;
+constexpr size_t namesToShow = 3;
+
+std::string listSome(ArrayRef<std::string> names) {
+  std::string text = llvm::join(llvm::map_range(names.take_front(namesToShow), quote), ", ");
+  if (names.size() > namesToShow)
+    text += " and " + std::to_string(names.size() - namesToShow) + " more";
+  return text;
+}
+
+} // namespace
+
+void require(bool condition, const Twine &message) {
+  if (!condition)
+    throw Error(message.str());
+}
+
+int64_t wrapDim(int64_t dim, int64_t rank) {
+  int64_t limit = std::max<int64_t>(rank, 1);
+  require(dim >= -limit && dim < limit,
+          "dimension " + Twine(dim) + " is out of range for a tensor of rank " + Twine(rank));
+  return dim < 0 ? dim + limit : dim;
+}
+
+Shape wrapDims(Dims dims, int64_t rank) {
+  Shape wrapped;
+  for (int64_t dim : dims)
+    wrapped.push_back(wrapDim(dim, rank));
+  llvm::sort(wrapped);
+  require(std::adjacent_find(wrapped.begin(), wrapped.end()) == wrapped.end(),
+          "a dimension is given twice");
+  return rank == 0 ? Shape() : wrapped;
+}
+
+void checkShape(Dims shape) {
+  require(shape.size() <= maxRank,
+          "a tensor has " + Twine(shape.size()) + " dimensions; the limit is " + Twine(maxRank));
+  Shape nonzero;
+  for (int64_t extent : shape) {
+    require(extent >= 0, "a tensor has the negative extent " + Twine(extent));
+    nonzero.push_back(std::max<int64_t>(extent, 1));
+  }
+  if (product(nonzero) > maxElements)
+    throw Error("a tensor of shape " + formatShape(shape) + " is too large");
+}
+
+GraphBuilder::GraphBuilder(OpBuilder &builder, const CompileOptions &options, int64_t batch)
+    : TensorBuilder(builder, builder.getUnknownLoc()), options(options), batch(batch),
+      block(std::make_unique<Block>()) {
+  builder.setInsertionPointToEnd(block.get());
+}
+
+void GraphBuilder::fail(const std::string &message) { throw Error(message); }
+
+SmallVector<Value> GraphBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
+  summary.inputs = resolveInputs(declared, options.inputShapes);
+  SmallVector<Value> values;
+  for (const Port &port : summary.inputs) {
+    Shape shape{Dims(port.shape)};
+    if (port.batched)
+      shape[0] = batch;
+    checkShape(shape);
+    values.push_back(block->addArgument(tensorType(shape, port.dtype), builder.getUnknownLoc()));
+    model.batchedInputs.push_back(port.batched);
+  }
+  return values;
+}
+
+void GraphBuilder::declareWeights(std::vector<DeclaredWeight> declared) {
+  llvm::StringSet<> counted;
+  for (const DeclaredWeight &weight : declared) {
+    checkShape(weight.shape);
+    if (weight.required && (weight.identity.empty() || counted.insert(weight.identity).second))
+      summary.parameters += product(weight.shape);
+  }
+  if (!options.weights.empty())
+    if (std::string warning = replaceWeights(declared, options); !warning.empty())
+      warn(std::move(warning));
+  for (DeclaredWeight &weight : declared) {
+    std::string name = weight.name;
+    weights[name] = std::move(weight);
+  }
+}
+
+Value GraphBuilder::weight(StringRef name) {
+  auto found = weights.find(name);
+  require(found != weights.end(), "the file lacks the weight " + quote(name));
+  const DeclaredWeight &declared = found->second;
+  Value &value =
+      loadedWeights[declared.identity.empty() ? "name " + name.str() : declared.identity];
+  if (!value) {
+    HostTensor dense = declared.load().contiguous();
+    value = constant(dense.shape(), dense.dtype, {dense.data, dense.elements<char>()}, name);
+  }
+  return value;
+}
+
+Value GraphBuilder::literal(const HostTensor &tensor) {
+  checkShape(tensor.shape());
+  if (tensor.isSplat() && tensor.count() > 1)
+    return broadcast(literal(tensor.view({{}, {}, tensor.layout.offset})), tensor.shape());
+  HostTensor dense = tensor.contiguous();
+  return constant(dense.shape(), dense.dtype, {dense.data, dense.elements<char>()});
+}
+
+void GraphBuilder::setOutputs(ArrayRef<Value> values) {
+  if (foundOutputLayer)
+    return;
+  outputs.assign(values.begin(), values.end());
+  summary.outputs.clear();
+  bool hasBatch = llvm::is_contained(model.batchedInputs, true);
+  for (auto [index, value] : llvm::enumerate(values)) {
+    Port port{"output" + std::to_string(index), dtypeOf(value), shapeOf(value).vec()};
+    port.batched = hasBatch && !port.shape.empty() && port.shape[0] == batch;
+    summary.outputs.push_back(std::move(port));
+  }
+}
+
+void GraphBuilder::inLayer(StringRef layer, StringRef op, function_ref<void()> body) {
+  llvm::SaveAndRestore<Location> restore(
+      location, layer.empty() ? location : NameLoc::get(builder.getStringAttr(layer)));
+  try {
+    body();
+  } catch (const LayerError &) {
+    throw;
+  } catch (const FileError &) {
+    throw;
+  } catch (const Error &error) {
+    std::string place = printable(op);
+    if (!layer.empty())
+      place = "layer " + quote(layer) + (op.empty() ? "" : " (" + place + ")");
+    throw LayerError(place.empty() ? error.what() : place + ": " + error.what());
+  }
+}
+
+bool GraphBuilder::layerEnded(StringRef layer, function_ref<SmallVector<Value>()> results) {
+  if (options.outputLayer.empty() || foundOutputLayer || layer.empty())
+    return foundOutputLayer;
+  int64_t call = layerCalls[layer]++;
+  layerNames.push_back(call == 0 ? layer.str() : (layer + "@" + Twine(call)).str());
+  if (layerNames.back() != options.outputLayer)
+    return false;
+  setOutputs(results());
+  foundOutputLayer = true;
+  return true;
+}
+
+void GraphBuilder::rejectOutputLayer() const {
+  std::vector<std::string> nearest = layerNames;
+  auto rank = [&](StringRef name) {
+    return std::pair(name.edit_distance(options.outputLayer), name);
+  };
+  llvm::sort(nearest, [&](StringRef a, StringRef b) { return rank(a) < rank(b); });
+  throw Error("--output-layer: the model computes nothing in a layer called " +
+              quote(options.outputLayer) +
+              (nearest.empty() ? "; it names no layers" : "; its layers are " + listSome(nearest)));
+}
+
+void GraphBuilder::noteUnsupported(StringRef op, StringRef layer) {
+  summary.unsupported[op.str()].push_back(layer.str());
+}
+
+void GraphBuilder::rejectUnsupported() const {
+  if (summary.unsupported.empty())
+    return;
+  std::string message =
+      "the model uses " + countOf(summary.unsupported.size(), "op") + " that tcc does not support:";
+  for (const auto &[op, uses] : summary.unsupported) {
+    message += "\n  " + printable(op) + ": " + countOf(uses.size(), "use");
+    std::vector<std::string> layers;
+    llvm::StringSet<> seen;
+    for (const std::string &layer : uses)
+      if (!layer.empty() && seen.insert(layer).second)
+        layers.push_back(layer);
+    if (!layers.empty())
+      message += ", in " + listSome(layers);
+  }
+  throw Error(message + "\nRewrite those layers with the ops in docs/ops.md, or stop before them "
+                        "with --output-layer.");
+}
+
+void GraphBuilder::warn(std::string message) {
+  if (!llvm::is_contained(model.warnings, message))
+    model.warnings.push_back(std::move(message));
+}
+
+Value GraphBuilder::widen(Value x) {
+  Value &wide = widened[x];
+  if (!wide)
+    wide = cast(x, computeType(dtypeOf(x)));
+  return wide;
+}
+
+Value GraphBuilder::narrow(Value x, DType dtype) {
+  if (dtypeOf(x) == dtype || !isFloat(dtype) || computeType(dtype) == dtype)
+    return cast(x, dtype);
+  Value wide = cast(x, DType::F32);
+  Value result = cast(wide, dtype);
+  widened[result] = wide;
+  return result;
+}
+
+std::optional<HostTensor> GraphBuilder::tryEvaluate(Value x) {
+  if (countOf(x) > maxEvaluatedElements)
+    return std::nullopt;
+  return evaluator.evaluate(x);
+}
+
+HostTensor GraphBuilder::evaluate(Value x, StringRef what) {
+  std::optional<HostTensor> value = tryEvaluate(x);
+  require(value.has_value(), what + " depends on the data, but must be known when compiling");
+  return *value;
+}
+
+void GraphBuilder::checkAtRunTime(Value failed, StringRef message) {
+  if (branchCondition)
+    failed = op("and", {failed, branchCondition});
+  if (std::optional<HostTensor> known = tryEvaluate(failed))
+    require(!llvm::is_contained(known->toIntegers(), 1), message);
+  else
+    check(failed, message);
+}
+
+void GraphBuilder::inBranch(Value condition, function_ref<void()> body) {
+  llvm::SaveAndRestore restore(
+      branchCondition, branchCondition ? op("and", {branchCondition, condition}) : condition);
+  body();
+}
+
+/// Dead ops are gone by now, so a weight that is left is one that matters.
+void GraphBuilder::warnOfState() {
+  std::vector<std::string> state;
+  llvm::sort(changedWeights);
+  for (Operation &op : *block)
+    if (auto name = op.getAttrOfType<StringAttr>("name"))
+      if (llvm::binary_search(changedWeights, name.str()))
+        state.push_back(name.str());
+  if (!state.empty())
+    warn(
+        "the model changes " + listSome(state) +
+        " as it runs, but a compiled model keeps no state: every run starts from the saved values");
+}
+
+ImportedModel GraphBuilder::finish() {
+  rejectUnsupported();
+  if (!options.outputLayer.empty() && !foundOutputLayer)
+    rejectOutputLayer();
+  require(!outputs.empty(), "the model returns no tensor");
+
+  Location nowhere = builder.getUnknownLoc();
+  func::ReturnOp::create(builder, nowhere, outputs);
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+  warnOfState();
+
+  model.module = ModuleOp::create(nowhere);
+  (*model.module)->setAttr(versionAttr, builder.getI64IntegerAttr(dialectVersion));
+  builder.setInsertionPointToEnd(model.module->getBody());
+  auto main = func::FuncOp::create(
+      builder, nowhere, "main",
+      builder.getFunctionType(block->getArgumentTypes(), ValueRange(outputs).getTypes()));
+  main.getBody().push_back(block.release());
+  for (auto [index, port] : llvm::enumerate(summary.inputs)) {
+    main.setArgAttr(index, portNameAttr, builder.getStringAttr(port.name));
+    if (port.batched)
+      main.setArgAttr(index, batchedAttr, builder.getUnitAttr());
+  }
+  for (auto [index, port] : llvm::enumerate(summary.outputs))
+    main.setResultAttr(index, portNameAttr, builder.getStringAttr(port.name));
+  return std::move(model);
+}
+
+} // namespace tcc

@@ -1,0 +1,75 @@
+#include "compiler/import/Import.h"
+
+#include "compiler/import/Importers.h"
+#include "dialect/Dialect.h"
+#include "runtime/io/FileFormat.h"
+#include "runtime/support/Failure.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace tcc {
+namespace {
+
+using Importer = void (*)(const InputFile &, GraphBuilder &);
+
+Importer importerFor(const InputFile &file, FileFormat format) {
+  switch (format) {
+  case FileFormat::Pt2:
+    return importPt2;
+  case FileFormat::MlirText:
+  case FileFormat::MlirBytecode:
+    return importDialect;
+  default:
+    rejectFormat(file, format, "a model");
+  }
+}
+
+ImportedModel run(Importer importer, const InputFile &file, GraphBuilder &g) {
+  g.builder.getContext()->loadDialect<TccDialect, mlir::func::FuncDialect>();
+  try {
+    importer(file, g);
+  } catch (const Error &) {
+    // What is missing matters more than whatever followed from it.
+    g.rejectUnsupported();
+    throw;
+  }
+  return g.finish();
+}
+
+} // namespace
+
+ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
+                          const CompileOptions &options, int64_t batch) {
+  return inFile(path, [&] {
+    InputFile file = InputFile::open(path);
+    mlir::OpBuilder builder(&context);
+    GraphBuilder g(builder, options, batch);
+    return run(importerFor(file, detectFormat(file)), file, g);
+  });
+}
+
+ModelSummary describeModel(mlir::MLIRContext &context, const std::string &path,
+                           const CompileOptions &options) {
+  return inFile(path, [&] {
+    InputFile file = InputFile::open(path);
+    FileFormat format = detectFormat(file);
+    Importer importer = importerFor(file, format);
+    mlir::OpBuilder builder(&context);
+    GraphBuilder g(builder, options, 1);
+    std::string problem;
+    try {
+      run(importer, file, g);
+    } catch (const Error &error) {
+      bool isUnreadable = g.getSummary().ops.empty() && g.getSummary().parameters == 0;
+      if (isUnreadable)
+        throw;
+      problem = error.what();
+    }
+    ModelSummary summary = g.getSummary();
+    summary.format = formatName(format);
+    summary.problem = std::move(problem);
+    return summary;
+  });
+}
+
+} // namespace tcc

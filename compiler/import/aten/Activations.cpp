@@ -1,0 +1,119 @@
+#include "compiler/import/aten/Families.h"
+
+using llvm::StringRef;
+
+namespace tcc::aten {
+namespace {
+
+Expr input(const Call &c) { return {c.g, c.self().read()}; }
+
+Object gelu(const Call &c) {
+  const std::string &form = c.string("approximate");
+  require(form == "none" || form == "tanh", "the approximation must be 'none' or 'tanh'");
+  return form == "tanh" ? compose::geluTanh(input(c)) : input(c).apply("gelu");
+}
+
+Object prelu(const Call &c) {
+  Value slope = c.value("weight");
+  int64_t rank = c.self().rank();
+  slope = rank >= 2 ? c.g.alongDim(slope, 1, rank) : c.g.reshape(slope, {});
+  return input(c).apply("leaky_relu", slope);
+}
+
+Object hardtanh(const Call &c) {
+  DType dtype = c.self().dtype();
+  return compose::clamp(input(c), c.operand("min_val", dtype), c.operand("max_val", dtype));
+}
+
+Object softplus(const Call &c) {
+  Expr x = input(c), scaled = x * c.real("beta");
+  return (scaled > c.real("threshold")).select(x, compose::softplus(scaled) / c.real("beta"));
+}
+
+Object glu(const Call &c) {
+  int64_t dim = c.dim();
+  require(c.self().rank() > 0 && c.self().shape()[dim] % 2 == 0,
+          "the dimension to halve must have an even size");
+  int64_t half = c.self().shape()[dim] / 2;
+  Expr gate(c.g, c.g.slice(input(c), dim, half, half));
+  return gate.apply("sigmoid") * c.g.slice(input(c), dim, 0, half);
+}
+
+Expr logSigmoid(const Call &c) { return -compose::softplus(-input(c)); }
+
+Object softmax(const Call &c, StringRef op, bool safe) {
+  DType dtype = c.flag("half_to_float") ? DType::F32 : c.dtypeOr(c.self().dtype());
+  Value x = c.valueAs("self", dtype);
+  Value rows = rankOf(x) == 0 ? c.g.unsqueeze(x, 0) : x;
+  Value y = c.g.op(op, {rows}, {c.g.intAttr("dim", c.dim()), c.g.flagAttr("safe", safe)});
+  return c.result(c.g.reshape(y, shapeOf(x)), dtype);
+}
+
+Object dropout(const Call &c) {
+  require(!c.flag("train") || c.real("p") == 0,
+          std::string("dropout is random in training mode") + callEvalAdvice);
+  return c.self();
+}
+
+} // namespace
+
+void addActivationOps(Table &table) {
+  table.startFamily("Activations", ResultOrder::LikeArguments);
+  table.add("relu(self)", [](const Call &c) { return input(c).apply("relu"); });
+  table.add("relu6(self)", [](const Call &c) { return compose::clamp(input(c), 0, 6); });
+  table.add("leaky_relu(self, negative_slope=0.01)",
+            [](const Call &c) { return input(c).apply("leaky_relu", c.real("negative_slope")); });
+  table.add("prelu(self, weight)", prelu);
+  table.add("_prelu_kernel(self, weight)",
+            [](const Call &c) { return input(c).apply("leaky_relu", c.value("weight")); });
+  table.add("rrelu(self, lower=0.125, upper=0.3333333333333333, training=False, generator=None)",
+            [](const Call &c) {
+              require(!c.flag("training"),
+                      std::string("rrelu is random in training mode") + callEvalAdvice);
+              return input(c).apply("leaky_relu", (c.real("lower") + c.real("upper")) / 2);
+            });
+  table.add("hardtanh(self, min_val=-1, max_val=1)", hardtanh);
+  table.add("hardsigmoid(self)", [](const Call &c) { return compose::hardSigmoid(input(c)); });
+  table.add("hardswish(self)", [](const Call &c) { return compose::hardSwish(input(c)); });
+  table.add("silu(self)", [](const Call &c) { return input(c).apply("silu"); });
+  table.add("mish(self)", [](const Call &c) { return compose::mish(input(c)); });
+  table.add("gelu(self, approximate='none')", gelu);
+  table.add("elu(self, alpha=1, scale=1, input_scale=1)", [](const Call &c) {
+    return compose::elu(input(c), c.real("alpha"), c.real("scale"), c.real("input_scale"));
+  });
+  table.add("celu(self, alpha=1)", [](const Call &c) {
+    return compose::elu(input(c), c.real("alpha"), 1, 1 / c.real("alpha"));
+  });
+  table.add("selu(self)", [](const Call &c) {
+    return compose::elu(input(c), 1.6732632423543772, 1.0507009873554805);
+  });
+  table.add("softplus(self, beta=1, threshold=20)", softplus);
+  table.add("log_sigmoid(self)", logSigmoid);
+  table.add("log_sigmoid_forward(self)",
+            [](const Call &c) { return Object::List{logSigmoid(c), {}}; });
+  table.add("threshold(self, threshold, value)", [](const Call &c) {
+    return (input(c) <= c.real("threshold")).select(c.real("value"), input(c));
+  });
+  table.add("hardshrink(self, lambd=0.5)", [](const Call &c) {
+    return (input(c).apply("abs") <= c.real("lambd")).select(0, input(c));
+  });
+  table.add("softshrink(self, lambd=0.5)", [](const Call &c) {
+    return input(c) - compose::clamp(input(c), -c.real("lambd"), c.real("lambd"));
+  });
+  table.add("dropout|feature_dropout|alpha_dropout|feature_alpha_dropout(self, p, train)", dropout);
+  table.add("native_dropout(self, p, train)", [](const Call &c) {
+    return Object::List{dropout(c).asTensor().read(), c.g.full(c.self().shape(), DType::Bool, 1)};
+  });
+
+  table.startFamily("Activations");
+  table.add("glu(self, dim=-1)", glu);
+  for (StringRef op : {"softmax", "log_softmax"}) {
+    auto handler = [op](const Call &c) { return softmax(c, op, /*safe=*/false); };
+    table.add((op + "|special_" + op + "(self, dim, dtype=None)").str(), handler);
+    table.add(("_" + op + "(self, dim, half_to_float)").str(), handler);
+  }
+  table.add("_safe_softmax(self, dim, dtype=None)",
+            [](const Call &c) { return softmax(c, "softmax", /*safe=*/true); });
+}
+
+} // namespace tcc::aten

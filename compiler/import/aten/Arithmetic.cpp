@@ -1,0 +1,205 @@
+#include "compiler/import/aten/Families.h"
+
+#include <numbers>
+
+using llvm::StringRef;
+
+namespace tcc::aten {
+namespace {
+
+using Formula = std::function<Expr(Expr a, Expr b)>;
+
+/// Which type a binary op computes in, given the promoted type of its operands.
+using TypeRule = DType (*)(DType);
+DType asPromoted(DType dtype) { return dtype; }
+DType asBool(DType) { return DType::Bool; }
+
+/// Bools have no arithmetic in the dialect, so they are counted as integers.
+DType numeric(DType dtype) { return dtype == DType::Bool ? DType::I32 : dtype; }
+
+Tensor binary(const Call &c, const Formula &formula, TypeRule rule = asPromoted) {
+  DType dtype = rule(resultType(c.all().take_front(2)));
+  Expr a(c.g, toValue(c.g, c.all()[0], numeric(dtype)));
+  Expr b(c.g, toValue(c.g, c.all()[1], numeric(dtype)));
+  return c.result(formula(a, b), dtype);
+}
+
+void addBinary(Table &table, StringRef names, const Formula &formula, TypeRule rule = asPromoted) {
+  table.add((names + "(self, other)").str(),
+            [=](const Call &c) { return binary(c, formula, rule); });
+}
+
+/// For the formulas that take bools as they are, and those that give them.
+void addPredicate(Table &table, StringRef names, const Formula &formula,
+                  TypeRule rule = asPromoted) {
+  table.add((names + "(self, other)").str(), [=](const Call &c) {
+    DType dtype = rule(c.promoted({"self", "other"}));
+    Expr a = c.operand("self", dtype), b = c.operand("other", dtype);
+    Expr y = formula(a, b);
+    return c.result(y, y.dtype() == DType::Bool ? DType::Bool : dtype);
+  });
+}
+
+Formula named(StringRef op) {
+  return [op](Expr a, Expr b) { return a.apply(op, b); };
+}
+
+Expr timesAlpha(const Call &c, Expr x) {
+  return c["alpha"].isNumber() && c.real("alpha") == 1 ? x : x * c.operand("alpha", x.dtype());
+}
+
+Expr nonzeroDivisor(Expr b) {
+  if (!isFloat(b.dtype()))
+    b.builder().checkAtRunTime(b.equals(0), "an integer is divided by zero");
+  return b;
+}
+
+Expr floorDivide(Expr a, Expr b) { return compose::floorDivide(a, nonzeroDivisor(b)); }
+
+Object divide(const Call &c) {
+  if (!c.has("rounding_mode"))
+    return binary(c, named("div"), floatType);
+  if (c.string("rounding_mode") == "floor")
+    return binary(c, floorDivide);
+  require(c.string("rounding_mode") == "trunc", "the rounding mode must be 'floor' or 'trunc'");
+  return binary(c, [](Expr a, Expr b) {
+    return isFloat(a.dtype()) ? compose::truncate(a / b) : a / nonzeroDivisor(b);
+  });
+}
+
+Expr ignoringNan(StringRef op, Expr a, Expr b) {
+  return a.differs(a).select(b, b.differs(b).select(a, a.apply(op, b)));
+}
+
+Expr logAddExp(Expr a, Expr b) {
+  // Two equal infinities have no difference.
+  Expr gap = a.equals(b).select(0, (a - b).apply("abs"));
+  return a.apply("maximum", b) + (-gap).apply("exp").apply("log1p");
+}
+
+Object clamp(const Call &c) {
+  DType dtype = resultType(c.all());
+  Expr x = c.operand("self", dtype);
+  if (c.has("min"))
+    x = x.apply("maximum", c.operand("min", dtype));
+  if (c.has("max"))
+    x = x.apply("minimum", c.operand("max", dtype));
+  return c.result(x, dtype);
+}
+
+Object where(const Call &c) {
+  DType dtype = c.promoted({"self", "other"});
+  Expr a = c.operand("self", dtype), b = c.operand("other", dtype);
+  return c.result(c.operand("condition", DType::Bool).select(a, b), dtype);
+}
+
+Object lerp(const Call &c) {
+  DType dtype = resultType(c.all());
+  Expr start = c.operand("self", dtype), end = c.operand("end", dtype);
+  Expr weight = c.operand("weight", dtype);
+  // Going from the nearer end makes both ends exact.
+  return c.result((weight.apply("abs") < 0.5)
+                      .select(start + weight * (end - start), end + (weight - 1) * (end - start)),
+                  dtype);
+}
+
+Object addScaled(const Call &c, StringRef op) {
+  DType dtype = c.promoted({"self", "tensor1", "tensor2"});
+  Expr scaled = c.operand("value", dtype) * c.operand("tensor1", dtype);
+  return c.result(scaled.apply(op, c.operand("tensor2", dtype)) + c.operand("self", dtype), dtype);
+}
+
+Object isClose(const Call &c) {
+  DType dtype = floatType(c.promoted({"self", "other"}));
+  Expr a = c.operand("self", dtype), b = c.operand("other", dtype);
+  Expr gap = (a - b).apply("abs");
+  Expr close = a.equals(b) | (~compose::isInfinite(gap) &
+                              (gap <= b.apply("abs") * c.real("rtol") + c.real("atol")));
+  return c.flag("equal_nan") ? close | (a.differs(a) & b.differs(b)) : close;
+}
+
+void addNumericOps(Table &table) {
+  table.startFamily("Arithmetic", ResultOrder::LikeArguments);
+  table.add("add(self, other, alpha=1)", [](const Call &c) {
+    return binary(c, [&](Expr a, Expr b) { return a + timesAlpha(c, b); });
+  });
+  table.add("sub|subtract(self, other, alpha=1)", [](const Call &c) {
+    return binary(c, [&](Expr a, Expr b) { return a - timesAlpha(c, b); });
+  });
+  table.add("rsub(self, other, alpha=1)", [](const Call &c) {
+    return binary(c, [&](Expr a, Expr b) { return b - timesAlpha(c, a); });
+  });
+  addBinary(table, "mul|multiply", named("mul"));
+  table.add("div|divide|true_divide(self, other, rounding_mode=None)", divide);
+  addBinary(table, "floor_divide", floorDivide);
+  addBinary(table, "remainder",
+            [](Expr a, Expr b) { return compose::floorRemainder(a, nonzeroDivisor(b)); });
+  addBinary(table, "fmod", [](Expr a, Expr b) { return a.apply("rem", nonzeroDivisor(b)); });
+  table.add("pow(self, exponent)", [](const Call &c) { return binary(c, compose::power); });
+  table.add("float_power(self, exponent)", [](const Call &c) {
+    return binary(c, compose::power, [](DType) { return DType::F64; });
+  });
+  addBinary(table, "maximum", named("maximum"));
+  addBinary(table, "minimum", named("minimum"));
+  addBinary(table, "fmax", [](Expr a, Expr b) { return ignoringNan("maximum", a, b); });
+  addBinary(table, "fmin", [](Expr a, Expr b) { return ignoringNan("minimum", a, b); });
+  addBinary(table, "atan2|arctan2", compose::atan2, floatType);
+  addBinary(table, "hypot", [](Expr a, Expr b) {
+    return (a.cast(DType::F64) * a.cast(DType::F64) + b.cast(DType::F64) * b.cast(DType::F64))
+        .apply("sqrt");
+  });
+  addBinary(table, "logaddexp", logAddExp);
+  addBinary(table, "logaddexp2", [](Expr a, Expr b) {
+    return logAddExp(a * std::numbers::ln2, b * std::numbers::ln2) * std::numbers::log2e;
+  });
+  addBinary(table, "xlogy|special_xlogy", compose::xLogY, floatType);
+  addBinary(
+      table, "copysign", [](Expr a, Expr b) { return compose::withSignOf(a.apply("abs"), b); },
+      floatType);
+  addBinary(
+      table, "ldexp", [](Expr a, Expr b) { return a * b.like(2).apply("pow", b); }, floatType);
+  table.add("heaviside(self, values)", [](const Call &c) {
+    return binary(c, [](Expr a, Expr b) { return a.equals(0).select(b, (a > 0).cast(a.dtype())); });
+  });
+  table.add("clamp|clip(self, min=None, max=None)", clamp);
+  table.add("clamp_min(self, min)", clamp);
+  table.add("clamp_max(self, max)", clamp);
+  table.add("lerp(self, end, weight)", lerp);
+  table.add("addcmul(self, tensor1, tensor2, value=1)",
+            [](const Call &c) { return addScaled(c, "mul"); });
+  table.add("addcdiv(self, tensor1, tensor2, value=1)",
+            [](const Call &c) { return addScaled(c, "div"); });
+}
+
+void addLogicalOps(Table &table) {
+  table.startFamily("Comparisons and logic", ResultOrder::LikeArguments);
+  addPredicate(table, "eq", [](Expr a, Expr b) { return a.equals(b); });
+  addPredicate(table, "ne|not_equal", [](Expr a, Expr b) { return a.differs(b); });
+  addPredicate(table, "lt|less", [](Expr a, Expr b) { return a < b; });
+  addPredicate(table, "le|less_equal", [](Expr a, Expr b) { return a <= b; });
+  addPredicate(table, "gt|greater", [](Expr a, Expr b) { return a > b; });
+  addPredicate(table, "ge|greater_equal", [](Expr a, Expr b) { return a >= b; });
+  table.add("isclose(self, other, rtol=1e-05, atol=1e-08, equal_nan=False)", isClose);
+  for (StringRef op : {"and", "or", "xor"}) {
+    addPredicate(table, ("bitwise_" + op + "|__" + op + "__").str(), named(op));
+    addPredicate(table, ("logical_" + op).str(), named(op), asBool);
+  }
+  table.add("bitwise_not(self)", [](const Call &c) { return ~Expr(c.g, c.value("self")); });
+  table.add("logical_not(self)", [](const Call &c) { return ~c.operand("self", DType::Bool); });
+  addBinary(table, "bitwise_left_shift|__lshift__", compose::shiftLeft);
+  addBinary(table, "bitwise_right_shift|__rshift__", compose::shiftRight);
+  table.add("where(condition, self, other)", where);
+  table.add("masked_fill(self, mask, value)", [](const Call &c) {
+    Expr filler = c.operand("value", c.self().dtype());
+    return c.operand("mask", DType::Bool).select(filler, c.value("self"));
+  });
+}
+
+} // namespace
+
+void addArithmeticOps(Table &table) {
+  addNumericOps(table);
+  addLogicalOps(table);
+}
+
+} // namespace tcc::aten

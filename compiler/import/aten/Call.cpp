@@ -1,0 +1,168 @@
+#include "compiler/import/aten/Call.h"
+
+#include "compiler/import/aten/Table.h"
+
+using llvm::StringRef;
+
+namespace tcc::aten {
+namespace {
+
+template <typename Read>
+decltype(auto) aboutArgument(StringRef name, const Read &read) {
+  try {
+    return read();
+  } catch (const Error &error) {
+    throw Error("argument '" + name.str() + "': " + error.what());
+  }
+}
+
+/// A weaker operand counts only if it is of a higher kind: bool, integer, float.
+std::optional<DType> combine(std::optional<DType> strong, std::optional<DType> weak) {
+  if (!strong || !weak)
+    return strong ? strong : weak;
+  bool weakCounts = *strong == DType::Bool || (!isFloat(*strong) && isFloat(*weak));
+  return weakCounts ? promoteTypes(*strong, *weak) : *strong;
+}
+
+} // namespace
+
+DType resultType(llvm::ArrayRef<Object> operands) {
+  std::optional<DType> tensors, scalarTensors, numbers;
+  auto include = [](std::optional<DType> &group, DType dtype) {
+    group = promoteTypes(group.value_or(dtype), dtype);
+  };
+  for (const Object &operand : operands) {
+    if (operand.isNumber()) {
+      include(numbers, operand.isReal() ? DType::F32 : operand.isInt() ? DType::I64 : DType::Bool);
+    } else if (operand.isTensor()) {
+      const Tensor &tensor = operand.asTensor();
+      if (tensor.isNumber())
+        include(numbers, isFloat(tensor.dtype()) ? DType::F32 : tensor.dtype());
+      else
+        include(tensor.rank() > 0 ? tensors : scalarTensors, tensor.dtype());
+    }
+  }
+  return combine(tensors, combine(scalarTensors, numbers)).value_or(DType::F32);
+}
+
+Value toValue(GraphBuilder &g, const Object &operand, DType dtype) {
+  dtype = computeType(dtype);
+  if (operand.isTensor())
+    return g.cast(operand.asTensor().read(), dtype);
+  if (dtype == DType::Bool)
+    return g.full({}, dtype, operand.asReal() != 0);
+  if (isFloat(dtype))
+    return g.full({}, dtype, operand.asReal());
+  if (operand.isReal())
+    return g.cast(g.full({}, DType::F64, operand.asReal()), dtype);
+  int64_t integer = operand.asInt();
+  return g.fullInt({}, dtype, dtype == DType::I32 ? static_cast<int32_t>(integer) : integer);
+}
+
+const Object &Call::operator[](StringRef name) const {
+  std::optional<size_t> index = signature.find(name);
+  assert(index && "the signature has no such parameter");
+  return arguments[*index];
+}
+
+bool Call::has(StringRef name) const { return signature.find(name) && !(*this)[name].isNone(); }
+
+const Tensor &Call::tensor(StringRef name) const {
+  return aboutArgument(name, [&]() -> const Tensor & { return (*this)[name].asTensor(); });
+}
+
+std::vector<Tensor> Call::tensors(StringRef name) const {
+  return aboutArgument(name, [&] {
+    std::vector<Tensor> list;
+    for (const Object &element : (*this)[name].asList())
+      list.push_back(element.asTensor());
+    require(!list.empty(), "the list is empty");
+    return list;
+  });
+}
+
+const Tensor &Call::self() const {
+  return aboutArgument("self", [&]() -> const Tensor & { return arguments.front().asTensor(); });
+}
+
+Value Call::valueAs(StringRef name, DType dtype) const {
+  if (!has(name))
+    return {};
+  return aboutArgument(name, [&] { return toValue(g, (*this)[name], dtype); });
+}
+
+Expr Call::floats(StringRef name) const {
+  Expr x(g, value(name));
+  return isFloat(x.dtype()) ? x : x.cast(DType::F32);
+}
+
+Expr Call::operand(StringRef name, DType dtype) const {
+  return {g, aboutArgument(name, [&] { return toValue(g, (*this)[name], dtype); })};
+}
+
+Object Call::number(const Object &argument) const {
+  if (!argument.isTensor())
+    return argument;
+  std::optional<Object> item = constantItem(g, argument.asTensor());
+  require(item.has_value(), "it depends on the data, but must be known when compiling");
+  return *item;
+}
+
+bool Call::flag(StringRef name) const {
+  return aboutArgument(name, [&] { return has(name) && number((*this)[name]).asBool(); });
+}
+
+int64_t Call::integer(StringRef name) const {
+  return aboutArgument(name, [&] { return number((*this)[name]).asInt(); });
+}
+
+double Call::real(StringRef name) const {
+  return aboutArgument(name, [&] { return number((*this)[name]).asReal(); });
+}
+
+const std::string &Call::string(StringRef name) const {
+  return aboutArgument(name, [&]() -> const std::string & { return (*this)[name].asString(); });
+}
+
+Shape Call::ints(StringRef name) const {
+  if (!has(name))
+    return {};
+  if (!(*this)[name].isList())
+    return {integer(name)};
+  return aboutArgument(name, [&] {
+    Shape values;
+    for (const Object &element : (*this)[name].asList())
+      values.push_back(number(element).asInt());
+    return values;
+  });
+}
+
+Shape Call::ints(StringRef name, int64_t count) const {
+  Shape values = ints(name);
+  if (values.size() == 1)
+    return Shape(count, values[0]);
+  require(values.size() == count, "argument '" + name + "' has " + llvm::Twine(values.size()) +
+                                      " values, but needs " + llvm::Twine(count));
+  return values;
+}
+
+int64_t Call::dim(StringRef name) const { return wrapDim(integer(name), self().rank()); }
+
+DType Call::dtypeOr(DType otherwise) const {
+  return has("dtype") ? decodeScalarType(integer("dtype")) : otherwise;
+}
+
+DType Call::promoted(llvm::ArrayRef<StringRef> names) const {
+  std::vector<Object> operands;
+  for (StringRef name : names)
+    operands.push_back((*this)[name]);
+  return resultType(operands);
+}
+
+Tensor Call::result(Value value, DType dtype) const { return {g, g.narrow(value, dtype)}; }
+
+Object Call::invoke(StringRef op, std::vector<Object> positional) const {
+  return Table::get().call(g, op, {std::move(positional)});
+}
+
+} // namespace tcc::aten

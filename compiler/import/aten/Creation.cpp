@@ -1,0 +1,167 @@
+#include "compiler/import/aten/Families.h"
+
+#include <cmath>
+#include <numbers>
+
+using llvm::StringRef;
+
+namespace tcc::aten {
+namespace {
+
+Tensor filled(const Call &c, Dims shape, const Object &value, DType dtype) {
+  checkShape(shape);
+  return c.result(c.g.broadcast(toValue(c.g, value, dtype), shape), dtype);
+}
+
+Tensor filledLike(const Call &c, const Object &value) {
+  return filled(c, c.self().shape(), value, c.dtypeOr(c.self().dtype()));
+}
+
+/// 0, 1, 2 and so on as f64, in which PyTorch computes ranges.
+Expr steps(const Call &c, int64_t count) { return Expr(c.g, c.g.iota(count)).cast(DType::F64); }
+
+Object arange(const Call &c) {
+  std::vector<Object> bounds = {c.has("start") ? c["start"] : 0, c["end"],
+                                c.has("step") ? c["step"] : 1};
+  bool isWhole = !isFloat(resultType(bounds));
+  double start = c.has("start") ? c.real("start") : 0, step = c.has("step") ? c.real("step") : 1;
+  double count = std::ceil((c.real("end") - start) / step);
+  require(count >= 0 && count <= maxElements, "the step does not lead from the start to the end");
+  DType computed = isWhole ? DType::I64 : DType::F64;
+  Expr values = Expr(c.g, c.g.iota(static_cast<int64_t>(count))).cast(computed);
+  values = values * toValue(c.g, bounds[2], computed) + toValue(c.g, bounds[0], computed);
+  return c.result(values, c.dtypeOr(isWhole ? DType::I64 : DType::F32));
+}
+
+Expr linspace(const Call &c) {
+  int64_t count = c.integer("steps");
+  Expr start = c.operand("start", DType::F64), end = c.operand("end", DType::F64);
+  Expr position = steps(c, count), step = (end - start) / std::max<int64_t>(count - 1, 1);
+  // Counting the second half from the end makes the end exact.
+  return (position < std::max<int64_t>(count / 2, 1))
+      .select(start + step * position, end + step * (position - (count - 1)));
+}
+
+Object eye(const Call &c) {
+  Expr rows(c.g, c.g.iota(c.integer("n"), 0, 2));
+  Value columns = c.g.iota(c.integer(c.has("m") ? "m" : "n"), 1, 2);
+  return c.result(rows.equals(columns), c.dtypeOr(DType::F32));
+}
+
+Object raisedCosine(const Call &c, double alpha, double beta) {
+  int64_t length = c.integer("window_length");
+  if (length == 1)
+    return filled(c, {1}, 1, c.dtypeOr(DType::F32));
+  double period = c.flag("periodic") ? length : length - 1.0;
+  Expr wave = (steps(c, length) * (2 * std::numbers::pi / period)).apply("cos");
+  return c.result(wave * -beta + alpha, c.dtypeOr(DType::F32));
+}
+
+Object triangleIndices(const Call &c, bool upper) {
+  int64_t rows = c.integer("row"), columns = c.integer("col"), offset = c.integer("offset");
+  checkShape({rows, columns});
+  require(std::max({rows, columns, rows * columns}) <= int64_t{1} << 26, "the matrix is too large");
+  std::vector<int64_t> table, columnsKept;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      if (upper ? column - row < offset : column - row > offset)
+        continue;
+      table.push_back(row);
+      columnsKept.push_back(column);
+    }
+  }
+  int64_t count = table.size();
+  llvm::append_range(table, columnsKept);
+  return c.result(c.g.intConstant({2, count}, table), c.dtypeOr(DType::I64));
+}
+
+/// The numbers of nested lists in row-major order.
+void flatten(const Object &data, Dims shape, std::vector<Object> &numbers) {
+  if (shape.empty()) {
+    numbers.push_back(data);
+    return;
+  }
+  require(data.asList().size() == shape[0], "the nested lists differ in length");
+  for (const Object &element : data.asList())
+    flatten(element, shape.drop_front(), numbers);
+}
+
+Object fromData(const Call &c) {
+  if (c["data"].isTensor())
+    return c.invoke("to", {c["data"], encodeScalarType(c.dtypeOr(c.tensor("data").dtype()))});
+  Shape shape;
+  for (const Object *level = &c["data"]; level && level->isList();) {
+    shape.push_back(level->asList().size());
+    level = level->asList().empty() ? nullptr : &level->asList().front();
+  }
+  checkShape(shape);
+  std::vector<Object> numbers;
+  flatten(c["data"], shape, numbers);
+  DType natural = resultType(numbers);
+  Value values =
+      isFloat(natural)
+          ? c.g.realConstant(shape, DType::F64,
+                             llvm::map_to_vector(numbers, std::mem_fn(&Object::asReal)))
+          : c.g.intConstant(shape, llvm::map_to_vector(numbers, std::mem_fn(&Object::asInt)));
+  return c.result(values, c.dtypeOr(natural));
+}
+
+void addFills(Table &table, StringRef name, int value) {
+  table.add((name + "(size, dtype=None)").str(),
+            [=](const Call &c) { return filled(c, c.ints("size"), value, c.dtypeOr(DType::F32)); });
+  table.add(("new_" + name + "(self, size, dtype=None)").str(), [=](const Call &c) {
+    return filled(c, c.ints("size"), value, c.dtypeOr(c.self().dtype()));
+  });
+}
+
+} // namespace
+
+void addCreationOps(Table &table) {
+  table.startFamily("New tensors");
+  addFills(table, "zeros", 0);
+  addFills(table, "ones", 1);
+  addFills(table, "empty", 0);
+  table.add("empty_strided(size, stride, dtype=None)",
+            [](const Call &c) { return filled(c, c.ints("size"), 0, c.dtypeOr(DType::F32)); });
+  table.add("empty_permuted(size, physical_layout, dtype=None)",
+            [](const Call &c) { return filled(c, c.ints("size"), 0, c.dtypeOr(DType::F32)); });
+  table.add("new_empty_strided(self, size, stride, dtype=None)", [](const Call &c) {
+    return filled(c, c.ints("size"), 0, c.dtypeOr(c.self().dtype()));
+  });
+  table.add("full(size, fill_value, dtype=None)", [](const Call &c) {
+    return filled(c, c.ints("size"), c["fill_value"], c.dtypeOr(c.promoted({"fill_value"})));
+  });
+  table.add("new_full(self, size, fill_value, dtype=None)", [](const Call &c) {
+    return filled(c, c.ints("size"), c["fill_value"], c.dtypeOr(c.self().dtype()));
+  });
+  table.add("scalar_tensor(s, dtype=None)",
+            [](const Call &c) { return filled(c, {}, c["s"], c.dtypeOr(DType::F32)); });
+  table.add("tensor|as_tensor(data, dtype=None)", fromData);
+  table.add("arange(end, *, dtype=None)", arange);
+  table.add("arange(start, end, step=1, dtype=None)", arange);
+  table.add("linspace(start, end, steps, dtype=None)",
+            [](const Call &c) { return c.result(linspace(c), c.dtypeOr(DType::F32)); });
+  table.add("logspace(start, end, steps, base=10, dtype=None)", [](const Call &c) {
+    Expr base = c.operand("base", DType::F64);
+    return c.result(base.apply("pow", linspace(c)), c.dtypeOr(DType::F32));
+  });
+  table.add("eye(n, m=None, dtype=None)", eye);
+  table.add("hann_window(window_length, periodic=True, dtype=None)",
+            [](const Call &c) { return raisedCosine(c, 0.5, 0.5); });
+  table.add("hamming_window(window_length, periodic=True, alpha=0.54, beta=0.46, dtype=None)",
+            [](const Call &c) { return raisedCosine(c, c.real("alpha"), c.real("beta")); });
+  table.add("tril_indices(row, col, offset=0, dtype=None)",
+            [](const Call &c) { return triangleIndices(c, /*upper=*/false); });
+  table.add("triu_indices(row, col, offset=0, dtype=None)",
+            [](const Call &c) { return triangleIndices(c, /*upper=*/true); });
+
+  table.startFamily("New tensors", ResultOrder::LikeArguments);
+  table.add("zeros_like|empty_like|zero(self, dtype=None)",
+            [](const Call &c) { return filledLike(c, 0); });
+  table.add("ones_like(self, dtype=None)", [](const Call &c) { return filledLike(c, 1); });
+  table.add("full_like(self, fill_value, dtype=None)",
+            [](const Call &c) { return filledLike(c, c["fill_value"]); });
+  table.add("fill(self, value)", [](const Call &c) { return filledLike(c, c["value"]); });
+}
+
+} // namespace tcc::aten

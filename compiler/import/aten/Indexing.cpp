@@ -1,0 +1,351 @@
+#include "compiler/import/compose/Indexing.h"
+
+#include "compiler/import/aten/Families.h"
+#include "compiler/import/compose/Scatter.h"
+#include "dialect/Dialect.h"
+#include "runtime/support/Text.h"
+
+using llvm::StringRef;
+
+namespace tcc::aten {
+namespace {
+
+bool isMask(const Object &index) {
+  return index.isTensor() &&
+         (index.asTensor().dtype() == DType::Bool || index.asTensor().dtype() == DType::U8);
+}
+
+/// For each dimension, the positions of the elements that are not zero.
+llvm::SmallVector<Value> nonzeroPositions(GraphBuilder &g, Value x) {
+  HostTensor mask =
+      g.evaluate(g.cast(x, DType::Bool), "the number of elements that a mask selects");
+  std::vector<int64_t> flat;
+  for (auto [position, isSet] : llvm::enumerate(mask.toIntegers()))
+    if (isSet)
+      flat.push_back(position);
+  Expr position(g, g.intConstant({static_cast<int64_t>(flat.size())}, flat));
+  llvm::SmallVector<Value> positions;
+  for (auto [extent, stride] : llvm::zip(mask.shape(), rowMajorStrides(mask.shape())))
+    positions.push_back((position / stride).apply("rem", extent));
+  return positions;
+}
+
+/// What `x[a, :, b]` selects, by NumPy's rules.
+struct Selection {
+  /// The dimensions that have indices, and the others.
+  Shape indexed, whole;
+  llvm::SmallVector<Value> indices;
+  /// The shape that the indices broadcast to, and where it goes among the whole dimensions.
+  Shape block;
+  int64_t place = 0;
+  Shape shape;
+
+  Selection(GraphBuilder &g, Dims extents, const Object::List &list) {
+    int64_t dim = 0;
+    auto add = [&](Value index) {
+      require(dim < extents.size(),
+              "there are too many indices for the shape " + formatShape(extents));
+      std::optional<Shape> wider = broadcastShapes(block, shapeOf(index));
+      require(wider.has_value(), "the indices do not broadcast together");
+      block = *wider;
+      indices.push_back(compose::checkedIndices(g, index, extents[dim], /*fromEnd=*/true));
+      indexed.push_back(dim++);
+    };
+    for (const Object &index : list) {
+      if (index.isNone())
+        ++dim;
+      else if (isMask(index))
+        llvm::for_each(nonzeroPositions(g, index.asTensor().read()), add);
+      else
+        add(index.asTensor().read());
+    }
+    require(!indexed.empty(), "there are no indices");
+    bool areAdjacent = indexed.back() - indexed.front() + 1 == indexed.size();
+    place = areAdjacent ? indexed.front() : 0;
+    for (int64_t other = 0; other < extents.size(); ++other)
+      if (!llvm::is_contained(indexed, other))
+        whole.push_back(other);
+    shape = permute(extents, whole);
+    shape.insert(shape.begin() + place, block.begin(), block.end());
+  }
+};
+
+Value index(const Call &c) {
+  Value x = c.value("self");
+  Selection selection(c.g, shapeOf(x), c["indices"].asList());
+  Shape dims(rankOf(x), -1);
+  for (auto [position, dim] : llvm::enumerate(selection.whole))
+    dims[dim] = position < selection.place ? position : position + selection.block.size();
+  for (Value &indices : selection.indices) {
+    Shape shape(shapeOf(indices));
+    shape.append(selection.whole.size() - selection.place, 1);
+    indices = c.g.reshape(indices, shape);
+  }
+  return c.g.gather(x, selection.indices, dims, selection.shape);
+}
+
+/// `x[mask] = values` for a mask from the data, which needs the same values at every place.
+std::optional<Value> putThroughMask(const Call &c, Value x, Value values) {
+  const Object::List &list = c["indices"].asList();
+  auto mask = llvm::find_if(list, isMask);
+  if (mask == list.end() || llvm::count_if(list, std::mem_fn(&Object::isTensor)) != 1)
+    return std::nullopt;
+  Shape shape(mask->asTensor().shape());
+  int64_t trailing = rankOf(x) - (mask - list.begin()) - shape.size();
+  if (trailing < 0 || product(shapeOf(values).take_back(trailing)) != countOf(values))
+    return std::nullopt;
+  shape.append(trailing, 1);
+  values = c.g.reshape(values, shapeOf(values).take_back(trailing));
+  Value chosen = c.g.reshape(toValue(c.g, *mask, DType::Bool), shape);
+  return c.g.where(chosen, c.flag("accumulate") ? c.g.add(x, values) : values, x);
+}
+
+Value putSelection(GraphBuilder &g, Value x, const Selection &selection, Value values,
+                   std::optional<Reduction> reduction) {
+  while (rankOf(values) > selection.shape.size() && shapeOf(values)[0] == 1)
+    values = g.squeeze(values, {0});
+  Shape order = selection.indexed, blockFirst = identityPermutation(selection.shape.size());
+  order.append(selection.whole);
+  auto *block = blockFirst.begin() + selection.place;
+  std::rotate(blockFirst.begin(), block, block + selection.block.size());
+  values = g.transpose(g.broadcast(values, selection.shape), blockFirst);
+  return g.transpose(
+      compose::scatterSlices(g, g.transpose(x, order), selection.indices, values, reduction),
+      invertPermutation(order));
+}
+
+Value indexPut(const Call &c) {
+  Value x = c.value("self"), values = c.operand("values", c.self().dtype());
+  if (std::optional<Value> masked = putThroughMask(c, x, values))
+    return *masked;
+  return putSelection(c.g, x, Selection(c.g, shapeOf(x), c["indices"].asList()), values,
+                      c.flag("accumulate") ? std::optional(Reduction::Sum) : std::nullopt);
+}
+
+/// Writes `values` at the positions "index" along "dim".
+Value putAlongDim(const Call &c, Value values, std::optional<Reduction> reduction = {}) {
+  Object::List list(c.dim());
+  list.push_back(c.invoke("flatten", {c["index"]}));
+  return putSelection(c.g, c.value("self"), Selection(c.g, c.self().shape(), list), values,
+                      reduction);
+}
+
+/// These ops take a scalar for a vector of one.
+Value atLeastVector(const Call &c, StringRef name) {
+  return withRankAtLeast(c.tensor(name), 1).read();
+}
+
+Value checkedIndex(const Call &c, Value x) {
+  return compose::checkedIndices(c.g, atLeastVector(c, "index"), shapeOf(x)[c.dim()],
+                                 /*fromEnd=*/false);
+}
+
+Value gather(const Call &c) {
+  Value x = atLeastVector(c, "self");
+  return c.g.reshape(compose::gatherElements(c.g, x, c.dim(), checkedIndex(c, x)),
+                     c.tensor("index").shape());
+}
+
+Value indexSelect(const Call &c) {
+  Value x = atLeastVector(c, "self"), y = c.g.take(x, c.dim(), checkedIndex(c, x));
+  return c.self().rank() == 0 ? c.g.reshape(y, {}) : y;
+}
+
+Value takeFlat(const Call &c, StringRef name) {
+  Value x = c.value("self");
+  return c.g.take(c.g.reshape(x, {countOf(x)}), 0,
+                  compose::checkedIndices(c.g, c.value(name), countOf(x), /*fromEnd=*/true));
+}
+
+Value takeAlongDim(const Call &c) {
+  if (!c.has("dim"))
+    return c.g.reshape(takeFlat(c, "indices"), {countOf(c.value("indices"))});
+  Value x = c.value("self"), indices = c.value("indices");
+  int64_t dim = c.dim();
+  require(rankOf(x) > 0 && rankOf(x) == rankOf(indices), "the indices must have the input's rank");
+  auto stretchedTo = [&](Value a, Value b) {
+    Shape shape(shapeOf(a));
+    for (int64_t other = 0; other < shape.size(); ++other)
+      if (other != dim && shape[other] == 1)
+        shape[other] = shapeOf(b)[other];
+    return c.g.broadcast(a, shape);
+  };
+  indices = compose::checkedIndices(c.g, indices, shapeOf(x)[dim], /*fromEnd=*/true);
+  return compose::gatherElements(c.g, stretchedTo(x, indices), dim, stretchedTo(indices, x));
+}
+
+Value embeddingRows(const Call &c) {
+  Value table = c.value("weight");
+  require(rankOf(table) == 2, "the table of embeddings must be a matrix");
+  return c.g.take(
+      table, 0,
+      compose::checkedIndices(c.g, c.value("indices"), shapeOf(table)[0], /*fromEnd=*/false));
+}
+
+Object::List embeddingBag(const Call &c) {
+  enum Mode { Sum, Mean, Max };
+  GraphBuilder &g = c.g;
+  Expr rows(g, embeddingRows(c)), starts = c.operand("offsets", DType::I64);
+  require(rankOf(rows) == 2 && rankOf(starts) == 1, "the indices and offsets must be vectors");
+  int64_t bags = countOf(starts) - c.flag("include_last_offset"), mode = c.integer("mode");
+  if (c.has("per_sample_weights"))
+    rows = rows * g.unsqueeze(c.value("per_sample_weights"), 1);
+
+  // A row whose bag is out of range is written nowhere.
+  Expr begun = (starts <= g.iota(shapeOf(rows)[0], 0, 2)).cast(DType::I64);
+  Expr bag = Expr(g, g.squeeze(g.reduce(Reduction::Sum, begun, {1}), {1})) - 1;
+  if (c.has("padding_idx") && c.integer("padding_idx") >= 0)
+    bag = c.operand("indices", DType::I64).equals(c.integer("padding_idx")).select(-1, bag);
+  auto collect = [&](Value terms, int64_t width, Reduction kind, double initial) {
+    Value empty = g.full({bags, width}, rows.dtype(), initial);
+    return Expr(g, compose::scatterSlices(g, empty, {bag}, terms, kind));
+  };
+  Expr counts = collect(rows.like(1), 1, Reduction::Sum, 0);
+  int64_t width = shapeOf(rows)[1];
+  Expr y = mode == Max ? (counts > 0).select(collect(rows, width, Reduction::Max, -INFINITY), 0)
+                       : collect(rows, width, Reduction::Sum, 0);
+  return {mode == Mean ? y / counts.apply("maximum", 1) : y, {}, {}, {}};
+}
+
+Reduction parseReduction(StringRef name) {
+  if (name == "sum" || name == "add" || name == "mean")
+    return Reduction::Sum;
+  if (name == "prod" || name == "multiply")
+    return Reduction::Product;
+  require(name == "amax" || name == "amin", "there is no reduction " + quote(name));
+  return name == "amax" ? Reduction::Max : Reduction::Min;
+}
+
+Value scatter(const Call &c, StringRef reduce) {
+  GraphBuilder &g = c.g;
+  Expr x(g, atLeastVector(c, "self"));
+  Value indices = checkedIndex(c, x),
+        updates = c.operand(c.has("src") ? "src" : "value", x.dtype());
+  Dims shape = shapeOf(indices);
+  for (int64_t dim = 0; dim < std::min(rankOf(updates), rankOf(indices)); ++dim)
+    updates = g.slice(updates, dim, 0, shape[dim]);
+  auto put = [&](Value into, Value values, std::optional<Reduction> kind) {
+    return Expr(g, compose::scatterElements(g, g.broadcast(into, shapeOf(x)), c.dim(), indices,
+                                            g.broadcast(values, shape), kind));
+  };
+  if (reduce.empty())
+    return g.reshape(put(x, updates, {}), c.self().shape());
+
+  Reduction kind = parseReduction(reduce);
+  bool withSelf = !c.has("include_self") || c.flag("include_self");
+  double neutral = kind == Reduction::Max   ? -INFINITY
+                   : kind == Reduction::Min ? INFINITY
+                                            : kind == Reduction::Product;
+  Expr y = put(withSelf ? x : put(x, x.like(neutral), {}), updates, kind);
+  if (reduce == "mean") {
+    Expr counts = put(x.like(withSelf), x.like(1), Reduction::Sum).apply("maximum", 1);
+    y = isFloat(x.dtype()) ? y / counts : compose::floorDivide(y, counts);
+  }
+  return g.reshape(y, c.self().shape());
+}
+
+Value maskedScatter(const Call &c) {
+  GraphBuilder &g = c.g;
+  Value x = c.value("self"), source = c.value("source");
+  Expr mask(g, g.reshape(g.broadcast(c.operand("mask", DType::Bool), shapeOf(x)), {countOf(x)}));
+  Expr taken(g, c.invoke("cumsum", {Tensor(g, mask), 0}).asTensor().read());
+  g.checkAtRunTime(taken > countOf(source), "the mask selects more elements than the source has");
+  Value values = g.take(g.reshape(source, {countOf(source)}), 0, taken - 1);
+  return g.reshape(mask.select(values, g.reshape(x, {countOf(x)})), shapeOf(x));
+}
+
+Value oneHot(const Call &c) {
+  int64_t classes = c.integer("num_classes");
+  require(classes >= 0, "without num_classes, the shape of the result depends on the data");
+  Value targets = compose::checkedIndices(c.g, c.value("self"), classes, /*fromEnd=*/false);
+  return Expr(c.g, c.g.unsqueeze(targets, rankOf(targets)))
+      .equals(c.g.iota(classes))
+      .cast(DType::I64);
+}
+
+/// For each of "self", how many of the sorted `bounds` lie before it.
+Value searchSorted(const Call &c, StringRef name) {
+  DType dtype = c.promoted({"self", name});
+  Value values = c.operand("self", dtype), bounds = c.operand(name, dtype);
+  require(!c.has("sorter"), "a sorter is not supported");
+  Expr x(c.g, c.g.unsqueeze(values, rankOf(values)));
+  if (rankOf(bounds) > 1)
+    bounds = c.g.unsqueeze(bounds, rankOf(bounds) - 1);
+  bool right = c.flag("right") || (c.has("side") && c.string("side") == "right");
+  Expr before =
+      (right ? ~(x < bounds) : ~(x <= bounds)).cast(c.flag("out_int32") ? DType::I32 : DType::I64);
+  return c.g.squeeze(c.g.reduce(Reduction::Sum, before, {rankOf(before) - 1}),
+                     {rankOf(before) - 1});
+}
+
+Value isIn(const Call &c) {
+  DType dtype = resultType(c.all().take_front(2));
+  Value x = toValue(c.g, c.all()[0], dtype), set = toValue(c.g, c.all()[1], dtype);
+  Expr matches = Expr(c.g, c.g.unsqueeze(x, rankOf(x))).equals(c.g.reshape(set, {countOf(set)}));
+  Expr found(c.g, c.g.squeeze(c.g.reduce(Reduction::Max, matches, {rankOf(x)}), {rankOf(x)}));
+  return c.flag("invert") ? ~found : found;
+}
+
+Object::List nonzeroByDim(const Call &c) {
+  llvm::SmallVector<Value> positions = nonzeroPositions(c.g, c.self().read());
+  return {positions.begin(), positions.end()};
+}
+
+void addScatterOps(Table &table) {
+  table.startFamily("Scattering", ResultOrder::LikeArguments);
+  table.add("index_put|_unsafe_index_put|_index_put_impl(self, indices, values, accumulate=False, "
+            "unsafe=False)",
+            indexPut);
+  table.add("index_copy(self, dim, index, source)",
+            [](const Call &c) { return putAlongDim(c, c.value("source")); });
+  table.add("index_fill(self, dim, index, value)",
+            [](const Call &c) { return putAlongDim(c, c.operand("value", c.self().dtype())); });
+  table.add("index_add(self, dim, index, source, alpha=1)", [](const Call &c) {
+    return putAlongDim(c, c.operand("alpha", c.self().dtype()) * c.value("source"), Reduction::Sum);
+  });
+  auto asGiven = [](const Call &c) {
+    return scatter(c, c.has("reduce") ? c.string("reduce") : "");
+  };
+  table.add("scatter(self, dim, index, src, reduce=None)", asGiven);
+  table.add("scatter(self, dim, index, value, reduce=None)", asGiven);
+  table.add("scatter_reduce(self, dim, index, src, reduce, include_self=True)", asGiven);
+  table.add("scatter_add(self, dim, index, src)", [](const Call &c) { return scatter(c, "add"); });
+  table.add("masked_scatter(self, mask, source)", maskedScatter);
+}
+
+} // namespace
+
+void addIndexingOps(Table &table) {
+  table.startFamily("Indexing");
+  table.add("index|_unsafe_index(self, indices)", index);
+  table.add("index_select(self, dim, index)", indexSelect);
+  table.add("gather(self, dim, index)", gather);
+  table.add("take(self, index)", [](const Call &c) { return takeFlat(c, "index"); });
+  table.add("take_along_dim(self, indices, dim=None)", takeAlongDim);
+  table.add("embedding(weight, indices, padding_idx=-1, scale_grad_by_freq=False, sparse=False)",
+            embeddingRows);
+  table.add("embedding_bag|_embedding_bag|_embedding_bag_forward_only(weight, indices, offsets, "
+            "scale_grad_by_freq=False, mode=0, sparse=False, per_sample_weights=None, "
+            "include_last_offset=False, padding_idx=None)",
+            embeddingBag);
+  table.add("one_hot(self, num_classes=-1)", oneHot);
+  table.add("bucketize(self, boundaries, out_int32=False, right=False)",
+            [](const Call &c) { return Tensor(c.g, searchSorted(c, "boundaries")); });
+  table.add(
+      "searchsorted(sorted_sequence, self, out_int32=False, right=False, side=None, sorter=None)",
+      [](const Call &c) { return Tensor(c.g, searchSorted(c, "sorted_sequence")); });
+  table.add("isin(elements, test_elements, assume_unique=False, invert=False)", isIn);
+  table.add("isin(elements, test_element, assume_unique=False, invert=False)", isIn);
+  table.add("nonzero_numpy(self)", nonzeroByDim);
+  table.add("where(condition)", nonzeroByDim);
+  table.add("nonzero(self)",
+            [](const Call &c) { return c.invoke("stack", {c.invoke("where", {c["self"]}), 1}); });
+  table.add("masked_select(self, mask)", [](const Call &c) {
+    Object::List pair =
+        c.invoke("broadcast_tensors", {Object::List{c["self"], c["mask"]}}).asList();
+    return c.invoke("index", {pair[0], Object::List{pair[1]}});
+  });
+  addScatterOps(table);
+}
+
+} // namespace tcc::aten

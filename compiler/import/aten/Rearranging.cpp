@@ -1,0 +1,302 @@
+#include "compiler/import/aten/Families.h"
+#include "compiler/import/compose/Indexing.h"
+#include "compiler/import/compose/Windows.h"
+#include "runtime/support/Text.h"
+
+using llvm::StringRef;
+using llvm::Twine;
+
+namespace tcc::aten {
+namespace {
+
+Tensor join(const Call &c, std::vector<Tensor> tensors, int64_t dim) {
+  DType dtype = tensors.front().dtype();
+  for (const Tensor &tensor : tensors)
+    dtype = promoteTypes(dtype, tensor.dtype());
+  llvm::SmallVector<Value> parts;
+  for (const Tensor &tensor : tensors)
+    // An empty vector joins tensors of any rank.
+    if (tensor.shape() != Dims{0})
+      parts.push_back(toValue(c.g, tensor, dtype));
+  if (parts.empty())
+    return c.result(tensors.front().read(), dtype);
+  require(rankOf(parts.front()) > 0, "scalars cannot be joined; stack them");
+  return c.result(c.g.concat(parts, wrapDim(dim, rankOf(parts.front()))), dtype);
+}
+
+Tensor stack(const Call &c) {
+  std::vector<Tensor> tensors = c.tensors("tensors");
+  for (Tensor &tensor : tensors)
+    tensor = c.invoke("unsqueeze", {tensor, c["dim"]}).asTensor();
+  return join(c, tensors, c.integer("dim"));
+}
+
+Tensor joinWithRank(const Call &c, int64_t rank, int64_t dim) {
+  std::vector<Tensor> tensors = c.tensors("tensors");
+  for (Tensor &tensor : tensors)
+    tensor = withRankAtLeast(tensor, rank);
+  return join(c, tensors, std::min(dim, tensors.front().rank() - 1));
+}
+
+Value pad(const Call &c, Dims amounts, StringRef mode) {
+  Value x = c.value("self");
+  int64_t rank = rankOf(x);
+  require(amounts.size() % 2 == 0 && amounts.size() <= 2 * rank,
+          "the padding must be a pair of amounts for each of the last dimensions");
+  Shape low(rank, 0), high(rank, 0);
+  for (size_t pair = 0; pair < amounts.size() / 2; ++pair) {
+    low[rank - 1 - pair] = amounts[2 * pair];
+    high[rank - 1 - pair] = amounts[2 * pair + 1];
+  }
+  if (mode == "constant")
+    return c.g.pad(x, c.has("value") ? c.valueAs("value", dtypeOf(x)) : c.g.scalar(x, 0), low,
+                   high);
+  if (mode == "reflect")
+    return compose::padFromSelf(c.g, x, compose::PadMode::Reflect, low, high);
+  if (mode == "replicate")
+    return compose::padFromSelf(c.g, x, compose::PadMode::Replicate, low, high);
+  require(mode == "circular", "there is no padding mode " + quote(mode));
+  // Unlike the other modes, this one crops first and repeats what is left.
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    x = compose::pythonSlice(c.g, x, dim, std::max<int64_t>(-std::max(low[dim], -maxElements), 0),
+                             high[dim] < 0 ? high[dim] : INT64_MAX);
+    low[dim] = std::max<int64_t>(low[dim], 0);
+    high[dim] = std::max<int64_t>(high[dim], 0);
+  }
+  return compose::padFromSelf(c.g, x, compose::PadMode::Circular, low, high);
+}
+
+Value flip(const Call &c, Dims dims) {
+  Value x = c.value("self");
+  for (int64_t dim : wrapDims(dims, rankOf(x)))
+    x = c.g.flip(x, dim);
+  return x;
+}
+
+Value rotate(const Call &c) {
+  Shape plane = c["dims"].isNone() ? Shape{0, 1} : c.ints("dims", 2);
+  int64_t turns = c.integer("k") & 3, rank = c.self().rank();
+  if (turns % 2 == 0)
+    return flip(c, turns == 0 ? Shape() : plane);
+  return c.g.swapDims(flip(c, plane[turns == 1]), wrapDim(plane[0], rank), wrapDim(plane[1], rank));
+}
+
+Value roll(const Call &c) {
+  Value x = c.value("self");
+  Shape dims = c.ints("dims");
+  if (dims.empty()) {
+    x = c.g.reshape(x, {countOf(x)});
+    dims = {0};
+  }
+  for (auto [axis, shift] : llvm::zip(dims, c.ints("shifts", dims.size()))) {
+    int64_t dim = wrapDim(axis, rankOf(x));
+    int64_t extent = rankOf(x) == 0 ? 0 : shapeOf(x)[dim];
+    int64_t moved = extent == 0 ? 0 : (shift % extent + extent) % extent;
+    if (moved != 0)
+      x = c.g.concat(
+          {c.g.slice(x, dim, extent - moved, moved), c.g.slice(x, dim, 0, extent - moved)}, dim);
+  }
+  return c.g.reshape(x, c.self().shape());
+}
+
+Value repeat(const Call &c) {
+  Shape repeats = c.ints(c.has("dims") ? "dims" : "repeats"), shape(c.self().shape());
+  size_t rank = std::max(repeats.size(), shape.size());
+  repeats.insert(repeats.begin(), rank - repeats.size(), 1);
+  shape.insert(shape.begin(), rank - shape.size(), 1);
+  return compose::tile(c.g, c.g.reshape(c.value("self"), shape), repeats);
+}
+
+/// 0 `counts[0]` times, then 1 `counts[1]` times, and so on.
+Value repeatedPositions(GraphBuilder &g, Value counts) {
+  std::vector<int64_t> positions;
+  for (auto [index, count] :
+       llvm::enumerate(g.evaluate(counts, "the number of repeats").toIntegers())) {
+    require(count >= 0 && count <= (1 << 26) - static_cast<int64_t>(positions.size()),
+            "an element cannot be repeated " + Twine(count) + " times");
+    positions.insert(positions.end(), count, index);
+  }
+  return g.intConstant({static_cast<int64_t>(positions.size())}, positions);
+}
+
+Value repeatInterleave(const Call &c) {
+  Value x = c.value("self");
+  if (!c.has("dim") || rankOf(x) == 0)
+    x = c.g.reshape(x, {countOf(x)});
+  int64_t dim = c.has("dim") ? c.dim() : 0;
+  if (!c["repeats"].isTensor() || countOf(c.value("repeats")) == 1)
+    return compose::repeatEach(c.g, x, dim, c.integer("repeats"));
+  require(countOf(c.value("repeats")) == shapeOf(x)[dim], "there must be a count for each element");
+  return c.g.take(x, dim, repeatedPositions(c.g, c.value("repeats")));
+}
+
+/// Views the last dimensions as `parts`, permutes those, and merges them into `merged`.
+Value shuffle(const Call &c, Dims parts, Dims order, Dims merged) {
+  Dims leading = c.self().shape().drop_back(merged.size());
+  auto behindLeading = [&](Dims extents) {
+    Shape shape(leading);
+    llvm::append_range(shape, extents);
+    return shape;
+  };
+  Shape permutation = identityPermutation(leading.size());
+  for (int64_t dim : order)
+    permutation.push_back(leading.size() + dim);
+  Value split = c.g.reshape(c.value("self"), behindLeading(parts));
+  return c.g.reshape(c.g.transpose(split, permutation), behindLeading(merged));
+}
+
+int64_t shuffleFactor(const Call &c, StringRef name) {
+  int64_t factor = c.integer(name);
+  require(c.self().rank() >= 3, "the input needs channels and spatial dimensions");
+  require(factor > 0 && factor <= 1 << 20, "the factor cannot be " + Twine(factor));
+  return factor;
+}
+
+Value pixelShuffle(const Call &c) {
+  int64_t r = shuffleFactor(c, "upscale_factor");
+  Dims in = c.self().shape().take_back(3);
+  int64_t channels = in[0] / (r * r);
+  return shuffle(c, {channels, r, r, in[1], in[2]}, {0, 3, 1, 4, 2},
+                 {channels, in[1] * r, in[2] * r});
+}
+
+Value pixelUnshuffle(const Call &c) {
+  int64_t r = shuffleFactor(c, "downscale_factor");
+  Dims in = c.self().shape().take_back(3);
+  return shuffle(c, {in[0], in[1] / r, r, in[2] / r, r}, {0, 2, 4, 1, 3},
+                 {product({in[0], r, r}), in[1] / r, in[2] / r});
+}
+
+Value channelShuffle(const Call &c) {
+  int64_t groups = shuffleFactor(c, "groups");
+  Shape merged(c.self().shape().drop_front()), parts = merged;
+  parts[0] /= groups;
+  parts.insert(parts.begin(), groups);
+  Shape order = identityPermutation(parts.size());
+  std::swap(order[0], order[1]);
+  return shuffle(c, parts, order, merged);
+}
+
+/// The windows of `im2col` and `col2im` over an image of the given size.
+struct Patches {
+  Shape kernel, dilation, padding, stride, counts;
+
+  Patches(const Call &c, Dims image)
+      : kernel(c.ints("kernel_size", 2)), dilation(c.ints("dilation", 2)),
+        padding(c.ints("padding", 2)), stride(c.ints("stride", 2)) {
+    for (int64_t axis : {0, 1}) {
+      require(std::min({kernel[axis], dilation[axis], stride[axis], image[axis]}) > 0 &&
+                  padding[axis] >= 0 &&
+                  std::max({kernel[axis], dilation[axis], stride[axis], padding[axis],
+                            image[axis]}) <= 1 << 24,
+              "a kernel size, dilation, stride or padding is out of range");
+      int64_t room = image[axis] + 2 * padding[axis] - dilation[axis] * (kernel[axis] - 1);
+      require(room > 0, "the kernel is larger than the padded image");
+      counts.push_back(ceilDiv(room, stride[axis]));
+    }
+  }
+};
+
+Value imageToColumns(const Call &c) {
+  GraphBuilder &g = c.g;
+  return withBatch(g, c.value("self"), 2, [&](Value x) {
+    Dims in = shapeOf(x);
+    Patches p(c, in.take_back(2));
+    Shape margins = {0, 0, p.padding[0], p.padding[1]};
+    auto positions = [&](int64_t axis) -> Value {
+      return Expr(g, g.iota(p.kernel[axis], axis, 4)) * p.dilation[axis] +
+             Expr(g, g.iota(p.counts[axis], axis + 2, 4)) * p.stride[axis];
+    };
+    Value patches = g.gather(g.pad(x, g.scalar(x, 0), margins, margins),
+                             {positions(0), positions(1)}, {0, 1, -1, -1},
+                             {in[0], in[1], p.kernel[0], p.kernel[1], p.counts[0], p.counts[1]});
+    return g.reshape(patches, {in[0], in[1] * product(p.kernel), product(p.counts)});
+  });
+}
+
+/// Summing overlapping patches is a transposed convolution that puts each tap in its place.
+Value columnsToImage(const Call &c) {
+  GraphBuilder &g = c.g;
+  return withBatch(g, c.value("self"), 1, [&](Value x) {
+    Shape size = c.ints("output_size", 2);
+    Patches p(c, size);
+    int64_t taps = product(p.kernel), samples = shapeOf(x)[0], channels = shapeOf(x)[1] / taps;
+    Expr identity = Expr(g, g.iota(taps, 0, 2)).equals(g.iota(taps, 1, 2)).cast(dtypeOf(x));
+    compose::Windows windows{p.kernel, p.stride, p.dilation, p.padding, {}};
+    for (int64_t axis : {0, 1})
+      windows.padHigh.push_back((p.counts[axis] - 1) * p.stride[axis] +
+                                p.dilation[axis] * (p.kernel[axis] - 1) + 1 - p.padding[axis] -
+                                size[axis]);
+    Value image = compose::transposedConvolution(
+        g, g.reshape(x, {samples * channels, taps, p.counts[0], p.counts[1]}),
+        g.reshape(identity, {taps, 1, p.kernel[0], p.kernel[1]}), {}, windows, 1);
+    return g.reshape(image, {samples, channels, size[0], size[1]});
+  });
+}
+
+Object embedDiagonal(const Call &c) {
+  Value x = c.value("self");
+  require(rankOf(x) > 0, "a scalar is no diagonal");
+  int64_t offset = std::clamp(c.integer("offset"), -maxElements, maxElements);
+  int64_t last = rankOf(x) - 1, side = shapeOf(x)[last] + std::abs(offset);
+  Shape low(rankOf(x), 0), high = low;
+  (offset > 0 ? low : high)[last] = std::abs(offset);
+  Value row = c.g.unsqueeze(c.g.pad(x, c.g.scalar(x, 0), low, high), last);
+  Expr onDiagonal = (Expr(c.g, c.g.iota(side, 1, 2)) - c.g.iota(side, 0, 2)).equals(offset);
+  Tensor matrices = c.result(onDiagonal.select(row, 0), c.self().dtype());
+  return c.invoke("movedim", {matrices, Object::List{-2, -1}, Object::List{c["dim1"], c["dim2"]}});
+}
+
+} // namespace
+
+void addRearrangingOps(Table &table) {
+  table.startFamily("Joining, padding and rearranging", ResultOrder::LikeImage);
+  table.add("cat|concat|concatenate(tensors, dim=0)",
+            [](const Call &c) { return join(c, c.tensors("tensors"), c.integer("dim")); });
+  table.add("pad(self, pad, mode='constant', value=None)",
+            [](const Call &c) { return pad(c, c.ints("pad"), c.string("mode")); });
+  table.add("constant_pad_nd(self, pad, value=0)",
+            [](const Call &c) { return pad(c, c.ints("pad"), "constant"); });
+  for (int64_t count : {1, 2, 3}) {
+    std::string rest = "_pad" + std::to_string(count) + "d(self, padding)";
+    table.add("reflection" + rest,
+              [=](const Call &c) { return pad(c, c.ints("padding", 2 * count), "reflect"); });
+    table.add("replication" + rest,
+              [=](const Call &c) { return pad(c, c.ints("padding", 2 * count), "replicate"); });
+  }
+  table.add("flip(self, dims)", [](const Call &c) { return flip(c, c.ints("dims")); });
+  table.add("flipud(self)", [](const Call &c) { return flip(c, {0}); });
+  table.add("fliplr(self)", [](const Call &c) { return flip(c, {1}); });
+  table.add("roll(self, shifts, dims=[])", roll);
+  table.add("pixel_shuffle(self, upscale_factor)", pixelShuffle);
+  table.add("pixel_unshuffle(self, downscale_factor)", pixelUnshuffle);
+  table.add("channel_shuffle|native_channel_shuffle(self, groups)", channelShuffle);
+
+  table.startFamily("Joining, padding and rearranging");
+  table.add("stack(tensors, dim=0)", stack);
+  table.add("hstack(tensors)", [](const Call &c) { return joinWithRank(c, 1, 1); });
+  table.add("vstack|row_stack(tensors)", [](const Call &c) { return joinWithRank(c, 2, 0); });
+  table.add("dstack(tensors)", [](const Call &c) { return joinWithRank(c, 3, 2); });
+  table.add("rot90(self, k=1, dims=None)", rotate);
+  table.add("repeat(self, repeats)", repeat);
+  table.add("tile(self, dims)", repeat);
+  table.add("repeat_interleave(self, repeats, dim=None, output_size=None)", repeatInterleave);
+  table.add("repeat_interleave(repeats, *, output_size=None)", [](const Call &c) {
+    return c.result(repeatedPositions(c.g, c.value("repeats")), c.self().dtype());
+  });
+  table.add("im2col(self, kernel_size, dilation, padding, stride)", imageToColumns);
+  table.add("col2im(self, output_size, kernel_size, dilation, padding, stride)", columnsToImage);
+  table.add("triu(self, diagonal=0)", [](const Call &c) {
+    return compose::triangle(c.g, c.value("self"), /*upper=*/true, c.integer("diagonal"));
+  });
+  table.add("tril(self, diagonal=0)", [](const Call &c) {
+    return compose::triangle(c.g, c.value("self"), /*upper=*/false, c.integer("diagonal"));
+  });
+  table.add("diag_embed(self, offset=0, dim1=-2, dim2=-1)", embedDiagonal);
+  table.add("diag(self, diagonal=0)", [](const Call &c) {
+    return c.invoke(c.self().rank() == 1 ? "diag_embed" : "diagonal_copy",
+                    {c["self"], c["diagonal"]});
+  });
+}
+
+} // namespace tcc::aten

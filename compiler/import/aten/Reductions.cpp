@@ -1,0 +1,233 @@
+#include "compiler/import/aten/Families.h"
+#include "compiler/import/compose/Sort.h"
+#include "compiler/import/compose/Statistics.h"
+#include "dialect/Dialect.h"
+
+using llvm::StringRef;
+
+namespace tcc::aten {
+namespace {
+
+/// No dimensions at all mean every one.
+Shape dimsOf(const Call &c) {
+  Shape dims = c.ints("dim");
+  return dims.empty() ? identityPermutation(c.self().rank()) : wrapDims(dims, c.self().rank());
+}
+
+Value keptOrDropped(const Call &c, Value reduced) {
+  return c.flag("keepdim") ? reduced : c.g.squeeze(reduced, dimsOf(c));
+}
+
+Value reduce(const Call &c, Reduction kind, Value x) {
+  return keptOrDropped(c, c.g.reduce(kind, x, dimsOf(c)));
+}
+
+/// Sums and products of integers and bools are i64.
+DType totalType(const Call &c) {
+  return c.dtypeOr(isFloat(c.self().dtype()) ? c.self().dtype() : DType::I64);
+}
+
+Expr summable(const Call &c) {
+  Expr x = c.operand("self", totalType(c));
+  return x.dtype() == DType::Bool ? x.cast(DType::I64) : x;
+}
+
+Expr withoutNan(Expr x) { return x.differs(x).select(0, x); }
+
+Object anyOrAll(const Call &c, Reduction kind) {
+  Value truths = c.operand("self", DType::Bool);
+  // Unlike the other reductions, these take an empty list at its word.
+  bool reducesNothing = c["dim"].isList() && c["dim"].asList().empty();
+  return c.result(reducesNothing ? truths : reduce(c, kind, truths),
+                  c.self().dtype() == DType::U8 ? DType::U8 : DType::Bool);
+}
+
+Value argExtreme(const Call &c, Reduction kind) {
+  Value x = c.value("self");
+  bool isFlat = !c.has("dim") || rankOf(x) == 0;
+  Value position = c.g.op(
+      "arg_reduce", {isFlat ? c.g.reshape(x, {countOf(x)}) : x},
+      {c.g.intAttr("kind", static_cast<int64_t>(kind)), c.g.intAttr("dim", isFlat ? 0 : c.dim())});
+  return keptOrDropped(c, isFlat ? c.g.reshape(position, Shape(rankOf(x), 1)) : position);
+}
+
+void addExtreme(Table &table, const std::string &name, Reduction kind) {
+  auto values = [=](const Call &c) { return reduce(c, kind, c.value("self")); };
+  table.add(name + "(self)", values);
+  table.add(name + "(self, int dim, keepdim=False)",
+            [=](const Call &c) { return Object::List{values(c), argExtreme(c, kind)}; });
+  table.add(name + "(self, Tensor other)",
+            [=](const Call &c) { return c.invoke(name + "imum", {c["self"], c["other"]}); });
+  table.add("a" + name + "(self, dim=[], keepdim=False)", values);
+  table.add("arg" + name + "(self, dim=None, keepdim=False)",
+            [=](const Call &c) { return argExtreme(c, kind); });
+}
+
+Value mean(const Call &c, Value x) { return keptOrDropped(c, c.g.mean(x, dimsOf(c))); }
+
+void addVariance(Table &table, const std::string &name, bool takesRoot, bool withMean) {
+  auto handler = [=](const Call &c) -> Object {
+    double correction = c.has("correction") ? c.real("correction")
+                        : c.has("unbiased") ? c.flag("unbiased")
+                                            : 1;
+    Value x = c.value("self");
+    Expr spread(c.g, keptOrDropped(c, compose::variance(c.g, x, dimsOf(c), correction)));
+    if (takesRoot)
+      spread = spread.apply("sqrt");
+    return withMean ? Object(Object::List{spread, mean(c, x)}) : spread;
+  };
+  table.add(name + "(self, bool unbiased=True)", handler);
+  table.add(name + "(self, dim, bool unbiased=True, keepdim=False)", handler);
+  table.add(name + "(self, dim=None, correction=None, keepdim=False)", handler);
+}
+
+Object vectorNorm(const Call &c, double order) {
+  DType dtype = c.dtypeOr(c.self().dtype());
+  Value norm = compose::vectorNorm(c.g, c.valueAs("self", dtype), dimsOf(c), order);
+  return c.result(keptOrDropped(c, norm), dtype);
+}
+
+Object linalgNorm(const Call &c) {
+  if (!c.has("ord") || (c["ord"].isString() && c.string("ord") == "fro"))
+    return vectorNorm(c, 2);
+  require(dimsOf(c).size() == 1, "of the matrix norms, only Frobenius's is supported");
+  return vectorNorm(c, c.real("ord"));
+}
+
+Value scan(const Call &c, Reduction kind, Value x) {
+  if (rankOf(x) == 0)
+    return x;
+  return c.g.op("scan", {x},
+                {c.g.intAttr("kind", static_cast<int64_t>(kind)), c.g.intAttr("dim", c.dim())});
+}
+
+Object runningExtreme(const Call &c, Reduction kind) {
+  Expr x(c.g, c.value("self"));
+  Value values = scan(c, kind, x);
+  Value position = rankOf(x) == 0 ? c.g.fullInt({}, DType::I64, 0)
+                                  : c.g.iota(shapeOf(x)[c.dim()], c.dim(), rankOf(x));
+  Expr records = (x.equals(values) | x.differs(x)).select(position, 0);
+  return Object::List{values, scan(c, Reduction::Max, records)};
+}
+
+Object differences(const Call &c) {
+  Object::List parts;
+  for (StringRef name : {"prepend", "self", "append"})
+    if (c.has(name))
+      parts.push_back(c[name]);
+  Tensor joined = c.invoke("cat", {parts, c["dim"]}).asTensor();
+  Expr x(c.g, joined.read());
+  int64_t dim = c.dim();
+  for (int64_t order = 0; order < c.integer("n") && shapeOf(x)[dim] > 0; ++order) {
+    int64_t size = shapeOf(x)[dim] - 1;
+    x = Expr(c.g, c.g.slice(x, dim, 1, size))
+            .apply(x.dtype() == DType::Bool ? "xor" : "sub", c.g.slice(x, dim, 0, size));
+  }
+  return c.result(x, joined.dtype());
+}
+
+Object::List sorted(const Call &c, std::optional<int64_t> count, bool largest) {
+  Value x = c.value("self");
+  if (rankOf(x) == 0)
+    return {x, c.g.fullInt({}, DType::I64, 0)};
+  int64_t extent = shapeOf(x)[c.dim()], k = count.value_or(extent);
+  require(k >= 0 && k <= extent, "there are no " + llvm::Twine(k) +
+                                     " values in a dimension of size " + llvm::Twine(extent));
+  compose::Sorted result = compose::topK(c.g, x, c.dim(), k, largest);
+  return {result.values, result.indices};
+}
+
+Object::List kthSmallest(const Call &c, int64_t k) {
+  Object::List results = sorted(c, k, /*largest=*/false);
+  for (Object &result : results)
+    result = keptOrDropped(c, c.g.slice(result.asValue(), c.dim(), k - 1, 1));
+  return results;
+}
+
+Object median(const Call &c) {
+  if (!c.has("dim"))
+    return c.invoke("median", {c.invoke("flatten", {c["self"]}), 0}).asList().front();
+  require(c.self().rank() > 0, "a scalar has no dimension");
+  Object::List middle = kthSmallest(c, (c.self().shape()[c.dim()] + 1) / 2);
+  // A NaN is the median of any row that holds it.
+  Expr largest(c.g, reduce(c, Reduction::Max, c.value("self")));
+  Expr hasNan = largest.differs(largest);
+  return Object::List{hasNan.select(largest, middle[0].asValue()),
+                      hasNan.select(argExtreme(c, Reduction::Max), middle[1].asValue())};
+}
+
+void addSortingOps(Table &table) {
+  table.startFamily("Sorting");
+  table.add("topk(self, k, dim=-1, largest=True, sorted=True)",
+            [](const Call &c) { return sorted(c, c.integer("k"), c.flag("largest")); });
+  table.add("sort(self, dim=-1, descending=False, stable=None)",
+            [](const Call &c) { return sorted(c, {}, c.flag("descending")); });
+  table.add("argsort(self, dim=-1, descending=False, stable=None)",
+            [](const Call &c) { return sorted(c, {}, c.flag("descending")).back(); });
+  table.add("kthvalue(self, k, dim=-1, keepdim=False)",
+            [](const Call &c) { return kthSmallest(c, c.integer("k")); });
+  table.add("median(self, dim=None, keepdim=False)", median);
+}
+
+} // namespace
+
+void addReductionOps(Table &table) {
+  table.startFamily("Reductions");
+  const std::string over = "(self, dim=None, keepdim=False, dtype=None)";
+  table.add("sum" + over, [](const Call &c) {
+    return c.result(reduce(c, Reduction::Sum, summable(c)), totalType(c));
+  });
+  table.add("nansum" + over, [](const Call &c) {
+    return c.result(reduce(c, Reduction::Sum, withoutNan(summable(c))), totalType(c));
+  });
+  table.add("prod" + over, [](const Call &c) {
+    return c.result(reduce(c, Reduction::Product, summable(c)), totalType(c));
+  });
+  table.add("mean" + over,
+            [](const Call &c) { return c.result(mean(c, summable(c)), totalType(c)); });
+  table.add("nanmean" + over, [](const Call &c) {
+    Expr x = summable(c), total(c.g, reduce(c, Reduction::Sum, withoutNan(x)));
+    return c.result(total / reduce(c, Reduction::Sum, x.equals(x).cast(x.dtype())), totalType(c));
+  });
+  table.add("count_nonzero(self, dim=None)", [](const Call &c) {
+    return reduce(c, Reduction::Sum, c.operand("self", DType::Bool).cast(DType::I64));
+  });
+  table.add("any(self, dim=None, keepdim=False)",
+            [](const Call &c) { return anyOrAll(c, Reduction::Max); });
+  table.add("all(self, dim=None, keepdim=False)",
+            [](const Call &c) { return anyOrAll(c, Reduction::Min); });
+  addExtreme(table, "max", Reduction::Max);
+  addExtreme(table, "min", Reduction::Min);
+  table.add("aminmax(self, dim=None, keepdim=False)", [](const Call &c) {
+    return Object::List{reduce(c, Reduction::Min, c.value("self")),
+                        reduce(c, Reduction::Max, c.value("self"))};
+  });
+  addVariance(table, "var", /*takesRoot=*/false, /*withMean=*/false);
+  addVariance(table, "std", /*takesRoot=*/true, /*withMean=*/false);
+  addVariance(table, "var_mean", /*takesRoot=*/false, /*withMean=*/true);
+  addVariance(table, "std_mean", /*takesRoot=*/true, /*withMean=*/true);
+  table.add("logsumexp|special_logsumexp(self, dim, keepdim=False)", [](const Call &c) {
+    return keptOrDropped(c, compose::logSumExp(c.g, c.floats("self"), dimsOf(c)));
+  });
+  table.add("linalg_vector_norm(self, ord=2, dim=None, keepdim=False, dtype=None)",
+            [](const Call &c) { return vectorNorm(c, c.real("ord")); });
+  table.add("norm(self, p=2, dim=None, keepdim=False, dtype=None)",
+            [](const Call &c) { return vectorNorm(c, c.has("p") ? c.real("p") : 2); });
+  table.add("linalg_norm(self, ord=None, dim=None, keepdim=False, dtype=None)", linalgNorm);
+  table.add("frobenius_norm(self, dim=None, keepdim=False)", linalgNorm);
+  table.add("trace(self)",
+            [](const Call &c) { return c.invoke("sum", {c.invoke("diagonal", {c["self"]})}); });
+
+  table.add("cumsum(self, dim, dtype=None)", [](const Call &c) {
+    return c.result(scan(c, Reduction::Sum, summable(c)), totalType(c));
+  });
+  table.add("cumprod(self, dim, dtype=None)", [](const Call &c) {
+    return c.result(scan(c, Reduction::Product, summable(c)), totalType(c));
+  });
+  table.add("cummax(self, dim)", [](const Call &c) { return runningExtreme(c, Reduction::Max); });
+  table.add("cummin(self, dim)", [](const Call &c) { return runningExtreme(c, Reduction::Min); });
+  table.add("diff(self, n=1, dim=-1, prepend=None, append=None)", differences);
+  addSortingOps(table);
+}
+
+} // namespace tcc::aten

@@ -1,0 +1,187 @@
+#include "compiler/import/compose/Math.h"
+
+#include "dialect/Dialect.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace tcc::compose {
+namespace {
+
+using Operand = Expr::Operand;
+constexpr double pi = std::numbers::pi;
+/// Beyond this, adding one to a square changes nothing even in f64.
+constexpr double huge = 1e9;
+
+Expr compare(Comparison predicate, Expr a, Operand b) {
+  return {a.builder(), a.builder().compare(predicate, a, a.like(b))};
+}
+
+/// Whether a truncating division left a remainder on the wrong side of zero for flooring.
+Expr wasRoundedUp(Expr remainder, Expr divisor) {
+  return remainder.differs(0) & (remainder < 0).apply("xor", divisor < 0);
+}
+
+int64_t bitsOf(Expr x) { return 8 * elementSize(x.dtype()); }
+
+Expr powerOfTwo(Expr bits, int64_t highest) {
+  GraphBuilder &g = bits.builder();
+  llvm::SmallVector<int64_t, 64> powers;
+  for (int64_t bit = 0; bit <= highest; ++bit)
+    powers.push_back(static_cast<int64_t>(uint64_t{1} << bit));
+  Expr positions = clamp(bits, 0, highest).cast(DType::I64);
+  return Expr(g, g.take(g.intConstant({highest + 1}, powers), 0, positions)).cast(bits.dtype());
+}
+
+Expr repeatedProduct(Expr base, int64_t count) {
+  if (count == 1)
+    return base;
+  Expr half = repeatedProduct(base, count / 2);
+  return count % 2 ? half * half * base : half * half;
+}
+
+Expr integerPower(Expr base, Expr exponent) {
+  // A negative exponent leaves something only of 1 and -1, which the same loop handles.
+  Expr result = ((exponent < 0) & base.apply("abs").differs(1)).select(0, base.like(1));
+  Expr rest = exponent.apply("abs");
+  for (int64_t bit = 1; bit < bitsOf(base); ++bit) {
+    result = (rest & 1).equals(1).select(result * base, result);
+    base = base * base;
+    rest = rest / 2;
+  }
+  return result;
+}
+
+} // namespace
+
+Expr Expr::operator<(Operand b) const { return compare(Comparison::Lt, *this, b); }
+Expr Expr::operator<=(Operand b) const { return compare(Comparison::Le, *this, b); }
+Expr Expr::operator>(Operand b) const { return compare(Comparison::Gt, *this, b); }
+Expr Expr::operator>=(Operand b) const { return compare(Comparison::Ge, *this, b); }
+Expr Expr::equals(Operand b) const { return compare(Comparison::Eq, *this, b); }
+Expr Expr::differs(Operand b) const { return compare(Comparison::Ne, *this, b); }
+
+Expr Expr::select(Operand a, Operand b) const {
+  Expr typed(*g, a.value ? a.value : b.value);
+  Expr ifTrue = typed.like(a), ifFalse = typed.like(b);
+  return {*g, g->where(value, ifTrue, ifFalse)};
+}
+
+Expr clamp(Expr x, Operand low, Operand high) {
+  return x.apply("maximum", low).apply("minimum", high);
+}
+
+Expr reciprocal(Expr x) { return x.like(1) / x; }
+Expr rsqrt(Expr x) { return reciprocal(x.apply("sqrt")); }
+Expr sign(Expr x) { return (x > 0).select(1, (x < 0).select(-1, x.like(0))); }
+Expr truncate(Expr x) { return (x < 0).select(x.apply("ceil"), x.apply("floor")); }
+Expr isInfinite(Expr x) { return x.apply("abs").equals(INFINITY); }
+Expr signBit(Expr x) { return isFloat(x.dtype()) ? (x < 0) | (reciprocal(x) < 0) : x < 0; }
+Expr withSignOf(Expr magnitude, Expr x) { return signBit(x).select(-magnitude, magnitude); }
+Expr xLogY(Expr x, Expr y) { return (x.equals(0) & y.equals(y)).select(0, x * y.apply("log")); }
+
+Expr floorRemainder(Expr a, Expr b) {
+  Expr remainder = a.apply("rem", b);
+  return wasRoundedUp(remainder, b).select(remainder + b, remainder);
+}
+
+Expr floorDivide(Expr a, Expr b) {
+  Expr remainder = a.apply("rem", b);
+  Expr correction = wasRoundedUp(remainder, b).cast(a.dtype());
+  if (!isFloat(a.dtype()))
+    return a / b - correction;
+  // Flooring a / b itself would make 1 // 0.1 ten, where Python and PyTorch give nine.
+  return b.equals(0).select(a / b, ((a - remainder) / b - correction).apply("round"));
+}
+
+Expr power(Expr base, Expr exponent) {
+  GraphBuilder &g = base.builder();
+  std::optional<HostTensor> known;
+  if (countOf(exponent) == 1 && rankOf(exponent) <= rankOf(base))
+    known = g.tryEvaluate(exponent);
+  double number = known ? known->toDoubles()[0] : NAN;
+  bool isReal = isFloat(base.dtype());
+  if (number == 0)
+    return {g, g.full(shapeOf(base), base.dtype(), 1)};
+  if (number == std::floor(number) && number >= 1 && number <= (isReal ? 4 : 64))
+    return repeatedProduct(base, static_cast<int64_t>(number));
+  if (!isReal)
+    return integerPower(base, exponent);
+  if (number == -1 || number == -2)
+    return reciprocal(repeatedProduct(base, static_cast<int64_t>(-number)));
+  if (std::abs(number) == 0.5)
+    return number > 0 ? base.apply("sqrt") : rsqrt(base);
+  return base.apply("pow", exponent);
+}
+
+Expr shiftLeft(Expr x, Expr bits) {
+  return ((bits < 0) | (bits >= bitsOf(x))).select(0, x * powerOfTwo(bits, bitsOf(x) - 1));
+}
+
+Expr shiftRight(Expr x, Expr bits) {
+  Expr onlySign = -(x < 0).cast(x.dtype());
+  return ((bits < 0) | (bits >= bitsOf(x) - 1))
+      .select(onlySign, floorDivide(x, powerOfTwo(bits, bitsOf(x) - 2)));
+}
+
+Expr tan(Expr x) { return x.apply("sin") / x.apply("cos"); }
+Expr asin(Expr x) { return (x / ((x.like(1) - x) * (x + 1)).apply("sqrt")).apply("atan"); }
+Expr acos(Expr x) { return ((x.like(1) - x) / (x + 1)).apply("sqrt").apply("atan") * 2; }
+
+Expr atan2(Expr y, Expr x) {
+  Expr height = y.apply("abs"), width = x.apply("abs");
+  // The quotient of two zeros, or of two infinities, would be NaN.
+  Expr slope = height.equals(width).select((height > 0).cast(y.dtype()), height / width);
+  Expr angle = slope.apply("atan");
+  return withSignOf(signBit(x).select(angle.like(pi) - angle, angle), y);
+}
+
+Expr sinh(Expr x) {
+  Expr size = x.apply("abs");
+  Expr grown = size.apply("expm1");
+  return withSignOf((size > 20).select(cosh(x), (grown + grown / (grown + 1)) * 0.5), x);
+}
+
+Expr cosh(Expr x) {
+  // exp(x) overflows a little before its half does.
+  Expr root = (x.apply("abs") * 0.5).apply("exp");
+  return root * 0.5 * root + x.like(0.5) / (root * root);
+}
+
+Expr asinh(Expr x) {
+  Expr size = x.apply("abs"), square = x * x;
+  Expr small = (size + square / ((square + 1).apply("sqrt") + 1)).apply("log1p");
+  return withSignOf((size > huge).select(size.apply("log") + std::numbers::ln2, small), x);
+}
+
+Expr acosh(Expr x) {
+  Expr small = (x - 1 + (x - 1).apply("sqrt") * (x + 1).apply("sqrt")).apply("log1p");
+  return (x > huge).select(x.apply("log") + std::numbers::ln2, small);
+}
+
+Expr atanh(Expr x) { return (x.apply("log1p") - (-x).apply("log1p")) * 0.5; }
+
+Expr hardSigmoid(Expr x, double slope, double offset) { return clamp(x * slope + offset, 0, 1); }
+Expr hardSwish(Expr x) { return x * hardSigmoid(x); }
+
+Expr elu(Expr x, double alpha, double scale, double inputScale) {
+  Expr negative = (inputScale == 1 ? x : x * inputScale).apply("expm1") * (alpha * scale);
+  return (x > 0).select(scale == 1 ? x : x * scale, negative);
+}
+
+Expr softplus(Expr x) { return x.apply("relu") + (-x.apply("abs")).apply("exp").apply("log1p"); }
+
+Expr mish(Expr x) {
+  // tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2), which takes one exponential.
+  Expr e = x.apply("minimum", 20).apply("exp");
+  Expr n = e * (e + 2);
+  return x * (n / (n + 2));
+}
+
+Expr geluTanh(Expr x) {
+  // (1 + tanh(u)) / 2 is sigmoid(2u).
+  const double scale = 2 * std::sqrt(2 / pi);
+  return x * (x * (x * x * (0.044715 * scale) + scale)).apply("sigmoid");
+}
+
+} // namespace tcc::compose

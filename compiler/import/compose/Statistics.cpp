@@ -1,0 +1,96 @@
+#include "compiler/import/compose/Statistics.h"
+
+#include "compiler/import/compose/Math.h"
+#include "dialect/Dialect.h"
+
+#include <cmath>
+
+using mlir::Value;
+
+namespace tcc::compose {
+namespace {
+
+int64_t channelsOf(Value x) {
+  require(rankOf(x) >= 2, "an input of shape " + formatShape(shapeOf(x)) + " has no channels");
+  return shapeOf(x)[1];
+}
+
+Expr reduce(Reduction kind, Expr x, Dims dims) {
+  return {x.builder(), x.builder().reduce(kind, x, dims)};
+}
+
+} // namespace
+
+Shape dimsFrom(int64_t first, int64_t rank) {
+  Shape dims;
+  for (int64_t dim = first; dim < rank; ++dim)
+    dims.push_back(dim);
+  return dims;
+}
+
+Value variance(GraphBuilder &g, Value x, Dims dims, double correction) {
+  Expr deviation = Expr(g, x) - g.mean(x, dims);
+  double count = product(permute(shapeOf(x), dims));
+  return reduce(Reduction::Sum, deviation * deviation, dims) / std::max(count - correction, 0.0);
+}
+
+Value logSumExp(GraphBuilder &g, Value x, Dims dims) {
+  Expr largest = reduce(Reduction::Max, {g, x}, dims);
+  Expr shift = isInfinite(largest).select(0, largest);
+  return reduce(Reduction::Sum, (Expr(g, x) - shift).apply("exp"), dims).apply("log") + shift;
+}
+
+Value vectorNorm(GraphBuilder &g, Value x, Dims dims, double order) {
+  Expr size = order == 2 ? Expr(g, x) : Expr(g, x).apply("abs");
+  if (std::isinf(order))
+    return reduce(order > 0 ? Reduction::Max : Reduction::Min, size, dims);
+  if (order == 0)
+    return reduce(Reduction::Sum, size.differs(0).cast(size.dtype()), dims);
+  return power(reduce(Reduction::Sum, power(size, size.like(order)), dims), size.like(1 / order));
+}
+
+Value scaleAndShift(GraphBuilder &g, Value x, Value weight, Value bias) {
+  if (weight)
+    x = g.mul(x, weight);
+  return bias ? g.add(x, bias) : x;
+}
+
+Value scaleChannels(GraphBuilder &g, Value x, Value weight, Value bias) {
+  Shape shape(rankOf(x), 1);
+  int64_t channels = channelsOf(x);
+  shape[1] = channels;
+  auto alongChannels = [&](Value vector) { return vector ? g.reshape(vector, shape) : vector; };
+  return scaleAndShift(g, x, alongChannels(weight), alongChannels(bias));
+}
+
+Value normalize(GraphBuilder &g, Value x, Dims dims, double eps) {
+  return g.op("normalize", {x}, {g.intsAttr("dims", dims), g.realAttr("eps", eps)});
+}
+
+Value normalizeGroups(GraphBuilder &g, Value x, int64_t groups, double eps) {
+  int64_t channels = channelsOf(x);
+  require(groups > 0 && channels % groups == 0,
+          llvm::Twine(channels) + " channels cannot form " + llvm::Twine(groups) + " groups");
+  // Splitting only the channels is a view in any layout.
+  Shape grouped(shapeOf(x));
+  grouped[1] = channels / groups;
+  grouped.insert(grouped.begin() + 1, groups);
+  return g.reshape(normalize(g, g.reshape(x, grouped), dimsFrom(2, grouped.size()), eps),
+                   shapeOf(x));
+}
+
+Value normalizeRms(GraphBuilder &g, Value x, Dims dims, double eps) {
+  return g.mul(x, rsqrt(Expr(g, g.mean(g.mul(x, x), dims)) + eps));
+}
+
+Value batchNorm(GraphBuilder &g, Value x, Value mean, Value variance, Value weight, Value bias,
+                double eps) {
+  int64_t channels = channelsOf(x);
+  require(mean && variance, "batch norm needs running statistics outside training");
+  return g.op("batch_norm",
+              {x, mean, variance, weight ? weight : g.full({channels}, dtypeOf(x), 1),
+               bias ? bias : g.full({channels}, dtypeOf(x), 0)},
+              {g.realAttr("eps", eps)});
+}
+
+} // namespace tcc::compose

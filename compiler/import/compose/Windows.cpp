@@ -1,0 +1,222 @@
+#include "compiler/import/compose/Windows.h"
+
+#include "compiler/import/compose/Indexing.h"
+#include "compiler/import/compose/Math.h"
+
+using mlir::Value;
+
+namespace tcc::compose {
+namespace {
+
+/// Keeps the arithmetic on windows far from overflowing.
+constexpr int64_t maxWindowNumber = int64_t{1} << 24;
+/// Stands for a dimension of a plane that is not pooled.
+constexpr int64_t noAxis = -1;
+
+int64_t spatialRank(Value x) {
+  require(rankOf(x) >= 3 && rankOf(x) <= 5,
+          "the input has the shape " + formatShape(shapeOf(x)) +
+              ", but needs a batch, channels and one to three spatial dimensions");
+  return rankOf(x) - 2;
+}
+
+void checkList(Dims values, int64_t count, int64_t lowest, llvm::StringRef role) {
+  require(values.size() == count, "the " + role + " has " + llvm::Twine(values.size()) +
+                                      " values for " + llvm::Twine(count) + " spatial dimensions");
+  for (int64_t value : values)
+    require(value >= lowest && value <= maxWindowNumber,
+            "the " + role + " cannot be " + llvm::Twine(value));
+}
+
+int64_t checkWindows(Value x, const Windows &windows) {
+  int64_t count = spatialRank(x);
+  checkList(windows.stride, count, 1, "stride");
+  checkList(windows.dilation, count, 1, "dilation");
+  checkList(windows.padLow, count, -maxWindowNumber, "padding");
+  checkList(windows.padHigh, count, -maxWindowNumber, "padding");
+  return count;
+}
+
+/// The windows of two of the spatial dimensions, as the dialect's ops take them.
+struct Plane {
+  Shape kernel, stride, dilation, padding;
+
+  Plane(const Windows &windows, int64_t rows, int64_t columns) {
+    auto pick = [&](Dims values, int64_t neutral) {
+      auto at = [&](int64_t axis) {
+        return axis == noAxis || axis >= values.size() ? neutral : values[axis];
+      };
+      return Shape{at(rows), at(columns)};
+    };
+    kernel = pick(windows.kernel, 1);
+    stride = pick(windows.stride, 1);
+    dilation = pick(windows.dilation, 1);
+    padding = pick(windows.padLow, 0);
+    padding.append(pick(windows.padHigh, 0));
+  }
+};
+
+Value convolvePlanes(GraphBuilder &g, bool transposed, Value x, Value weight, Value bias,
+                     const Plane &plane, int64_t groups) {
+  return g.op(transposed ? "conv_transpose2d" : "conv2d", {x, weight, bias},
+              {g.intsAttr("stride", plane.stride), g.intsAttr("padding", plane.padding),
+               g.intsAttr("dilation", plane.dilation), g.intAttr("groups", groups)});
+}
+
+/// For each depth of the result and each tap, the depth of the input that it reads, or `depth`
+/// where it reads zeros.
+Value depthsRead(GraphBuilder &g, bool transposed, int64_t depth, int64_t taps,
+                 const Windows &windows) {
+  int64_t stride = windows.stride[0], dilation = windows.dilation[0], low = windows.padLow[0];
+  checkList({depth, taps}, 2, 1, "depth");
+  int64_t reach = dilation * (taps - 1) + 1, padding = low + windows.padHigh[0];
+  int64_t count = transposed ? (depth - 1) * stride + reach - padding
+                             : ceilDiv(depth + padding - reach + 1, stride);
+  require(count > 0, "the kernel is deeper than the padded input");
+  checkList({count}, 1, 1, "depth of the result");
+  Expr position(g, g.iota(count, 0, 2)), offset = Expr(g, g.iota(taps, 1, 2)) * dilation - low;
+  Expr source = transposed ? (position - offset) / stride : position * stride + offset;
+  Expr exists = (source >= 0) & (source < depth);
+  if (transposed)
+    exists = exists & (source * stride).equals(position - offset);
+  return exists.select(source, depth);
+}
+
+/// A 3-D convolution is a 2-D one whose samples are the depths of the result, and whose channels
+/// are each input channel at each tap in depth.
+Value convolveVolumes(GraphBuilder &g, bool transposed, Value x, Value weight, Value bias,
+                      const Windows &windows, int64_t groups) {
+  Dims in = shapeOf(x), w = shapeOf(weight);
+  Value depths = depthsRead(g, transposed, in[2], w[2], windows);
+  int64_t count = shapeOf(depths)[0];
+  Value padded = g.pad(x, g.scalar(x, 0), {0, 0, 0, 0, 0}, {0, 0, 1, 0, 0});
+  Value planes = g.reshape(g.transpose(g.take(padded, 2, depths), {0, 2, 1, 3, 4, 5}),
+                           {in[0] * count, in[1] * w[2], in[3], in[4]});
+  weight = transposed ? g.reshape(g.swapDims(weight, 1, 2), {w[0] * w[2], w[1], w[3], w[4]})
+                      : g.reshape(weight, {w[0], w[1] * w[2], w[3], w[4]});
+  Value y = convolvePlanes(g, transposed, planes, weight, bias, Plane(windows, 1, 2), groups);
+  Dims out = shapeOf(y);
+  return g.swapDims(g.reshape(y, {in[0], count, out[1], out[2], out[3]}), 1, 2);
+}
+
+Value convolve(GraphBuilder &g, bool transposed, Value x, Value weight, Value bias,
+               const Windows &windows, int64_t groups) {
+  int64_t count = checkWindows(x, windows);
+  require(rankOf(weight) == rankOf(x), "a weight of shape " + formatShape(shapeOf(weight)) +
+                                           " does not fit an input of shape " +
+                                           formatShape(shapeOf(x)));
+  if (count == 3)
+    return convolveVolumes(g, transposed, x, weight, bias, windows, groups);
+  if (count == 2)
+    return convolvePlanes(g, transposed, x, weight, bias, Plane(windows, 0, 1), groups);
+  return g.squeeze(convolvePlanes(g, transposed, g.unsqueeze(x, 2), g.unsqueeze(weight, 2), bias,
+                                  Plane(windows, noAxis, 0), groups),
+                   {2});
+}
+
+/// Pools a 4-D tensor whose rows and columns are the given spatial dimensions.
+using PlanePool = std::function<Value(Value x, int64_t rows, int64_t columns)>;
+
+Value asPlanes(GraphBuilder &g, Value volumes) {
+  Dims shape = shapeOf(volumes);
+  return g.reshape(volumes, {shape[0], shape[1] * shape[2], shape[3], shape[4]});
+}
+
+/// Pooled planes of `volumes`, with their depth as rows and all their elements as columns.
+Value asDepths(GraphBuilder &g, Value planes, Value volumes) {
+  Dims in = shapeOf(volumes);
+  return g.reshape(planes, {in[0], in[1], in[2], product(shapeOf(planes).take_back(2))});
+}
+
+Value asVolumes(GraphBuilder &g, Value depths, Value planes) {
+  Shape shape(shapeOf(depths).take_front(3));
+  llvm::append_range(shape, shapeOf(planes).take_back(2));
+  return g.reshape(depths, shape);
+}
+
+/// Every pool is separable, so a volume is pooled plane by plane and then in depth.
+Value poolAnyRank(GraphBuilder &g, Value x, const PlanePool &pool) {
+  int64_t count = spatialRank(x);
+  if (count == 1)
+    return g.squeeze(pool(g.unsqueeze(x, 2), noAxis, 0), {2});
+  if (count == 2)
+    return pool(x, 0, 1);
+  Value planes = pool(asPlanes(g, x), 1, 2);
+  return asVolumes(g, pool(asDepths(g, planes, x), 0, noAxis), planes);
+}
+
+Value locateAnyRank(GraphBuilder &g, Value x, const PlanePool &pool, const PlanePool &locate) {
+  if (spatialRank(x) < 3)
+    return poolAnyRank(g, x, locate);
+  Value planes = pool(asPlanes(g, x), 1, 2);
+  Value maxima = asDepths(g, planes, x);
+  Expr depth = Expr(g, locate(maxima, 0, noAxis)) / shapeOf(maxima)[3];
+  Value inPlane = gatherElements(g, asDepths(g, locate(asPlanes(g, x), 1, 2), x), 2, depth);
+  return asVolumes(g, depth * product(shapeOf(x).take_back(2)) + inPlane, planes);
+}
+
+PlanePool windowPool(GraphBuilder &g, llvm::StringRef op, Value input, const Windows &windows,
+                     bool countPadding = false) {
+  checkList(windows.kernel, checkWindows(input, windows), 1, "kernel size");
+  return [&g, &windows, op, countPadding](Value x, int64_t rows, int64_t columns) {
+    Plane plane(windows, rows, columns);
+    return g.op(op, {x},
+                {g.intsAttr("kernel", plane.kernel), g.intsAttr("stride", plane.stride),
+                 g.intsAttr("padding", plane.padding), g.intsAttr("dilation", plane.dilation),
+                 g.flagAttr("ceil_mode", windows.ceilMode),
+                 g.flagAttr("count_include_pad", countPadding)});
+  };
+}
+
+PlanePool adaptivePool(GraphBuilder &g, llvm::StringRef op, Value input, Dims size) {
+  checkList(size, spatialRank(input), 1, "output size");
+  return [&g, op, size](Value x, int64_t rows, int64_t columns) {
+    return g.op(op, {x},
+                {g.intsAttr("size", {rows == noAxis ? shapeOf(x)[2] : size[rows],
+                                     columns == noAxis ? shapeOf(x)[3] : size[columns]})});
+  };
+}
+
+} // namespace
+
+Value convolution(GraphBuilder &g, Value x, Value weight, Value bias, const Windows &windows,
+                  int64_t groups) {
+  return convolve(g, /*transposed=*/false, x, weight, bias, windows, groups);
+}
+
+Value transposedConvolution(GraphBuilder &g, Value x, Value weight, Value bias,
+                            const Windows &windows, int64_t groups) {
+  return convolve(g, /*transposed=*/true, x, weight, bias, windows, groups);
+}
+
+Value maxPool(GraphBuilder &g, Value x, const Windows &windows) {
+  return poolAnyRank(g, x, windowPool(g, "max_pool2d", x, windows));
+}
+
+Value maxPoolIndices(GraphBuilder &g, Value x, const Windows &windows) {
+  return locateAnyRank(g, x, windowPool(g, "max_pool2d", x, windows),
+                       windowPool(g, "max_pool2d_indices", x, windows));
+}
+
+Value sumPool(GraphBuilder &g, Value x, const Windows &windows) {
+  return poolAnyRank(g, x, windowPool(g, "sum_pool2d", x, windows));
+}
+
+Value averagePool(GraphBuilder &g, Value x, const Windows &windows, bool countPadding) {
+  return poolAnyRank(g, x, windowPool(g, "avg_pool2d", x, windows, countPadding));
+}
+
+Value adaptiveAveragePool(GraphBuilder &g, Value x, Dims size) {
+  return poolAnyRank(g, x, adaptivePool(g, "adaptive_avg_pool2d", x, size));
+}
+
+Value adaptiveMaxPool(GraphBuilder &g, Value x, Dims size) {
+  return poolAnyRank(g, x, adaptivePool(g, "adaptive_max_pool2d", x, size));
+}
+
+Value adaptiveMaxPoolIndices(GraphBuilder &g, Value x, Dims size) {
+  return locateAnyRank(g, x, adaptivePool(g, "adaptive_max_pool2d", x, size),
+                       adaptivePool(g, "adaptive_max_pool2d_indices", x, size));
+}
+
+} // namespace tcc::compose

@@ -1,0 +1,7 @@
+target_sources(tcc_import PRIVATE
+  Interpreter.cpp
+  NewShapes.cpp
+  Operators.cpp
+  Pt2Importer.cpp
+  Schema.cpp
+  Scope.cpp)

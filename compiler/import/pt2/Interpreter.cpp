@@ -1,0 +1,239 @@
+#include "compiler/import/pt2/Interpreter.h"
+
+#include "compiler/import/aten/Table.h"
+#include "compiler/import/pt2/NewShapes.h"
+#include "compiler/import/pt2/Operators.h"
+
+using llvm::StringRef;
+using mlir::Value;
+using tcc::aten::Object;
+using tcc::aten::Tensor;
+
+namespace tcc::pt2 {
+namespace {
+
+constexpr llvm::StringLiteral conditionOp = "higher_order.cond";
+
+/// Blocks under `no_grad` or `autocast`, which mean nothing to us.
+bool isWrapper(StringRef op) {
+  return op == "higher_order.wrap_with_set_grad_enabled" || op == "higher_order.wrap_with_autocast";
+}
+
+/// The name in the ATen table, or nothing.
+StringRef tableName(StringRef op) { return op.consume_front("aten.") ? op : ""; }
+
+bool isSupported(StringRef op) {
+  return isWrapper(op) || op == conditionOp || isOperator(op) ||
+         aten::Table::get().contains(tableName(op));
+}
+
+/// Export keeps some ops whose results nothing reads, such as the draw for a layer's dropout.
+bool isDead(const Graph &graph, const Node &node) {
+  StringRef name = tableName(node.op);
+  if (name.empty() || name.ends_with("_") || node.outputs->empty() || isSupported(node.op))
+    return false;
+  bool isRead = false;
+  for (const Json &output : *node.outputs)
+    forEachName(output, [&](const std::string &result) { isRead |= graph.lastUse(result) >= 0; });
+  return !isRead;
+}
+
+const Json *subgraphOf(const Json &input) { return input["arg"].find("as_graph"); }
+
+} // namespace
+
+void Interpreter::survey(const Graph &graph) {
+  for (const Node &node : graph.nodes) {
+    if (isDead(graph, node))
+      continue;
+    g.countOp(node.op);
+    if (!isSupported(node.op))
+      unsupported.emplace_back(node.op, node.layer);
+    for (const Json &input : *node.inputs)
+      if (const Json *subgraph = subgraphOf(input))
+        survey(Graph((*subgraph)["graph"]));
+  }
+  // What lies beyond the output layer need not be supported.
+  if (g.options.outputLayer.empty())
+    noteUnsupported();
+}
+
+void Interpreter::noteUnsupported() {
+  for (const auto &[op, layer] : std::exchange(unsupported, {}))
+    g.noteUnsupported(op, layer);
+}
+
+std::optional<Object::List> Interpreter::run(Scope &scope) {
+  frames.push_back({&scope});
+  for (const Node &node : scope.graph.nodes) {
+    if (!stopped && !isDead(scope.graph, node))
+      runNode(node, scope);
+    ++frames.back().position;
+  }
+  if (frames.size() == 1)
+    moveTo({});
+  frames.pop_back();
+  if (stopped)
+    return std::nullopt;
+  Object::List outputs;
+  for (const Json &output : *scope.graph.outputs)
+    outputs.push_back(scope.evaluate(output));
+  return outputs;
+}
+
+void Interpreter::runNode(const Node &node, Scope &scope) {
+  if (!node.calls.empty() && !isWrapper(node.op))
+    moveTo(node.calls);
+  if (!stopped && !isSupported(node.op)) {
+    noteUnsupported();
+    stopped = true;
+  }
+  if (stopped)
+    return;
+
+  g.inLayer(node.layer, node.op, [&] {
+    Object result = compute(node, scope);
+    if (stopped || node.outputs->empty())
+      return;
+    // A tuple's parts are the node's outputs, while a list is one output.
+    bool isTuple = result.isList() && !Tagged(node.outputs->front()).value.isArray();
+    Object::List parts = isTuple ? result.asList() : Object::List{result};
+    require(parts.size() >= node.outputs->size(),
+            "the op gives fewer results than the graph expects");
+    for (auto [output, part] : llvm::zip(*node.outputs, parts))
+      scope.bind(output, part);
+    // The further results of an op, such as saved statistics, differ from device to device.
+    forEachName(node.outputs->front(), [&](const std::string &name) {
+      std::optional<TensorMeta> recorded = scope.graph.findMeta(name);
+      if (Object value = scope.lookup(name); recorded && value.isTensor())
+        scope.define(name, reconcile(*recorded, value.asTensor()));
+    });
+  });
+  if (stopped)
+    return;
+
+  for (const Json &output : *node.outputs)
+    forEachName(output,
+                [&](const std::string &name) { frames.back().defined.emplace_back(name, clock); });
+  if (node.calls.size() <= 1 || node.calls.back().path.empty())
+    stopped = g.layerEnded(node.layer, [&] { return resultsSince(clock); });
+  ++clock;
+}
+
+Object Interpreter::compute(const Node &node, Scope &scope) {
+  if (isWrapper(node.op))
+    return runWrapped(node, scope);
+  if (node.op == conditionOp)
+    return runCondition(node, scope);
+
+  aten::Arguments arguments;
+  for (const Json &input : *node.inputs) {
+    Object value = scope.evaluate(input["arg"]);
+    if (isOperator(node.op))
+      arguments.positional.push_back(std::move(value));
+    else
+      arguments.named.emplace_back(input["name"].asString(), std::move(value));
+  }
+  if (isOperator(node.op))
+    return applyOperator(g, node.op, std::move(arguments.positional));
+  if (!hasNewShapes)
+    return aten::Table::get().call(g, tableName(node.op), arguments);
+  try {
+    adaptToNewShapes(node, scope, arguments);
+    return aten::Table::get().call(g, tableName(node.op), arguments);
+  } catch (const Error &error) {
+    throw Error(error.what() + std::string(dynamicShapesAdvice));
+  }
+}
+
+/// Holds a result against PyTorch's record of it, and takes over its strides.
+Object Interpreter::reconcile(const TensorMeta &recorded, const Tensor &tensor) {
+  DType dtype = recorded.dtype();
+  // Under autocast, PyTorch picks the type of floats op by op.
+  bool typeFits = dtype == tensor.dtype() || (isFloat(dtype) && isFloat(tensor.dtype()));
+  if (!typeFits || (!hasNewShapes && !recorded.allows(tensor.shape())))
+    throw Error("the result would be " + formatShape(tensor.shape()) + ":" +
+                std::string(dtypeName(tensor.dtype())) + ", but the file says " +
+                recorded.format() + ":" + std::string(dtypeName(dtype)));
+  if (dtype != tensor.dtype())
+    return Tensor(g, g.narrow(tensor.read(), dtype), recorded.order());
+  tensor.setOrder(recorded.order());
+  return tensor;
+}
+
+Object::List Interpreter::runSubgraph(const Json &input, const Object::List &operands) {
+  const Json *subgraph = subgraphOf(input);
+  require(subgraph, "the graph is damaged: a block has no body");
+  Graph graph((*subgraph)["graph"]);
+  require(graph.inputs->size() == operands.size(),
+          "the graph is damaged: a block gets the wrong number of arguments");
+  Scope scope(g, graph);
+  for (auto [parameter, operand] : llvm::zip(*graph.inputs, operands))
+    scope.bind(parameter, operand);
+  return run(scope).value_or(Object::List());
+}
+
+Object::List Interpreter::runWrapped(const Node &node, Scope &scope) {
+  auto body = llvm::find_if(*node.inputs, subgraphOf);
+  require(body != node.inputs->end(), "the graph is damaged: a block has no body");
+  Object::List operands;
+  for (const Json &input : llvm::make_range(body + 1, node.inputs->end()))
+    operands.push_back(scope.evaluate(input["arg"]));
+  return runSubgraph(*body, operands);
+}
+
+/// For a condition that depends on the data, both branches are computed.
+Object::List Interpreter::runCondition(const Node &node, Scope &scope) {
+  const Json::Array &inputs = *node.inputs;
+  require(inputs.size() == 4, "the graph is damaged: a condition needs four arguments");
+  Object condition = scope.evaluate(inputs[0]["arg"]);
+  Object::List operands = scope.evaluate(inputs[3]["arg"]).asList();
+  if (condition.isTensor())
+    condition = aten::constantItem(g, condition.asTensor()).value_or(condition);
+  if (!condition.isTensor())
+    return runSubgraph(inputs[condition.asReal() != 0 ? 1 : 2], operands);
+
+  compose::Expr holds(g, g.reshape(aten::toValue(g, condition, DType::Bool), {}));
+  Object::List ifTrue, ifFalse;
+  g.inBranch(holds, [&] { ifTrue = runSubgraph(inputs[1], operands); });
+  g.inBranch(~holds, [&] { ifFalse = runSubgraph(inputs[2], operands); });
+  Object::List results;
+  for (auto [first, second] : llvm::zip(ifTrue, ifFalse)) {
+    const Tensor &a = first.asTensor(), &b = second.asTensor();
+    require(a.shape() == b.shape(), "the branches give tensors of different shapes");
+    results.emplace_back(Tensor(g, g.narrow(holds.select(a.read(), b.read()), a.dtype())));
+  }
+  return results;
+}
+
+void Interpreter::moveTo(llvm::ArrayRef<ModuleCall> calls) {
+  size_t common = 0;
+  while (common < std::min(calls.size(), openCalls.size()) &&
+         calls[common] == openCalls[common].call)
+    ++common;
+  for (; openCalls.size() > common && !stopped; openCalls.pop_back())
+    stopped = g.layerEnded(openCalls.back().call.path,
+                           [&] { return resultsSince(openCalls.back().startedAt); });
+  for (const ModuleCall &call : calls.drop_front(common))
+    openCalls.push_back({call, clock});
+}
+
+/// The tensors computed from `time` on that are still needed, which is what a module returned.
+llvm::SmallVector<Value> Interpreter::resultsSince(int64_t time) {
+  llvm::SmallVector<Value> needed, last;
+  for (Frame &frame : frames) {
+    for (const auto &[name, definedAt] : frame.defined) {
+      Object value = frame.scope->lookup(name);
+      if (definedAt < time || !value.isTensor() || value.asTensor().isNumber())
+        continue;
+      int64_t use = frame.scope->graph.lastUse(name);
+      bool isMutation = &frame == &frames.front() && mutationOutputs.contains(name);
+      last = {value.asTensor().readOutput()};
+      if (use >= frame.position && !isMutation)
+        needed.push_back(last.front());
+    }
+  }
+  return needed.empty() ? last : needed;
+}
+
+} // namespace tcc::pt2

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "compiler/import/aten/Signature.h"
+#include "compiler/import/pt2/Scope.h"
+
+#include "llvm/ADT/StringSet.h"
+
+namespace tcc::pt2 {
+
+/// Builds the nodes of an exported graph, and of the graphs inside it, one after the other.
+class Interpreter {
+public:
+  explicit Interpreter(GraphBuilder &g) : g(g) {}
+
+  /// Counts the ops, and finds those that we lack.
+  void survey(const Graph &graph);
+
+  /// Returns the graph's outputs, or nothing if it stopped early: at `--output-layer`, or at an
+  /// op that we lack.
+  std::optional<aten::Object::List> run(Scope &scope);
+
+  /// Whether the inputs have other shapes than a static export recorded.
+  bool hasNewShapes = false;
+  /// Outputs of the top graph that are no results of the model: new values of buffers and inputs.
+  llvm::StringSet<> mutationOutputs;
+
+private:
+  struct Frame {
+    Scope *scope;
+    int64_t position = 0;
+    /// The names that nodes have defined, each with the `clock` of its node.
+    std::vector<std::pair<std::string, int64_t>> defined;
+  };
+  struct OpenCall {
+    ModuleCall call;
+    int64_t startedAt;
+  };
+
+  void runNode(const Node &node, Scope &scope);
+  aten::Object compute(const Node &node, Scope &scope);
+  aten::Object::List runSubgraph(const Json &argument, const aten::Object::List &operands);
+  aten::Object::List runWrapped(const Node &node, Scope &scope);
+  aten::Object::List runCondition(const Node &node, Scope &scope);
+  aten::Object reconcile(const TensorMeta &recorded, const aten::Tensor &tensor);
+  void noteUnsupported();
+
+  /// Ends the module calls that are not among `calls`, and starts the new ones.
+  void moveTo(llvm::ArrayRef<ModuleCall> calls);
+  llvm::SmallVector<mlir::Value> resultsSince(int64_t time);
+
+  GraphBuilder &g;
+  /// Each op that we lack, with its layer.
+  std::vector<std::pair<std::string, std::string>> unsupported;
+  std::vector<Frame> frames;
+  std::vector<OpenCall> openCalls;
+  int64_t clock = 0;
+  bool stopped = false;
+};
+
+} // namespace tcc::pt2

@@ -1,0 +1,120 @@
+#include "compiler/import/pt2/NewShapes.h"
+
+using llvm::StringRef;
+using tcc::aten::Object;
+
+namespace tcc::pt2 {
+namespace {
+
+/// A tensor whose shape is not the recorded one.
+struct Change {
+  Shape recorded, actual;
+
+  bool changes(int64_t dim) const { return recorded[dim] != actual[dim]; }
+  bool onlyInBatch() const { return Dims(recorded).drop_front() == Dims(actual).drop_front(); }
+};
+
+std::optional<Change> changeOfFirstArgument(const Node &node, Scope &scope) {
+  const Json *tensor =
+      node.inputs->empty() ? nullptr : node.inputs->front()["arg"].find("as_tensor");
+  if (!tensor)
+    return std::nullopt;
+  const std::string &name = (*tensor)["name"].asString();
+  std::optional<TensorMeta> meta = scope.graph.findMeta(name);
+  Shape actual(scope.lookup(name).asTensor().shape());
+  if (!meta || meta->allows(actual))
+    return std::nullopt;
+  require(meta->sizes.size() == actual.size(), "the rank of a tensor changes");
+  Change change{actual, actual};
+  for (auto [size, recorded] : llvm::zip(meta->sizes, change.recorded))
+    if (size.isStatic())
+      recorded = size.value;
+  return change;
+}
+
+Object *findArgument(aten::Arguments &arguments, llvm::ArrayRef<StringRef> names) {
+  for (auto &[name, value] : arguments.named)
+    if (llvm::is_contained(names, name))
+      return &value;
+  return nullptr;
+}
+
+/// Scales the first of `sizes` as the batch was scaled, if that leaves a whole number.
+bool scaleFirstSize(Object &sizes, const Change &change) {
+  Object::List list = sizes.asList();
+  if (!change.onlyInBatch() || list.empty() || change.recorded[0] <= 0)
+    return false;
+  if (int64_t first = list[0].asInt(); first >= 0) {
+    int64_t scaled = product({first, change.actual[0]});
+    if (scaled % change.recorded[0] != 0)
+      return false;
+    list[0] = scaled / change.recorded[0];
+  }
+  sizes = list;
+  return true;
+}
+
+bool isReshape(StringRef op) {
+  return llvm::is_contained({"view", "_unsafe_view", "reshape", "view_copy"}, op);
+}
+
+/// The ops that take positions or sizes along their argument "dim".
+bool cutsAlongDim(StringRef op) {
+  return op.contains("split") || op.starts_with("slice") || op.starts_with("select") ||
+         llvm::is_contained({"narrow", "unflatten", "unbind", "topk", "index_select", "gather"},
+                            op);
+}
+
+/// The ops that leave the batch alone, and whose sizes models often compute from the image's.
+bool takesImageSizes(StringRef op) {
+  return op.contains("pad") || op.contains("unpool") ||
+         llvm::is_contained({"roll", "repeat", "col2im", "unfold"}, op);
+}
+
+bool fits(StringRef op, const Change &change, aten::Arguments &arguments) {
+  int64_t rank = change.actual.size();
+  if (isReshape(op)) {
+    Object *sizes = findArgument(arguments, {"size", "shape"});
+    return sizes && scaleFirstSize(*sizes, change);
+  }
+  if (op == "expand" || op.starts_with("new_")) {
+    Object *sizes = findArgument(arguments, {"size"});
+    return sizes && sizes->asList().size() == rank && scaleFirstSize(*sizes, change);
+  }
+  if (cutsAlongDim(op)) {
+    const Object *dim = findArgument(arguments, {"dim"}), *end = findArgument(arguments, {"end"});
+    const Object *start = findArgument(arguments, {"start"});
+    bool takesAll = op == "slice" && (!start || start->isNone() || start->asInt() == 0) &&
+                    (!end || end->isNone() || end->asInt() == INT64_MAX);
+    return takesAll || !change.changes(wrapDim(dim ? dim->asInt() : op == "topk" ? -1 : 0, rank));
+  }
+  if (op.contains("index") || op.contains("scatter")) {
+    const Object *indices = findArgument(arguments, {"indices"});
+    return change.onlyInBatch() && indices && !indices->asList().empty() &&
+           indices->asList().front().isNone();
+  }
+  if (op.contains("upsample")) {
+    const Object *size = findArgument(arguments, {"output_size"});
+    return change.onlyInBatch() || !size || size->isNone();
+  }
+  if (const Object *kernel = findArgument(arguments, {"kernel_size"}); kernel && kernel->isList()) {
+    // A window as wide as the image is most likely meant to stay so.
+    bool isGlobal =
+        !kernel->asList().empty() && kernel->asList().back().asInt() == change.recorded.back();
+    return change.onlyInBatch() || !isGlobal;
+  }
+  if (takesImageSizes(op))
+    return change.onlyInBatch();
+  return !op.starts_with("as_strided");
+}
+
+} // namespace
+
+void adaptToNewShapes(const Node &node, Scope &scope, aten::Arguments &arguments) {
+  std::optional<Change> change = changeOfFirstArgument(node, scope);
+  if (change && !fits(StringRef(node.op).split('.').second, *change, arguments))
+    throw Error("the op's sizes are fixed for a tensor of shape " + formatShape(change->recorded) +
+                ", which is now " + formatShape(change->actual));
+}
+
+} // namespace tcc::pt2

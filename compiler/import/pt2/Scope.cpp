@@ -1,0 +1,111 @@
+#include "compiler/import/pt2/Scope.h"
+
+#include "runtime/io/Pt2Weights.h"
+#include "runtime/support/Text.h"
+
+#include <cmath>
+
+using llvm::StringRef;
+using tcc::aten::Object;
+
+namespace tcc::pt2 {
+namespace {
+
+double parseReal(const Json &value) {
+  if (!value.isString())
+    return value.asNumber();
+  const std::string &text = value.asString();
+  require(text == "Infinity" || text == "-Infinity" || text == "NaN",
+          quote(text) + " is no number");
+  return text == "NaN" ? NAN : text == "Infinity" ? INFINITY : -INFINITY;
+}
+
+Object parseScalarType(int64_t code) {
+  Pt2Type type = decodePt2Type(code);
+  require(type.dtype.has_value(), "tensors of " + type.name + " are not supported");
+  return aten::encodeScalarType(*type.dtype);
+}
+
+Object parseMemoryFormat(int64_t code) {
+  using aten::MemoryFormat;
+  constexpr std::array formats = {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast,
+                                  MemoryFormat::ChannelsLast3d, MemoryFormat::Preserve};
+  require(code >= 1 && code <= formats.size(), "the memory format is unknown");
+  return static_cast<int64_t>(formats[code - 1]);
+}
+
+} // namespace
+
+void Scope::bind(const Json &argument, const Object &value) {
+  Tagged names(argument);
+  if (!names.value.isArray())
+    return forEachName(argument, [&](const std::string &name) { define(name, value); });
+  const Object::List &parts = value.asList();
+  require(parts.size() == names.value.asArray().size(),
+          "the op gives " + countOf(parts.size(), "result") + " where the graph expects " +
+              llvm::Twine(names.value.asArray().size()));
+  for (auto [element, part] : llvm::zip(names.value.asArray(), parts))
+    forEachName(element, [&, &part = part](const std::string &name) { define(name, part); });
+}
+
+Object Scope::lookup(StringRef name) {
+  if (auto found = values.find(name); found != values.end())
+    return found->second;
+  auto weight = weights.find(name);
+  require(weight != weights.end(),
+          "the graph is damaged: " + quote(name) + " is used before it is computed");
+  mlir::Value constant = g.weight(weight->second);
+  Object &tensor = tensorOfWeight[constant];
+  if (tensor.isNone()) {
+    std::optional<TensorMeta> meta = graph.findMeta(name);
+    tensor = aten::Tensor(g, constant, meta ? meta->order() : Shape());
+  }
+  return values[name] = tensor;
+}
+
+Object Scope::evaluate(const Json &argument) {
+  Tagged tagged(argument);
+  return evaluateElement(tagged.tag, tagged.value);
+}
+
+Object Scope::evaluateElement(StringRef tag, const Json &value) {
+  if (value.isArray()) {
+    Object::List list;
+    for (const Json &element : value.asArray())
+      list.push_back(evaluateElement(tag, element));
+    return list;
+  }
+  if (tag == "as_none")
+    return {};
+  if (tag == "as_name")
+    return lookup(value.asString());
+  if (tag.starts_with("as_sym_") || tag.starts_with("as_optional_tensor"))
+    return evaluate(value);
+  if (tag.contains("tensor"))
+    return lookup(value.isString() ? value.asString() : value["name"].asString());
+  if (tag.starts_with("as_int") || tag == "as_layout")
+    return value.asInt();
+  if (tag.starts_with("as_float"))
+    return parseReal(value);
+  if (tag.starts_with("as_bool"))
+    return value.asBool();
+  if (tag == "as_string" || tag == "as_strings")
+    return value.asString();
+  if (tag == "as_scalar_type")
+    return parseScalarType(value.asInt());
+  if (tag == "as_memory_format")
+    return parseMemoryFormat(value.asInt());
+  if (tag == "as_device")
+    return value["type"].asString();
+  throw Error("an argument of the kind " + quote(tag) + " is not supported");
+}
+
+std::vector<std::pair<std::string, aten::Tensor>> Scope::loadedWeights() const {
+  std::vector<std::pair<std::string, aten::Tensor>> loaded;
+  for (const auto &[name, weight] : weights)
+    if (auto found = values.find(name); found != values.end() && found->second.isTensor())
+      loaded.emplace_back(weight, found->second.asTensor());
+  return loaded;
+}
+
+} // namespace tcc::pt2
