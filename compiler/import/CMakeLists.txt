@@ -9,4 +9,5 @@ target_link_libraries(tcc_import PUBLIC tcc_dialect tcc_evaluate tcc_io)
 
 add_subdirectory(aten)
 add_subdirectory(compose)
+add_subdirectory(onnx)
 add_subdirectory(pt2)

@@ -16,6 +16,8 @@ Importer importerFor(const InputFile &file, FileFormat format) {
   switch (format) {
   case FileFormat::Pt2:
     return importPt2;
+  case FileFormat::Onnx:
+    return importOnnx;
   case FileFormat::MlirText:
   case FileFormat::MlirBytecode:
     return importDialect;

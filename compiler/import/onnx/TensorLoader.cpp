@@ -1,0 +1,206 @@
+#include "compiler/import/onnx/TensorLoader.h"
+
+#include "compiler/import/GraphBuilder.h"
+#include "runtime/support/Limits.h"
+#include "runtime/support/Text.h"
+
+#include <cstring>
+#include <filesystem>
+
+namespace tcc::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ElementType {
+  const char *name;
+  std::optional<DType> dtype;
+};
+
+/// In the order of TensorProto.DataType.
+constexpr ElementType elementTypes[] = {{"undefined"},
+                                        {"float", DType::F32},
+                                        {"uint8", DType::U8},
+                                        {"int8", DType::I8},
+                                        {"uint16"},
+                                        {"int16", DType::I16},
+                                        {"int32", DType::I32},
+                                        {"int64", DType::I64},
+                                        {"string"},
+                                        {"bool", DType::Bool},
+                                        {"float16", DType::F16},
+                                        {"double", DType::F64},
+                                        {"uint32"},
+                                        {"uint64"},
+                                        {"complex64"},
+                                        {"complex128"},
+                                        {"bfloat16", DType::BF16},
+                                        {"float8e4m3fn"},
+                                        {"float8e4m3fnuz"},
+                                        {"float8e5m2"},
+                                        {"float8e5m2fnuz"},
+                                        {"uint4"},
+                                        {"int4"},
+                                        {"float4e2m1"},
+                                        {"float8e8m0"},
+                                        {"uint2"},
+                                        {"int2"},
+                                        {"float6e2m3"},
+                                        {"float6e3m2"}};
+
+bool isKnownCode(int64_t code) { return code >= 0 && code < std::ssize(elementTypes); }
+
+void requireCount(uint64_t found, uint64_t wanted, std::string_view unit) {
+  if (found != wanted)
+    throw Error("it holds " + countOf(found, unit) + ", but its shape needs " +
+                std::to_string(wanted));
+}
+
+HostTensor fromLists(const TensorProto &proto, DType dtype) {
+  if (dtype == DType::F32 || dtype == DType::F64) {
+    std::vector<double> values = listedReals(proto);
+    requireCount(values.size(), product(proto.dims), "element");
+    HostTensor tensor = HostTensor::allocate(dtype, proto.dims);
+    if (dtype == DType::F32)
+      llvm::copy(values, tensor.elements<float>());
+    else
+      llvm::copy(values, tensor.elements<double>());
+    return tensor;
+  }
+  // Every other type is the low bytes of an integer, even the 16-bit floats.
+  std::vector<int64_t> values = listedIntegers(proto);
+  requireCount(values.size(), product(proto.dims), "element");
+  HostTensor tensor = HostTensor::allocate(dtype, proto.dims);
+  int64_t size = elementSize(dtype);
+  for (auto [i, value] : llvm::enumerate(values))
+    std::memcpy(tensor.elements<char>() + i * size, &value, size);
+  return tensor;
+}
+
+uint64_t parseByteCount(Name text, uint64_t otherwise) {
+  uint64_t count = otherwise;
+  if (!text.empty() && llvm::StringRef(text).getAsInteger(10, count))
+    throw Error("its external data has " + quote(text) + " in place of a number of bytes");
+  return count;
+}
+
+bool isWithin(const fs::path &path, const fs::path &folder) {
+  return !folder.empty() &&
+         std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+             folder.end();
+}
+
+/// The real path of a data file. The model may itself be a link, as in the Hugging Face cache, and
+/// then the folder that it really lies in counts as its own too.
+std::string resolveExternal(const std::string &model, Name location) {
+  require(!location.empty(), "its external data has no location");
+  std::string path = pathBeside(model, location);
+  std::error_code error;
+  fs::path real = fs::canonical(path, error);
+  if (error)
+    throw Error("its data is in " + quote(location) + ", which cannot be opened (" +
+                error.message() + "); keep that file beside the model");
+  fs::path named = fs::absolute(model, error);
+  if (!isWithin(real, fs::canonical(named.parent_path(), error)) &&
+      !isWithin(real, fs::canonical(named, error).parent_path()))
+    throw Error("its data is in " + quote(location) +
+                ", a link that leads out of the model's folder; put the file itself there");
+  if (!fs::is_regular_file(real, error))
+    throw Error("its data is in " + quote(location) + ", which is not a regular file");
+  return real;
+}
+
+} // namespace
+
+std::optional<DType> findType(int64_t code) {
+  return isKnownCode(code) ? elementTypes[code].dtype : std::nullopt;
+}
+
+DType decodeType(int64_t code) {
+  if (std::optional<DType> dtype = findType(code))
+    return *dtype;
+  throw Error("the element type " +
+              (isKnownCode(code) ? elementTypes[code].name : std::to_string(code)) +
+              " is not supported; use float, double, a 16-bit float, a signed integer, uint8 or "
+              "bool");
+}
+
+HostTensor TensorLoader::load(const TensorProto &tensor) {
+  try {
+    HostTensor loaded = loadElements(tensor);
+    if (loaded.dtype == DType::Bool)
+      for (char &byte : llvm::MutableArrayRef(loaded.elements<char>(), loaded.count()))
+        byte = byte != 0;
+    return loaded;
+  } catch (const Error &error) {
+    throw Error((tensor.name.empty() ? "a constant" : "tensor " + quote(tensor.name)) + ": " +
+                error.what());
+  }
+}
+
+HostTensor TensorLoader::loadElements(const TensorProto &tensor) {
+  DType dtype = decodeType(tensor.type);
+  checkShape(tensor.dims);
+  uint64_t alignment = elementSize(dtype), size = product(tensor.dims) * alignment;
+  if (!tensor.external && (!tensor.rawData || tensor.rawData->empty()))
+    return fromLists(tensor, dtype);
+
+  auto bytes = std::make_shared<Bytes>();
+  if (tensor.external) {
+    *bytes = loadExternal(*tensor.external, size, alignment);
+  } else {
+    requireCount(tensor.rawData->size(), size, "byte");
+    *bytes = file.load(tensor.rawData->data() - content.data(), size, alignment);
+  }
+  return {dtype, Layout::rowMajor(tensor.dims), {bytes, bytes->data()}};
+}
+
+Bytes TensorLoader::loadExternal(const ExternalData &external, uint64_t size, uint64_t alignment) {
+  const InputFile &source = openExternal(external.location);
+  uint64_t offset = parseByteCount(external.offset, 0);
+  if (uint64_t length = parseByteCount(external.length, size))
+    requireCount(length, size, "byte");
+  if (offset > source.size() || size > source.size() - offset)
+    throw Error("its data lies beyond the end of " + quote(external.location) +
+                ", which is truncated or belongs to another model");
+  return source.load(offset, size, alignment);
+}
+
+const InputFile &TensorLoader::openExternal(Name location) {
+  // A model may have a file for each tensor, and a process only so many open.
+  constexpr size_t maxOpenFiles = 16;
+  if (auto found = externalFiles.find(location); found != externalFiles.end())
+    return found->second;
+  if (externalFiles.size() == maxOpenFiles)
+    externalFiles.clear();
+  InputFile opened = InputFile::open(resolveExternal(file.name(), location));
+  return externalFiles.emplace(location, opened).first->second;
+}
+
+HostTensor TensorLoader::load(const SparseTensorProto &sparse) {
+  checkShape(sparse.dims);
+  HostTensor values = load(sparse.values), indices = load(sparse.indices);
+  std::string what = "the sparse tensor " + quote(sparse.values.name);
+  // An index is a position in row-major order, or a row of coordinates.
+  Shape extents =
+      indices.shape().size() == 2 ? Shape(Dims(sparse.dims)) : Shape{product(sparse.dims)};
+  require(indices.dtype == DType::I64 && indices.count() == values.count() * extents.size(),
+          what + " does not have one index for each value");
+  int64_t size = elementSize(values.dtype);
+  limits::checkExpansion(content.size(), product(sparse.dims) * size, limits::Content::Tensor,
+                         what);
+
+  HostTensor dense = HostTensor::allocate(values.dtype, sparse.dims);
+  const int64_t *coordinate = indices.elements<int64_t>();
+  for (int64_t i = 0; i < values.count(); ++i) {
+    int64_t position = 0;
+    for (int64_t extent : extents) {
+      require(*coordinate >= 0 && *coordinate < extent, what + " has an index out of range");
+      position = position * extent + *coordinate++;
+    }
+    std::memcpy(dense.elements<char>() + position * size, values.elements<char>() + i * size, size);
+  }
+  return dense;
+}
+
+} // namespace tcc::onnx

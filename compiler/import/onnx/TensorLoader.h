@@ -1,0 +1,35 @@
+#pragma once
+
+#include "compiler/import/onnx/Proto.h"
+#include "dialect/HostTensor.h"
+#include "runtime/support/InputFile.h"
+
+#include <map>
+
+namespace tcc::onnx {
+
+/// Our type for one of ONNX's type codes, if we have it.
+std::optional<DType> findType(int64_t code);
+/// The same, or an error that names the type.
+DType decodeType(int64_t code);
+
+/// Reads the elements of a model's tensors, from the model's file or from those beside it.
+class TensorLoader {
+public:
+  /// `content` is the whole of `file`, which the tensors point into.
+  TensorLoader(const InputFile &file, std::string_view content) : file(file), content(content) {}
+
+  HostTensor load(const TensorProto &tensor);
+  HostTensor load(const SparseTensorProto &sparse);
+
+private:
+  HostTensor loadElements(const TensorProto &tensor);
+  Bytes loadExternal(const ExternalData &external, uint64_t size, uint64_t alignment);
+  const InputFile &openExternal(Name location);
+
+  const InputFile &file;
+  std::string_view content;
+  std::map<Name, InputFile> externalFiles;
+};
+
+} // namespace tcc::onnx

@@ -1,0 +1,115 @@
+#include "compiler/import/onnx/ops/Activations.h"
+#include "compiler/import/onnx/OpTable.h"
+#include "runtime/support/Text.h"
+
+namespace tcc::onnx {
+namespace {
+
+const std::vector<Activation> &activations() {
+  static const std::vector<Activation> all = {
+      {"Relu", {}, [](Expr x, double, double) { return x.apply("relu"); }},
+      {"Sigmoid", {}, [](Expr x, double, double) { return x.apply("sigmoid"); }},
+      {"Tanh", {}, [](Expr x, double, double) { return x.apply("tanh"); }},
+      {"HardSwish", {}, [](Expr x, double, double) { return compose::hardSwish(x); }},
+      {"Mish", {}, [](Expr x, double, double) { return compose::mish(x); }},
+      {"Softplus", {}, [](Expr x, double, double) { return compose::softplus(x); }},
+      {"Softsign", {}, [](Expr x, double, double) { return x / (x.apply("abs") + 1); }},
+      {"LeakyRelu",
+       {{"alpha", 0.01F}},
+       [](Expr x, double alpha, double) { return x.apply("leaky_relu", alpha); }},
+      {"ThresholdedRelu",
+       {{"alpha", 1}},
+       [](Expr x, double alpha, double) { return (x > alpha).select(x, 0); }},
+      {"Elu", {{"alpha", 1}}, [](Expr x, double alpha, double) { return compose::elu(x, alpha); }},
+      {"Celu",
+       {{"alpha", 1}},
+       [](Expr x, double alpha, double) { return compose::elu(x, alpha, 1, 1 / alpha); }},
+      {"Selu",
+       {{"alpha", 1.6732632423543772}, {"gamma", 1.0507009873554805}},
+       [](Expr x, double alpha, double gamma) { return compose::elu(x, alpha, gamma); }},
+      {"HardSigmoid", {{"alpha", 0.2F}, {"beta", 0.5}}, compose::hardSigmoid},
+      {"Swish", {{"alpha", 1}}, [](Expr x, double alpha, double) { return swish(x, alpha); }},
+      {"Affine",
+       {{"alpha", 1}, {"beta", 0}},
+       [](Expr x, double alpha, double beta) { return x * alpha + beta; }},
+      {"ScaledTanh",
+       {{"alpha", 1}, {"beta", 1}},
+       [](Expr x, double alpha, double beta) { return (x * beta).apply("tanh") * alpha; }},
+  };
+  return all;
+}
+
+Value activate(Node &node, const Activation &activation) {
+  std::array<double, 2> values = {};
+  for (auto [parameter, value] : llvm::zip(activation.parameters, values))
+    value = node.real(parameter.name, parameter.otherwise);
+  Expr x = activation.name == "Relu" ? node.expr(0) : node.floatExpr(0);
+  return activation.apply(x, values[0], values[1]);
+}
+
+Expr gelu(Node &node) {
+  Expr x = node.floatExpr(0);
+  return node.choose("approximate", {"none", "tanh"}) ? compose::geluTanh(x) : x.apply("gelu");
+}
+
+Value clip(Expr x, Value low, Value high) {
+  if (low)
+    x = x.apply("maximum", low);
+  return high ? x.apply("minimum", high) : x;
+}
+
+Value clipByAttributes(Node &node) {
+  Expr x = node.floatExpr(0);
+  auto bound = [&](Name name) {
+    return node.hasAttribute(name) ? node.g.scalar(x, node.real(name)) : Value();
+  };
+  return clip(x, bound("min"), bound("max"));
+}
+
+Value clipByInputs(Node &node) {
+  auto bound = [&](size_t i) { return node.has(i) ? node.g.reshape(node.input(i), {}) : Value(); };
+  return clip(node.expr(0), bound(1), bound(2));
+}
+
+Value prelu(Node &node) {
+  Expr x = node.expr(0);
+  if (isFloat(x.dtype()))
+    return x.apply("leaky_relu", node.input(1));
+  return (x < 0).select(x * node.input(1), x);
+}
+
+Value shrink(Node &node) {
+  DType dtype = dtypeOf(node.input(0));
+  Expr x = node.expr(0).cast(isFloat(dtype) ? dtype : DType::F64);
+  double limit = node.real("lambd", 0.5), bias = node.real("bias", 0);
+  return (x < -limit).select(x + bias, (x > limit).select(x - bias, 0)).cast(dtype);
+}
+
+} // namespace
+
+Expr swish(Expr x, double alpha) {
+  return alpha == 1 ? x.apply("silu") : x * (x * alpha).apply("sigmoid");
+}
+
+const Activation &findActivation(Name name) {
+  for (const Activation &activation : activations())
+    if (llvm::StringRef(name).equals_insensitive(activation.name))
+      return activation;
+  throw Error("the activation " + quote(name) + " is not supported");
+}
+
+void addActivationOps(OpTable &ops) {
+  for (const Activation &activation : activations())
+    ops.add(std::string(activation.name), [&](Node &node) { return activate(node, activation); });
+  ops.add("Gelu", gelu);
+  ops.add("GeGLU", [](Node &node) { return gelu(node) * node.input(1); });
+  ops.add("SwiGLU", [](Node &node) {
+    return swish(node.floatExpr(0), node.real("alpha", 1)) * node.input(1);
+  });
+  ops.add("Clip", clipByAttributes);
+  ops.add("Clip", 11, clipByInputs);
+  ops.add("PRelu", prelu);
+  ops.add("Shrink", shrink);
+}
+
+} // namespace tcc::onnx

@@ -1,0 +1,119 @@
+#include "compiler/import/onnx/OpTable.h"
+#include "compiler/import/onnx/TensorLoader.h"
+#include "dialect/Dialect.h"
+
+#include <cmath>
+
+namespace tcc::onnx {
+namespace {
+
+using Kind = AttributeProto::Kind;
+
+Value constantOf(Node &node) {
+  GraphBuilder &g = node.g;
+  if (node.hasAttribute("sparse_value"))
+    return node.surroundings.loadTensor(node.attribute("sparse_value", Kind::SparseTensor));
+  if (node.hasAttribute("value_int"))
+    return g.fullInt({}, DType::I64, node.integer("value_int"));
+  if (node.hasAttribute("value_float"))
+    return g.full({}, DType::F32, node.real("value_float"));
+  if (node.hasAttribute("value_ints")) {
+    Shape values = node.ints("value_ints");
+    return g.intConstant(std::ssize(values), values);
+  }
+  if (node.hasAttribute("value_floats")) {
+    std::vector<double> values = node.reals("value_floats");
+    return g.realConstant(std::ssize(values), DType::F32, values);
+  }
+  require(!node.hasAttribute("value_string") && !node.hasAttribute("value_strings"),
+          "strings are not supported");
+  return node.surroundings.loadTensor(node.attribute("value", Kind::Tensor));
+}
+
+Value constantOfShape(Node &node) {
+  GraphBuilder &g = node.g;
+  Shape shape = node.knownInts(0, "the shape");
+  checkShape(shape);
+  Value value = node.hasAttribute("value")
+                    ? node.surroundings.loadTensor(node.attribute("value", Kind::Tensor))
+                    : g.full({}, DType::F32, 0);
+  node.setOutput(0, {g.broadcast(g.reshape(value, {}), shape)});
+  return {};
+}
+
+int64_t countIntegerSteps(int64_t start, int64_t limit, int64_t delta) {
+  int64_t span = 0;
+  require(!llvm::SubOverflow(limit, start, span) && span != INT64_MIN, "the range is too long");
+  if ((span > 0) != (delta > 0) || span == 0)
+    return 0;
+  return span / delta + (span % delta != 0);
+}
+
+Value range(Node &node) {
+  GraphBuilder &g = node.g;
+  node.ignore("stash_type");
+  DType dtype = dtypeOf(node.input(0));
+  double delta = node.knownReal(2, "the step");
+  require(delta != 0, "the step is zero");
+  double count =
+      isFloat(dtype)
+          ? std::ceil((node.knownReal(1, "the limit") - node.knownReal(0, "the start")) / delta)
+          : countIntegerSteps(node.knownInt(0, "the start"), node.knownInt(1, "the limit"),
+                              node.knownInt(2, "the step"));
+  require(count <= maxElements, "the range is too long");
+  Expr steps(g, g.cast(g.iota(static_cast<int64_t>(std::max(count, 0.0))), dtype));
+  return steps * g.reshape(node.input(2), {}) + g.reshape(node.input(0), {});
+}
+
+Value eyeLike(Node &node) {
+  GraphBuilder &g = node.g;
+  Dims shape = shapeOf(node.inputOfRank(0, 2, 2));
+  Value offset = g.sub(g.iota(shape[1], 1, 2), g.iota(shape[0], 0, 2));
+  Value onDiagonal =
+      g.compare(Comparison::Eq, offset, g.fullInt({}, DType::I64, node.integer("k", 0)));
+  DType dtype =
+      node.hasAttribute("dtype") ? decodeType(node.integer("dtype")) : dtypeOf(node.stored(0));
+  node.setOutput(0, {g.cast(onDiagonal, dtype)});
+  return {};
+}
+
+Value castTo(Node &node, DType dtype) {
+  // These concern 8-bit floats only.
+  node.ignore("saturate");
+  node.ignore("round_mode");
+  Value x = node.stored(0);
+  node.setOutput(0, {dtypeOf(x) == dtype ? x : node.g.cast(node.input(0), dtype)});
+  return {};
+}
+
+Value dropout(Node &node) {
+  node.ignore("ratio");
+  node.ignore("seed");
+  bool training = node.has(2) && node.knownInt(2, "the training mode");
+  bool hasRatio = static_cast<bool>(node.operand(1));
+  require(!training || (hasRatio && node.knownReal(1, "the ratio") == 0),
+          "dropout in training mode is random; export the model in evaluation mode");
+  Value x = node.stored(0);
+  node.setOutput(0, {x});
+  if (node.wants(1))
+    node.setOutput(1, {node.g.full(shapeOf(x), node.opset < 10 ? dtypeOf(x) : DType::Bool, 1)});
+  return {};
+}
+
+} // namespace
+
+void addConstantOps(OpTable &ops) {
+  ops.add("Constant", constantOf);
+  ops.add("ConstantOfShape", constantOfShape);
+  ops.add("Range", range);
+  ops.add("EyeLike", eyeLike);
+  ops.add("Cast", [](Node &node) { return castTo(node, decodeType(node.integer("to"))); });
+  ops.add("CastLike", [](Node &node) { return castTo(node, dtypeOf(node.stored(1))); });
+  ops.add("Dropout", dropout);
+  ops.add("Identity", [](Node &node) {
+    node.setOutput(0, node.operand(0));
+    return Value();
+  });
+}
+
+} // namespace tcc::onnx

@@ -1,0 +1,165 @@
+#include "compiler/import/compose/Indexing.h"
+#include "compiler/import/compose/Products.h"
+#include "compiler/import/compose/Statistics.h"
+#include "compiler/import/onnx/OpTable.h"
+#include "compiler/import/onnx/ops/Activations.h"
+#include "compiler/import/onnx/ops/Attention.h"
+#include "compiler/import/onnx/ops/Slices.h"
+#include "compiler/import/onnx/ops/Windows.h"
+#include "dialect/Dialect.h"
+
+namespace tcc::onnx {
+namespace {
+
+Expr addIfGiven(Node &node, Expr x, size_t i) { return node.has(i) ? x + node.input(i) : x; }
+
+Value fusedMatmul(Node &node) {
+  require(!node.flag("transBatchA") && !node.flag("transBatchB"),
+          "transposing the batch dimensions is not supported");
+  auto matrix = [&](size_t i, Name transposed) {
+    Value x = node.input(i);
+    int64_t rank = rankOf(x);
+    return node.flag(transposed) && rank > 1 ? node.g.swapDims(x, rank - 2, rank - 1) : x;
+  };
+  Value y = compose::matmul(node.g, matrix(0, "transA"), matrix(1, "transB"));
+  return node.floatExpr(0).like(y) * node.real("alpha", 1);
+}
+
+Value fusedConvolution(Node &node) {
+  Expr y = addIfGiven(node, {node.g, convolution(node)}, 3);
+  std::vector<double> values;
+  if (node.hasAttribute("activation_params"))
+    values = node.reals("activation_params");
+  if (node.text("activation") == "Clip") {
+    requireLength("activation_params", values.size(), 2);
+    return compose::clamp(y, values[0], values[1]);
+  }
+  const Activation &activation = findActivation(node.text("activation"));
+  requireLength("activation_params", values.size(), activation.parameters.size());
+  values.resize(2);
+  return activation.apply(y, values[0], values[1]);
+}
+
+double epsilon(Node &node) { return node.real("epsilon", 1e-12F); }
+
+Value normalizeLast(Node &node, Value x, Value weight, Value bias) {
+  Value y = compose::normalize(node.g, x, rankOf(x) - 1, epsilon(node));
+  return compose::scaleAndShift(node.g, y, weight, bias);
+}
+
+/// The input, the skipped connection and a bias, whose sum is also output 3.
+Value skipSum(Node &node, size_t bias) {
+  Value sum = addIfGiven(node, Expr(node.g, node.inputOfRank(0, 1)) + node.input(1), bias);
+  node.setResult(sum, 3);
+  return sum;
+}
+
+Value skipRmsNorm(Node &node) {
+  Value sum = skipSum(node, 3);
+  return node.g.mul(compose::normalizeRms(node.g, sum, rankOf(sum) - 1, epsilon(node)),
+                    node.input(2));
+}
+
+/// BERT's embeddings of words, positions and segments, summed and normalized.
+Value embedAndNormalize(Node &node) {
+  GraphBuilder &g = node.g;
+  Value words = node.inputOfRank(0, 2, 2);
+  auto embed = [&](size_t table, Value ids) {
+    Value rows = node.inputOfRank(table, 2, 2);
+    return g.take(rows, 0, compose::checkedIndices(g, ids, shapeOf(rows)[0], /*fromEnd=*/false));
+  };
+  Value sum =
+      g.add(embed(2, words), embed(3, node.has(8) ? node.input(8) : g.iota(shapeOf(words)[1])));
+  if (node.has(1))
+    sum = g.add(sum, embed(4, node.input(1)));
+
+  DType dtype = dtypeOf(node.stored(2));
+  node.setResultAs(dtype, normalizeLast(node, sum, node.input(5), node.input(6)));
+  node.setResultAs(dtype, sum, 2);
+  node.ignore("mask_index_type");
+  Value mask = node.has(7) ? node.inputOfRank(7, 2, 2) : g.full(shapeOf(words), DType::I32, 0);
+  node.setOutput(1, {g.squeeze(g.reduce(Reduction::Sum, g.cast(mask, DType::I32), 1), 1)});
+  return {};
+}
+
+/// Which keys count, from a length for each sample or from a mask of two or three dimensions.
+Expr unmaskedKeys(Node &node, size_t i, int64_t keys) {
+  GraphBuilder &g = node.g;
+  Value mask = g.cast(node.inputOfRank(i, 1, 3), DType::I64);
+  if (rankOf(mask) == 1) {
+    require(countOf(mask) == shapeOf(node.input(0))[0],
+            "a mask with starts and ends is not supported");
+    return Expr(g, g.iota(keys)) < g.alongDim(mask, 0, 4);
+  }
+  while (rankOf(mask) < 4)
+    mask = g.unsqueeze(mask, 1);
+  return Expr(g, mask) > 0;
+}
+
+/// `parts` are the query, key and value, each [batch, steps, heads * width].
+Value attend(Node &node, std::array<Value, 3> parts, size_t maskInput) {
+  GraphBuilder &g = node.g;
+  for (Value &part : parts)
+    part = splitHeads(g, part, node.integer("num_heads"));
+  auto [query, key, value] = parts;
+  int64_t keys = shapeOf(key)[2];
+  Expr bias = addIfGiven(node, Expr(g, g.scalar(query, 0)), 5);
+  double filter = node.real("mask_filter_value", -10000);
+  if (node.has(maskInput))
+    bias = unmaskedKeys(node, maskInput, keys).select(bias, bias + filter);
+  if (node.flag("unidirectional"))
+    bias = (Expr(g, g.iota(keys)) <= g.iota(shapeOf(query)[2], 0, 2)).select(bias, -HUGE_VAL);
+  return mergeHeads(g, g.op("attention", {query, key, value, rankOf(bias) ? Value(bias) : Value()},
+                            {g.realAttr("scale", attentionScale(node, query))}));
+}
+
+/// Self-attention with its three projections in one weight.
+Value projectedAttention(Node &node) {
+  GraphBuilder &g = node.g;
+  require(!node.flag("do_rotary") && !node.flag("past_present_share_buffer"),
+          "rotary embeddings and shared caches are not supported in this op");
+  Expr projected(g, g.matmul(node.inputOfRank(0, 3, 3), node.inputOfRank(1, 2, 2)));
+  projected = addIfGiven(node, projected, 2);
+  require(rankOf(projected) == 3, "the bias must be a vector");
+  Shape widths = node.ints("qkv_hidden_sizes", Shape(3, shapeOf(projected)[2] / 3));
+  requireLength("qkv_hidden_sizes", widths.size(), 3);
+  Sequence parts = splitInto(g, projected, 2, widths);
+  return attend(node, {parts[0], parts[1], parts[2]}, 3);
+}
+
+Value multiHeadAttention(Node &node) {
+  std::array<Value, 3> parts;
+  int64_t start = 0;
+  for (auto [i, part] : llvm::enumerate(parts)) {
+    part = node.inputOfRank(i, 3, 3);
+    int64_t width = shapeOf(part)[2];
+    if (node.has(3))
+      part = node.g.add(part, node.g.slice(node.inputOfRank(3, 1, 1), 0, start, width));
+    start += width;
+  }
+  return attend(node, parts, 4);
+}
+
+} // namespace
+
+void addContribOps(OpTable &ops) {
+  auto add = [&](const std::string &name, OpTable::Handler handler) {
+    ops.add("com.microsoft." + name, std::move(handler));
+  };
+  add("Gelu", [](Node &node) { return node.expr(0).apply("gelu"); });
+  add("BiasGelu", [](Node &node) { return (node.expr(0) + node.input(1)).apply("gelu"); });
+  add("FastGelu",
+      [](Node &node) { return compose::geluTanh(addIfGiven(node, node.floatExpr(0), 1)); });
+  add("QuickGelu", [](Node &node) { return swish(node.floatExpr(0), node.real("alpha", 1.702F)); });
+  add("FusedMatMul", fusedMatmul);
+  add("FusedConv", fusedConvolution);
+  add("SkipLayerNormalization", [](Node &node) {
+    return normalizeLast(node, skipSum(node, 4), node.input(2), node.optionalInput(3));
+  });
+  add("SkipSimplifiedLayerNormalization", skipRmsNorm);
+  add("EmbedLayerNormalization", embedAndNormalize);
+  add("Attention", projectedAttention);
+  add("MultiHeadAttention", multiHeadAttention);
+}
+
+} // namespace tcc::onnx

@@ -1,0 +1,197 @@
+#include "compiler/import/compose/Indexing.h"
+#include "compiler/import/compose/Scatter.h"
+#include "compiler/import/compose/Sort.h"
+#include "compiler/import/onnx/OpTable.h"
+#include "dialect/Dialect.h"
+
+namespace tcc::onnx {
+namespace {
+
+Value indicesInto(Node &node, Value indices, int64_t extent) {
+  require(isInteger(dtypeOf(indices)), "the indices must be integers");
+  return compose::checkedIndices(node.g, indices, extent, /*fromEnd=*/true);
+}
+
+Value gather(Node &node) {
+  GraphBuilder &g = node.g;
+  Value x = node.input(0);
+  int64_t dim = node.axis(rankOf(x), 0);
+  Value indices = indicesInto(node, node.input(1), shapeOf(x)[dim]);
+  std::optional<HostTensor> single = countOf(indices) == 1 ? g.tryEvaluate(indices) : std::nullopt;
+  if (!single)
+    return g.take(x, dim, indices);
+  // A slice is a view, which a gather is not.
+  Shape shape(shapeOf(x));
+  shape.insert(shape.erase(shape.begin() + dim), rankOf(indices), 1);
+  return g.reshape(g.slice(x, dim, single->toIntegers().front(), 1), shape);
+}
+
+Value gatherElements(Node &node) {
+  Value x = node.input(0);
+  int64_t dim = node.axis(rankOf(x), 0);
+  Value indices = indicesInto(node, node.inputOfRank(1, rankOf(x), rankOf(x)), shapeOf(x)[dim]);
+  return compose::gatherElements(node.g, x, dim, indices);
+}
+
+/// Input 1 holds rows of coordinates, which index the dimensions of `x` from `first` on.
+llvm::SmallVector<Value> coordinatesInto(Node &node, Value x, int64_t first) {
+  Value rows = node.inputOfRank(1, first + 1);
+  int64_t last = rankOf(rows) - 1, count = shapeOf(rows)[last];
+  require(count >= 1 && count <= rankOf(x) - first, "indices of " + formatShape(shapeOf(rows)) +
+                                                        " do not fit a tensor of " +
+                                                        formatShape(shapeOf(x)));
+  llvm::SmallVector<Value> coordinates;
+  for (int64_t i = 0; i < count; ++i) {
+    Value column = node.g.squeeze(node.g.slice(rows, last, i, 1), last);
+    coordinates.push_back(indicesInto(node, column, shapeOf(x)[first + i]));
+  }
+  return coordinates;
+}
+
+Value gatherSlices(Node &node) {
+  Value x = node.input(0);
+  int64_t batchRank = node.integer("batch_dims", 0);
+  require(batchRank >= 0 && batchRank < rankOf(x), "'batch_dims' is out of range");
+  llvm::SmallVector<Value> indices = coordinatesInto(node, x, batchRank);
+  Shape shape(shapeOf(indices.front())), indexShape = shape, dims = identityPermutation(batchRank);
+  require(Dims(shape).take_front(batchRank) == shapeOf(x).take_front(batchRank),
+          "the batch dimensions of the data and the indices differ");
+  dims.append(indices.size(), -1);
+  for (int64_t extent : shapeOf(x).drop_front(dims.size())) {
+    dims.push_back(shape.size());
+    shape.push_back(extent);
+    indexShape.push_back(1);
+  }
+  for (Value &index : indices)
+    index = node.g.reshape(index, indexShape);
+  return node.g.gather(x, indices, dims, shape);
+}
+
+std::optional<Reduction> scatterReduction(Node &node) {
+  return node.choice<std::optional<Reduction>>("reduction", {{"none", std::nullopt},
+                                                             {"add", Reduction::Sum},
+                                                             {"mul", Reduction::Product},
+                                                             {"max", Reduction::Max},
+                                                             {"min", Reduction::Min}});
+}
+
+Value scatterElements(Node &node) {
+  Value x = node.input(0);
+  int64_t dim = node.axis(rankOf(x), 0);
+  return compose::scatterElements(node.g, x, dim, indicesInto(node, node.input(1), shapeOf(x)[dim]),
+                                  node.input(2), scatterReduction(node));
+}
+
+Value scatterSlices(Node &node) {
+  Value x = node.input(0);
+  return compose::scatterSlices(node.g, x, coordinatesInto(node, x, 0), node.input(2),
+                                scatterReduction(node));
+}
+
+/// Writes a run of positions, which starts at another place in each sample, into a cache.
+Value scatterIntoCache(Node &node) {
+  GraphBuilder &g = node.g;
+  Value cache = node.inputOfRank(0, 2);
+  int64_t rank = rankOf(cache), dim = node.axis(rank, -2), extent = shapeOf(cache)[dim];
+  Value update = node.inputOfRank(1, rank, rank);
+  int64_t length = shapeOf(update)[dim];
+  require(dim > 0 && length <= extent, "the update does not fit the cache");
+  Expr start(g, node.has(2) ? g.alongDim(node.inputOfRank(2, 1, 1), 0, rank)
+                            : g.fullInt({}, DType::I64, 0));
+  Expr offset = Expr(g, g.iota(extent, dim, rank)) - start;
+  if (node.choose("mode", {"linear", "circular"}))
+    offset = compose::floorRemainder(offset, offset.like(extent));
+  else
+    g.checkAtRunTime((start < 0) | (start > extent - length), "an update lies beyond the cache");
+  Shape dims = identityPermutation(rank);
+  dims[dim] = -1;
+  Value moved = g.gather(update, Value(offset), dims, shapeOf(cache));
+  return ((offset >= 0) & (offset < length)).select(moved, cache);
+}
+
+Value reverseSequence(Node &node) {
+  GraphBuilder &g = node.g;
+  Value x = node.inputOfRank(0, 2);
+  int64_t rank = rankOf(x), batch = node.axis(2, 1, "batch_axis"),
+          time = node.axis(2, 0, "time_axis");
+  require(batch != time, "the batch and time axes must differ");
+  Expr length(g, g.alongDim(node.inputOfRank(1, 1, 1), batch, rank));
+  g.checkAtRunTime((length < 0) | (length > shapeOf(x)[time]), "a sequence length is out of range");
+  Expr step(g, g.iota(shapeOf(x)[time], time, rank));
+  Shape dims = identityPermutation(rank);
+  dims[time] = -1;
+  return g.gather(x, Value((step < length).select(length - step - 1, step)), dims, shapeOf(x));
+}
+
+Value oneHot(Node &node) {
+  GraphBuilder &g = node.g;
+  Expr indices = node.expr(0).cast(DType::I64);
+  double depth = node.knownReal(1, "the depth");
+  require(depth >= 1 && depth <= maxElements, "the depth is out of range");
+  int64_t rank = rankOf(indices) + 1, dim = node.axis(rank, -1),
+          classes = static_cast<int64_t>(depth);
+  Expr wrapped(g, g.unsqueeze((indices < 0).select(indices + classes, indices), dim));
+  Value values = g.reshape(node.input(2), 2);
+  Value result = wrapped.equals(g.iota(classes, dim, rank))
+                     .select(g.slice(values, 0, 1, 1), g.slice(values, 0, 0, 1));
+  node.setResultAs(dtypeOf(node.stored(2)), result);
+  return {};
+}
+
+Value topK(Node &node) {
+  Value x = node.input(0);
+  int64_t k = node.opset < 10 ? node.integer("k") : node.knownInt(1, "the number of values");
+  node.ignore("sorted");
+  compose::Sorted top =
+      compose::topK(node.g, x, node.axis(rankOf(x), -1), k, node.flag("largest", true));
+  node.setResult(top.indices, 1);
+  return top.values;
+}
+
+/// The row-major positions of what is not zero. How many there are decides a shape.
+Shape findNonZero(Node &node, size_t i) {
+  Shape positions;
+  std::vector<double> values = node.knownReals(i, "a mask that decides a shape");
+  for (auto [position, value] : llvm::enumerate(values))
+    if (value != 0)
+      positions.push_back(position);
+  return positions;
+}
+
+Value nonZero(Node &node) {
+  Shape positions = findNonZero(node, 0), coordinates;
+  Dims shape = shapeOf(node.stored(0));
+  for (auto [extent, stride] : llvm::zip(shape, rowMajorStrides(shape)))
+    for (int64_t position : positions)
+      coordinates.push_back(position / stride % extent);
+  return node.g.intConstant({std::ssize(shape), std::ssize(positions)}, coordinates);
+}
+
+Value compress(Node &node) {
+  GraphBuilder &g = node.g;
+  Value x = node.input(0);
+  if (!node.hasAttribute("axis"))
+    x = g.reshape(x, countOf(x));
+  int64_t dim = node.axis(rankOf(x), 0);
+  Shape kept = findNonZero(node, 1);
+  return g.take(x, dim, indicesInto(node, g.intConstant(std::ssize(kept), kept), shapeOf(x)[dim]));
+}
+
+} // namespace
+
+void addIndexOps(OpTable &ops) {
+  ops.add("Gather", gather);
+  ops.add("GatherElements", gatherElements);
+  ops.add("GatherND", gatherSlices);
+  ops.add("Scatter", scatterElements);
+  ops.add("ScatterElements", scatterElements);
+  ops.add("ScatterND", scatterSlices);
+  ops.add("TensorScatter", scatterIntoCache);
+  ops.add("ReverseSequence", reverseSequence);
+  ops.add("OneHot", oneHot);
+  ops.add("TopK", topK);
+  ops.add("NonZero", nonZero);
+  ops.add("Compress", compress);
+}
+
+} // namespace tcc::onnx

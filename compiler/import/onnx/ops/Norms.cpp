@@ -1,0 +1,181 @@
+#include "compiler/import/compose/Statistics.h"
+#include "compiler/import/onnx/OpTable.h"
+#include "dialect/Dialect.h"
+
+namespace tcc::onnx {
+namespace {
+
+double epsilon(Node &node) { return node.real("epsilon", 1e-5F); }
+
+/// Parameters may have another float type than the data.
+Value parameter(Node &node, size_t i) {
+  return node.g.cast(node.floatExpr(i), dtypeOf(node.input(0)));
+}
+Value optionalParameter(Node &node, size_t i) { return node.has(i) ? parameter(node, i) : Value(); }
+
+/// Returns the batch's mean and variance, and sets the updated running ones as outputs.
+std::array<Value, 2> batchStatistics(Node &node, Value x) {
+  GraphBuilder &g = node.g;
+  Shape dims = compose::dimsFrom(2, rankOf(x));
+  dims.insert(dims.begin(), 0);
+  std::array<Value, 2> statistics = {g.mean(x, dims), compose::variance(g, x, dims, 0)};
+  double momentum = node.real("momentum", 0.9F);
+  for (auto [i, statistic] : llvm::enumerate(statistics)) {
+    statistic = g.squeeze(statistic, dims);
+    Expr running = node.floatExpr(3 + i);
+    Expr updated = running * momentum + Expr(g, statistic).cast(running.dtype()) * (1 - momentum);
+    node.setResultAs(dtypeOf(node.stored(3 + i)), updated, 1 + i);
+  }
+  return statistics;
+}
+
+Value batchNorm(Node &node) {
+  GraphBuilder &g = node.g;
+  Value x = node.inputOfRank(0, 1);
+  Dims shape = shapeOf(x);
+  // Without `spatial`, each element of a sample has statistics of its own.
+  bool perElement = !node.flag("spatial", true) || rankOf(x) == 1;
+  if (perElement)
+    x = g.reshape(x, {shape.front(), product(shape.drop_front())});
+  auto vector = [&](size_t i) { return g.reshape(parameter(node, i), countOf(node.stored(i))); };
+  node.ignore("momentum");
+  auto [mean, variance] =
+      node.flag("training_mode") ? batchStatistics(node, x) : std::array{vector(3), vector(4)};
+  return g.reshape(compose::batchNorm(g, x, mean, variance, vector(1), vector(2), epsilon(node)),
+                   shape);
+}
+
+Value instanceNorm(Node &node) {
+  Value x = node.inputOfRank(0, 3);
+  x = compose::normalize(node.g, x, compose::dimsFrom(2, rankOf(x)), epsilon(node));
+  return compose::scaleChannels(node.g, x, parameter(node, 1), parameter(node, 2));
+}
+
+Value groupNorm(Node &node) {
+  GraphBuilder &g = node.g;
+  node.ignore("stash_type");
+  Value x = node.inputOfRank(0, 2);
+  int64_t groups = node.integer("num_groups"), channels = shapeOf(x)[1];
+  x = compose::normalizeGroups(g, x, groups, epsilon(node));
+  // Before opset 21 there was one scale and bias for each group.
+  auto perChannel = [&](size_t i) {
+    Value given = parameter(node, i);
+    if (node.opset >= 21 || countOf(given) == channels)
+      return given;
+    return g.reshape(g.broadcast(g.reshape(given, {groups, 1}), {groups, channels / groups}),
+                     channels);
+  };
+  return compose::scaleChannels(g, x, perChannel(1), perChannel(2));
+}
+
+Shape trailingDims(Node &node) {
+  node.ignore("stash_type");
+  int64_t rank = rankOf(node.input(0));
+  return compose::dimsFrom(node.axis(rank, -1), rank);
+}
+
+Value layerNorm(Node &node) {
+  GraphBuilder &g = node.g;
+  Value x = node.floatExpr(0);
+  Shape dims = trailingDims(node);
+  if (node.wants(1))
+    node.setOutput(1, {g.cast(g.mean(x, dims), DType::F32)});
+  if (node.wants(2)) {
+    Expr variance(g, compose::variance(g, x, dims, 0));
+    node.setOutput(2, {compose::rsqrt(variance + epsilon(node)).cast(DType::F32)});
+  }
+  return compose::scaleAndShift(g, compose::normalize(g, x, dims, epsilon(node)),
+                                parameter(node, 1), optionalParameter(node, 2));
+}
+
+Value rmsNorm(Node &node) {
+  Value x = compose::normalizeRms(node.g, node.floatExpr(0), trailingDims(node), epsilon(node));
+  Expr scale = node.floatExpr(1);
+  node.setResultAs(dtypeOf(node.stored(1)), Expr(node.g, x).cast(scale.dtype()) * scale);
+  return {};
+}
+
+Value lpNorm(Node &node) {
+  Expr x = node.floatExpr(0);
+  int64_t order = node.integer("p", 2);
+  require(order == 1 || order == 2, "'p' must be 1 or 2");
+  Expr norm(node.g, compose::vectorNorm(node.g, x, node.axis(rankOf(x), -1), order));
+  return x / norm.equals(0).select(1, norm);
+}
+
+Value meanVarianceNorm(Node &node) {
+  GraphBuilder &g = node.g;
+  Expr x = node.floatExpr(0);
+  Shape dims = wrapAxes(node.ints("axes", Shape{0, 2, 3}), rankOf(x));
+  if (dims.empty())
+    dims = identityPermutation(rankOf(x));
+  llvm::sort(dims);
+  Expr deviation = Expr(g, compose::variance(g, x, dims, 0)).apply("sqrt");
+  return (x - g.mean(x, dims)) / (deviation + node.real("epsilon", 1e-9));
+}
+
+Value localResponseNorm(Node &node) {
+  GraphBuilder &g = node.g;
+  Expr x = node.floatExpr(0);
+  int64_t channels = shapeOf(node.inputOfRank(0, 2))[1], size = node.integer("size");
+  require(size >= 1 && size <= 1024, "'size' must be from 1 to 1024");
+  Shape low(rankOf(x), 0), high = low;
+  low[1] = (size - 1) / 2;
+  high[1] = size / 2;
+  Value squares = g.pad(x * x, g.scalar(x, 0), low, high);
+  Expr sum(g, g.slice(squares, 1, 0, channels));
+  for (int64_t offset = 1; offset < size; ++offset)
+    sum = sum + g.slice(squares, 1, offset, channels);
+  Expr base = sum * (node.real("alpha", 1e-4F) / size) + node.real("bias", 1);
+  return x / compose::power(base, base.like(node.real("beta", 0.75)));
+}
+
+Value hardmax(GraphBuilder &g, Value x, int64_t dim) {
+  Value best =
+      g.op("arg_reduce", {x},
+           {g.intAttr("kind", llvm::to_underlying(Reduction::Max)), g.intAttr("dim", dim)});
+  return g.cast(g.compare(Comparison::Eq, best, g.iota(shapeOf(x)[dim], dim, rankOf(x))),
+                dtypeOf(x));
+}
+
+using RowFunction = std::function<Value(GraphBuilder &, Value x, int64_t dim)>;
+
+void addRowFunction(OpTable &ops, const char *name, const RowFunction &function) {
+  // Until opset 13 a row was everything from the axis on.
+  ops.add(name, [function](Node &node) {
+    Value x = node.input(0);
+    int64_t dim = node.axis(rankOf(x), 1);
+    Shape rows(shapeOf(x).take_front(dim));
+    rows.push_back(product(shapeOf(x).drop_front(dim)));
+    return node.g.reshape(function(node.g, node.g.reshape(x, rows), dim), shapeOf(x));
+  });
+  ops.add(name, 13, [function](Node &node) {
+    return function(node.g, node.input(0), node.axis(rankOf(node.input(0)), -1));
+  });
+}
+
+RowFunction dialectOp(const char *op) {
+  return [op](GraphBuilder &g, Value x, int64_t dim) {
+    return g.op(op, {x}, {g.intAttr("dim", dim)});
+  };
+}
+
+} // namespace
+
+void addNormOps(OpTable &ops) {
+  ops.add("BatchNormalization", batchNorm);
+  ops.add("InstanceNormalization", instanceNorm);
+  ops.add("GroupNormalization", groupNorm);
+  ops.add("LayerNormalization", layerNorm);
+  ops.add("RMSNormalization", rmsNorm);
+  // ONNX Runtime writes this name into the standard domain.
+  ops.add("SimplifiedLayerNormalization", rmsNorm);
+  ops.add("LpNormalization", lpNorm);
+  ops.add("MeanVarianceNormalization", meanVarianceNorm);
+  ops.add("LRN", localResponseNorm);
+  addRowFunction(ops, "Softmax", dialectOp("softmax"));
+  addRowFunction(ops, "LogSoftmax", dialectOp("log_softmax"));
+  addRowFunction(ops, "Hardmax", hardmax);
+}
+
+} // namespace tcc::onnx

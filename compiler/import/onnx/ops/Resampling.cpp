@@ -1,0 +1,261 @@
+#include "compiler/import/compose/GridSample.h"
+#include "compiler/import/compose/Resize.h"
+#include "compiler/import/onnx/OpTable.h"
+
+#include <cmath>
+
+namespace tcc::onnx {
+namespace {
+
+using compose::Interpolation;
+
+enum class Coordinates {
+  HalfPixel,
+  HalfPixelSymmetric,
+  PyTorchHalfPixel,
+  AlignCorners,
+  Asymmetric,
+  HalfPixelForNearest,
+  CropAndResize
+};
+enum class Rounding { HalfDown, HalfUp, Floor, Ceil };
+
+/// One resized dimension.
+struct Stretch {
+  int64_t dim;
+  int64_t extent;
+  int64_t size = 0;
+  /// The scale, as a fraction so that one that comes from sizes stays exact.
+  double numerator = 1, denominator = 1;
+  /// The region of interest, as parts of the extent.
+  double start = 0, end = 1;
+
+  double scale() const { return numerator / denominator; }
+  double unscale(double position) const { return position * denominator / numerator; }
+};
+
+struct Method {
+  compose::Filter filter;
+  Coordinates coordinates = Coordinates::Asymmetric;
+  /// Before opset 11 there was none, and it went by the direction of the scale.
+  std::optional<Rounding> rounding;
+  bool antialias = false;
+};
+
+double sourceOf(const Stretch &s, const Method &method, double position) {
+  double centered = s.unscale(position + 0.5) - 0.5, last = s.extent - 1;
+  switch (method.coordinates) {
+  case Coordinates::HalfPixel:
+    return centered;
+  case Coordinates::HalfPixelSymmetric:
+    return centered + (s.extent - s.unscale(s.size)) / 2;
+  case Coordinates::PyTorchHalfPixel:
+    return s.size > 1 ? centered : 0;
+  case Coordinates::AlignCorners:
+    return s.size > 1 ? position * last / (s.size - 1) : 0;
+  case Coordinates::Asymmetric:
+    // This is how PyTorch's "nearest" is exported, so round as PyTorch does.
+    if (method.filter.kind == Interpolation::Nearest && method.rounding == Rounding::Floor)
+      return static_cast<float>(position) * static_cast<float>(s.unscale(1));
+    return s.unscale(position);
+  case Coordinates::HalfPixelForNearest:
+    return centered + 0.5;
+  case Coordinates::CropAndResize:
+    if (s.size == 1)
+      return (s.start + s.end) * last / 2;
+    return s.start * last + position * (s.end - s.start) * last / (s.size - 1);
+  }
+  llvm_unreachable("unknown coordinates");
+}
+
+double roundSource(double source, Rounding rounding) {
+  switch (rounding) {
+  case Rounding::HalfDown:
+    return std::ceil(source - 0.5);
+  case Rounding::HalfUp:
+    return std::floor(source + 0.5);
+  case Rounding::Floor:
+    return std::floor(source);
+  case Rounding::Ceil:
+    return std::ceil(source);
+  }
+  llvm_unreachable("unknown rounding");
+}
+
+Value apply(Node &node, llvm::ArrayRef<Stretch> stretches, const Method &method) {
+  bool nearest = method.filter.kind == Interpolation::Nearest;
+  std::vector<compose::ResizedAxis> axes;
+  for (const Stretch &stretch : stretches) {
+    Method own = method;
+    own.rounding = method.rounding.value_or(stretch.scale() < 1 ? Rounding::Ceil : Rounding::Floor);
+    auto source = [=](int64_t position) {
+      double exact = sourceOf(stretch, own, position);
+      return nearest ? roundSource(exact, *own.rounding) : exact;
+    };
+    double width = method.antialias && stretch.scale() < 1 ? stretch.unscale(1) : 1;
+    if (stretch.size != stretch.extent || stretch.scale() != 1 || stretch.start != 0 ||
+        stretch.end != 1)
+      axes.push_back({stretch.dim, stretch.size, source, width});
+  }
+
+  Expr x = node.expr(0);
+  DType dtype = dtypeOf(node.stored(0));
+  if (nearest || isFloat(dtype))
+    return compose::resize(node.g, x, axes, method.filter);
+  Expr y(node.g, compose::resize(node.g, x.cast(DType::F64), axes, method.filter));
+  return compose::clamp(y.apply("round"), lowestValue(dtype), highestValue(dtype)).cast(x.dtype());
+}
+
+std::vector<Stretch> stretchesOf(Node &node) {
+  Dims shape = shapeOf(node.stored(0));
+  std::vector<Stretch> stretches;
+  for (int64_t dim : wrapAxes(node.ints("axes", identityPermutation(shape.size())), shape.size()))
+    stretches.push_back({dim, shape[dim]});
+  return stretches;
+}
+
+int64_t toSize(double size) {
+  require(size >= 0 && size <= maxElements, "the resized extent is out of range");
+  return static_cast<int64_t>(size);
+}
+
+void setScales(std::vector<Stretch> &stretches, llvm::ArrayRef<double> scales) {
+  requireLength("scales", scales.size(), stretches.size());
+  for (auto [stretch, scale] : llvm::zip(stretches, scales)) {
+    require(scale > 0, "the scales must be positive");
+    stretch.numerator = scale;
+    // In float, so that 0.7 of 10 is 7 although the nearest float to 0.7 is below it.
+    stretch.size = toSize(static_cast<float>(scale) * static_cast<float>(stretch.extent));
+  }
+}
+
+void setSizes(Node &node, std::vector<Stretch> &stretches, Dims sizes) {
+  requireLength("sizes", sizes.size(), stretches.size());
+  for (auto [stretch, size] : llvm::zip(stretches, sizes)) {
+    stretch.numerator = stretch.size = toSize(size);
+    stretch.denominator = stretch.extent;
+  }
+  enum class Aspect { Stretch, NotLarger, NotSmaller };
+  auto aspect =
+      node.choice<Aspect>("keep_aspect_ratio_policy", {{"stretch", Aspect::Stretch},
+                                                       {"not_larger", Aspect::NotLarger},
+                                                       {"not_smaller", Aspect::NotSmaller}});
+  if (aspect == Aspect::Stretch)
+    return;
+  auto [least, most] = std::ranges::minmax(stretches, {}, &Stretch::scale);
+  const Stretch &common = aspect == Aspect::NotLarger ? least : most;
+  for (Stretch &stretch : stretches) {
+    stretch.numerator = common.numerator;
+    stretch.denominator = common.denominator;
+    stretch.size = toSize(common.scale() * stretch.extent + 0.5);
+  }
+}
+
+Interpolation readInterpolation(Node &node) {
+  return node.choice<Interpolation>("mode", {{"nearest", Interpolation::Nearest},
+                                             {"linear", Interpolation::Linear},
+                                             {"cubic", Interpolation::Cubic},
+                                             {"bilinear", Interpolation::Linear}});
+}
+
+Value upsample(Node &node) {
+  std::vector<Stretch> stretches = stretchesOf(node);
+  setScales(stretches, node.opset < 9 ? node.reals("scales") : node.knownReals(1, "the scale"));
+  return apply(node, stretches, {.filter = {readInterpolation(node)}});
+}
+
+Method readMethod(Node &node) {
+  return {
+      {readInterpolation(node), node.real("cubic_coeff_a", -0.75), node.flag("exclude_outside")},
+      node.choice<Coordinates>("coordinate_transformation_mode",
+                               {{"half_pixel", Coordinates::HalfPixel},
+                                {"half_pixel_symmetric", Coordinates::HalfPixelSymmetric},
+                                {"pytorch_half_pixel", Coordinates::PyTorchHalfPixel},
+                                {"align_corners", Coordinates::AlignCorners},
+                                {"asymmetric", Coordinates::Asymmetric},
+                                {"tf_half_pixel_for_nn", Coordinates::HalfPixelForNearest},
+                                {"tf_crop_and_resize", Coordinates::CropAndResize}}),
+      node.choice<Rounding>("nearest_mode", {{"round_prefer_floor", Rounding::HalfDown},
+                                             {"round_prefer_ceil", Rounding::HalfUp},
+                                             {"floor", Rounding::Floor},
+                                             {"ceil", Rounding::Ceil}}),
+      node.flag("antialias")};
+}
+
+Value cropAndResize(Node &node, std::vector<Stretch> stretches, const Method &method) {
+  GraphBuilder &g = node.g;
+  std::vector<double> region = node.knownReals(1, "the region of interest");
+  requireLength("roi", region.size(), 2 * stretches.size());
+  for (auto [i, stretch] : llvm::enumerate(stretches)) {
+    stretch.start = region[i];
+    stretch.end = region[stretches.size() + i];
+  }
+  Value y = apply(node, stretches, method);
+  Value fill = g.scalar(y, node.real("extrapolation_value", 0));
+  for (const Stretch &stretch : stretches) {
+    if (std::min(stretch.start, stretch.end) >= 0 && std::max(stretch.start, stretch.end) <= 1)
+      continue;
+    std::vector<double> outside(stretch.size);
+    for (auto [position, flag] : llvm::enumerate(outside)) {
+      double source = sourceOf(stretch, method, position);
+      flag = source < 0 || source > stretch.extent - 1;
+    }
+    Value mask = g.cast(g.realConstant(stretch.size, DType::F32, outside), DType::Bool);
+    y = g.where(g.alongDim(mask, stretch.dim, rankOf(y)), fill, y);
+  }
+  return y;
+}
+
+Value resize(Node &node) {
+  // An empty tensor stands for an input that is left out.
+  auto isGiven = [&](size_t i) { return node.has(i) && countOf(node.stored(i)) > 0; };
+  bool byScales = isGiven(2), bySizes = isGiven(3);
+  require(byScales != bySizes, "exactly one of 'scales' and 'sizes' must be given");
+  std::vector<Stretch> stretches = stretchesOf(node);
+  node.ignore("keep_aspect_ratio_policy");
+  if (byScales)
+    setScales(stretches, node.knownReals(2, "the scale"));
+  else
+    setSizes(node, stretches, node.knownInts(3, "the size"));
+
+  Method method = readMethod(node);
+  if (method.coordinates == Coordinates::CropAndResize)
+    return cropAndResize(node, stretches, method);
+  node.operand(1);
+  node.ignore("extrapolation_value");
+  return apply(node, stretches, method);
+}
+
+Value gridSample(Node &node) {
+  using compose::GridPadding;
+  auto kind = node.choice<Interpolation>("mode", {{"linear", Interpolation::Linear},
+                                                  {"nearest", Interpolation::Nearest},
+                                                  {"cubic", Interpolation::Cubic},
+                                                  {"bilinear", Interpolation::Linear},
+                                                  {"bicubic", Interpolation::Cubic}});
+  auto padding =
+      node.choice<GridPadding>("padding_mode", {{"zeros", GridPadding::Zeros},
+                                                {"border", GridPadding::Border},
+                                                {"reflection", GridPadding::Reflection}});
+  Expr x = node.floatExpr(0);
+  return compose::gridSample(node.g, x, node.floatExpr(1).cast(x.dtype()), kind, padding,
+                             node.flag("align_corners"));
+}
+
+Value affineGrid(Node &node) {
+  Shape size = node.knownInts(1, "the size");
+  checkShape(size);
+  return compose::affineGrid(node.g, node.floatExpr(0), size, node.flag("align_corners"));
+}
+
+} // namespace
+
+void addResamplingOps(OpTable &ops) {
+  ops.add("Upsample", upsample);
+  ops.add("Resize", 10, upsample);
+  ops.add("Resize", 11, resize);
+  ops.add("GridSample", gridSample);
+  ops.add("AffineGrid", affineGrid);
+}
+
+} // namespace tcc::onnx

@@ -1,0 +1,137 @@
+#include "compiler/import/onnx/ops/Slices.h"
+#include "compiler/import/compose/Indexing.h"
+#include "compiler/import/onnx/OpTable.h"
+
+namespace tcc::onnx {
+namespace {
+
+Value slice(Node &node) {
+  Value x = node.input(0);
+  std::optional<Shape> starts = node.movedInts("starts", 1, 10);
+  std::optional<Shape> ends = node.movedInts("ends", 2, 10);
+  require(starts && ends, "the starts or the ends are missing");
+  size_t count = starts->size();
+  Shape dims =
+      wrapAxes(node.movedInts("axes", 3, 10).value_or(identityPermutation(count)), rankOf(x));
+  Shape steps = node.has(4) ? node.knownInts(4, "the input 'steps'") : Shape(count, 1);
+  requireLength("ends", ends->size(), count);
+  requireLength("axes", dims.size(), count);
+  requireLength("steps", steps.size(), count);
+  for (auto [dim, start, end, step] : llvm::zip(dims, *starts, *ends, steps)) {
+    // Going backwards from before the first element, ONNX starts at it and Python takes nothing.
+    int64_t first = step < 0 ? std::max(start, -shapeOf(x)[dim]) : start;
+    x = compose::pythonSlice(node.g, x, dim, first, end, step);
+  }
+  return x;
+}
+
+Value split(Node &node) {
+  Value x = node.input(0);
+  int64_t dim = node.axis(rankOf(x), 0), extent = shapeOf(x)[dim], parts = node.outputCount();
+  require(node.integer("num_outputs", parts) == parts,
+          "'num_outputs' is not the number of outputs");
+  Shape sizes = node.movedInts("split", 1, 13).value_or(Shape());
+  if (sizes.empty()) {
+    int64_t size = ceilDiv(extent, parts);
+    for (int64_t part = 0; part < parts; ++part)
+      sizes.push_back(std::clamp<int64_t>(extent - part * size, 0, size));
+  }
+  requireLength("split", sizes.size(), parts);
+  for (auto [i, part] : llvm::enumerate(splitInto(node.g, x, dim, sizes)))
+    node.setResult(part, i);
+  return {};
+}
+
+Value concat(Node &node) {
+  llvm::SmallVector<Value> all = node.inputs(), parts;
+  // Exporters join PyTorch's empty vector to tensors of any rank.
+  llvm::copy_if(all, std::back_inserter(parts),
+                [](Value part) { return shapeOf(part) != Dims(int64_t{0}); });
+  if (parts.empty())
+    parts = all;
+  return node.g.concat(parts, node.axis(rankOf(parts.front())));
+}
+
+void checkAmount(int64_t amount) {
+  require(amount >= -maxElements && amount <= maxElements, "the padding is too large");
+}
+
+Value pad(Node &node) {
+  using compose::PadMode;
+  GraphBuilder &g = node.g;
+  Value x = node.input(0);
+  std::optional<Shape> amounts = node.movedInts("pads", 1, 11);
+  require(amounts.has_value(), "the amounts of padding are missing");
+  llvm::for_each(*amounts, checkAmount);
+  Shape dims = node.has(3) ? wrapAxes(node.knownInts(3, "the input 'axes'"), rankOf(x))
+                           : identityPermutation(rankOf(x));
+  requireLength("pads", amounts->size(), 2 * dims.size());
+  Shape low(rankOf(x), 0), high = low;
+  for (auto [i, dim] : llvm::enumerate(dims)) {
+    low[dim] = (*amounts)[i];
+    high[dim] = (*amounts)[dims.size() + i];
+  }
+
+  Value value = node.optionalInput(2);
+  if (!value || countOf(value) == 0)
+    value = g.scalar(x, node.opset < 11 ? node.real("value", 0) : 0);
+  auto mode = node.choice<std::optional<PadMode>>("mode", {{"constant", std::nullopt},
+                                                           {"reflect", PadMode::Reflect},
+                                                           {"edge", PadMode::Replicate},
+                                                           {"wrap", PadMode::Circular}});
+  if (!mode)
+    return g.pad(x, g.reshape(value, {}), low, high);
+  // ONNX crops first, and pads from what is left.
+  Shape cropLow = low, cropHigh = high;
+  for (int64_t dim : dims) {
+    low[dim] -= cropLow[dim] = std::min<int64_t>(low[dim], 0);
+    high[dim] -= cropHigh[dim] = std::min<int64_t>(high[dim], 0);
+  }
+  return compose::padFromSelf(g, g.pad(x, g.scalar(x, 0), cropLow, cropHigh), *mode, low, high);
+}
+
+Value centerCropPad(Node &node) {
+  Value x = node.input(0);
+  Shape dims = wrapAxes(node.ints("axes", identityPermutation(rankOf(x))), rankOf(x));
+  Shape sizes = node.knownInts(1, "the shape"), low(rankOf(x), 0), high = low;
+  requireLength("shape", sizes.size(), dims.size());
+  checkShape(sizes);
+  for (auto [dim, size] : llvm::zip(dims, sizes)) {
+    int64_t growth = size - shapeOf(x)[dim];
+    low[dim] = growth / 2;
+    high[dim] = growth - low[dim];
+  }
+  return node.g.pad(x, node.g.scalar(x, 0), low, high);
+}
+
+Value triangle(Node &node) {
+  int64_t diagonal = node.has(1) ? node.knownInt(1, "the diagonal") : 0;
+  return compose::triangle(node.g, node.inputOfRank(0, 2), node.flag("upper", true),
+                           std::clamp(diagonal, -maxElements, maxElements));
+}
+
+} // namespace
+
+Sequence splitInto(GraphBuilder &g, Value x, int64_t dim, Dims sizes) {
+  int64_t extent = shapeOf(x)[dim], start = 0;
+  std::string misfit = "the sizes of the parts do not add up to " + std::to_string(extent);
+  Sequence parts;
+  for (int64_t size : sizes) {
+    require(size >= 0 && size <= extent - start, misfit);
+    parts.push_back(g.slice(x, dim, size ? start : 0, size));
+    start += size;
+  }
+  require(start == extent, misfit);
+  return parts;
+}
+
+void addSliceOps(OpTable &ops) {
+  ops.add("Slice", slice);
+  ops.add("Split", split);
+  ops.add("Concat", concat);
+  ops.add("Pad", pad);
+  ops.add("CenterCropPad", centerCropPad);
+  ops.add("Trilu", triangle);
+}
+
+} // namespace tcc::onnx
