@@ -25,11 +25,16 @@ void declareWeights(Model &model, GraphBuilder &g) {
   g.declareWeights(std::move(weights));
 }
 
+void requireTensor(const ValueInfoProto &port, const std::string &role) {
+  require(port.kind.empty() || port.kind == "tensor",
+          role + " " + quote(port.name) + " is a " + std::string(port.kind) +
+              ", but a compiled model takes and returns only tensors");
+}
+
 DeclaredInput declareInput(const ValueInfoProto &info) {
+  requireTensor(info, "input");
   DeclaredInput input{std::string(info.name)};
   try {
-    require(info.kind.empty() || info.kind == "tensor",
-            "it is a " + std::string(info.kind) + ", but a compiled model takes only tensors");
     if (info.type)
       input.dtype = decodeType(info.type);
   } catch (const Error &error) {
@@ -110,6 +115,9 @@ void importModel(Model &model, GraphBuilder &g) {
   addInputs(graph, g, scope);
   if (survey.isBlocked())
     return;
+  if (layerResults.empty())
+    for (const ValueInfoProto &output : graph.outputs)
+      requireTensor(output, "output");
   for (const NodeProto *node : nodes)
     scope.build(*node);
 

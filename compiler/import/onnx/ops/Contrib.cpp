@@ -4,6 +4,7 @@
 #include "compiler/import/onnx/OpTable.h"
 #include "compiler/import/onnx/ops/Activations.h"
 #include "compiler/import/onnx/ops/Attention.h"
+#include "compiler/import/onnx/ops/Products.h"
 #include "compiler/import/onnx/ops/Slices.h"
 #include "compiler/import/onnx/ops/Windows.h"
 #include "dialect/Dialect.h"
@@ -16,12 +17,8 @@ Expr addIfGiven(Node &node, Expr x, size_t i) { return node.has(i) ? x + node.in
 Value fusedMatmul(Node &node) {
   require(!node.flag("transBatchA") && !node.flag("transBatchB"),
           "transposing the batch dimensions is not supported");
-  auto matrix = [&](size_t i, Name transposed) {
-    Value x = node.input(i);
-    int64_t rank = rankOf(x);
-    return node.flag(transposed) && rank > 1 ? node.g.swapDims(x, rank - 2, rank - 1) : x;
-  };
-  Value y = compose::matmul(node.g, matrix(0, "transA"), matrix(1, "transB"));
+  Value y = compose::matmul(node.g, transposeIf(node, "transA", node.input(0)),
+                            transposeIf(node, "transB", node.input(1)));
   return node.floatExpr(0).like(y) * node.real("alpha", 1);
 }
 

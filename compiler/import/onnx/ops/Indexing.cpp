@@ -8,7 +8,6 @@ namespace tcc::onnx {
 namespace {
 
 Value indicesInto(Node &node, Value indices, int64_t extent) {
-  require(isInteger(dtypeOf(indices)), "the indices must be integers");
   return compose::checkedIndices(node.g, indices, extent, /*fromEnd=*/true);
 }
 
@@ -67,25 +66,41 @@ Value gatherSlices(Node &node) {
   return node.g.gather(x, indices, dims, shape);
 }
 
-std::optional<Reduction> scatterReduction(Node &node) {
-  return node.choice<std::optional<Reduction>>("reduction", {{"none", std::nullopt},
-                                                             {"add", Reduction::Sum},
-                                                             {"mul", Reduction::Product},
-                                                             {"max", Reduction::Max},
-                                                             {"min", Reduction::Min}});
+/// Scatters input 2 into input 0, as the attribute "reduction" says.
+Value scatter(Node &node,
+              llvm::function_ref<Value(Value x, Value updates, std::optional<Reduction>)> write) {
+  auto reduction = node.choice<std::optional<Reduction>>("reduction", {{"none", std::nullopt},
+                                                                       {"add", Reduction::Sum},
+                                                                       {"mean", Reduction::Sum},
+                                                                       {"mul", Reduction::Product},
+                                                                       {"max", Reduction::Max},
+                                                                       {"min", Reduction::Min}});
+  Expr x = node.expr(0), updates = node.expr(2);
+  if (node.text("reduction", "none") != "mean")
+    return write(x, updates, reduction);
+
+  // The old value counts as one of those that are averaged.
+  DType wide = isFloat(x.dtype()) ? x.dtype() : DType::I64;
+  auto ones = [&](Value like) { return node.g.full(shapeOf(like), wide, 1); };
+  Expr sum(node.g, write(x.cast(wide), updates.cast(wide), reduction));
+  Expr count(node.g, write(ones(x), ones(updates), reduction));
+  return isFloat(wide) ? sum / count : compose::floorDivide(sum, count).cast(x.dtype());
 }
 
 Value scatterElements(Node &node) {
-  Value x = node.input(0);
-  int64_t dim = node.axis(rankOf(x), 0);
-  return compose::scatterElements(node.g, x, dim, indicesInto(node, node.input(1), shapeOf(x)[dim]),
-                                  node.input(2), scatterReduction(node));
+  Dims shape = shapeOf(node.stored(0));
+  int64_t dim = node.axis(shape.size(), 0);
+  Value indices = indicesInto(node, node.input(1), shape[dim]);
+  return scatter(node, [&](Value x, Value updates, std::optional<Reduction> reduction) {
+    return compose::scatterElements(node.g, x, dim, indices, updates, reduction);
+  });
 }
 
 Value scatterSlices(Node &node) {
-  Value x = node.input(0);
-  return compose::scatterSlices(node.g, x, coordinatesInto(node, x, 0), node.input(2),
-                                scatterReduction(node));
+  llvm::SmallVector<Value> indices = coordinatesInto(node, node.stored(0), 0);
+  return scatter(node, [&](Value x, Value updates, std::optional<Reduction> reduction) {
+    return compose::scatterSlices(node.g, x, indices, updates, reduction);
+  });
 }
 
 /// Writes a run of positions, which starts at another place in each sample, into a cache.

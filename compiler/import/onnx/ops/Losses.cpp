@@ -1,5 +1,6 @@
 #include "compiler/import/compose/Losses.h"
 #include "compiler/import/onnx/OpTable.h"
+#include "compiler/import/onnx/ops/Norms.h"
 
 namespace tcc::onnx {
 namespace {
@@ -20,8 +21,7 @@ Value classLoss(Node &node, Value logProbabilities) {
 }
 
 Value crossEntropy(Node &node) {
-  GraphBuilder &g = node.g;
-  Value logProbabilities = g.op("log_softmax", {node.inputOfRank(0, 2)}, {g.intAttr("dim", 1)});
+  Value logProbabilities = logSoftmax(node.g, node.inputOfRank(0, 2), 1);
   node.setResult(logProbabilities, 1);
   return classLoss(node, logProbabilities);
 }

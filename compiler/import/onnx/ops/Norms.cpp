@@ -1,3 +1,5 @@
+#include "compiler/import/onnx/ops/Norms.h"
+
 #include "compiler/import/compose/Statistics.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "dialect/Dialect.h"
@@ -130,6 +132,10 @@ Value localResponseNorm(Node &node) {
   return x / compose::power(base, base.like(node.real("beta", 0.75)));
 }
 
+Value softmax(GraphBuilder &g, Value x, int64_t dim) {
+  return g.op("softmax", {x}, {g.intAttr("dim", dim)});
+}
+
 Value hardmax(GraphBuilder &g, Value x, int64_t dim) {
   Value best =
       g.op("arg_reduce", {x},
@@ -138,9 +144,9 @@ Value hardmax(GraphBuilder &g, Value x, int64_t dim) {
                 dtypeOf(x));
 }
 
-using RowFunction = std::function<Value(GraphBuilder &, Value x, int64_t dim)>;
+using RowFunction = Value (*)(GraphBuilder &, Value x, int64_t dim);
 
-void addRowFunction(OpTable &ops, const char *name, const RowFunction &function) {
+void addRowFunction(OpTable &ops, const char *name, RowFunction function) {
   // Until opset 13 a row was everything from the axis on.
   ops.add(name, [function](Node &node) {
     Value x = node.input(0);
@@ -154,13 +160,15 @@ void addRowFunction(OpTable &ops, const char *name, const RowFunction &function)
   });
 }
 
-RowFunction dialectOp(const char *op) {
-  return [op](GraphBuilder &g, Value x, int64_t dim) {
-    return g.op(op, {x}, {g.intAttr("dim", dim)});
-  };
-}
-
 } // namespace
+
+Value logSoftmax(GraphBuilder &g, Value x, int64_t dim) {
+  Expr shifted = Expr(g, x) - g.reduce(Reduction::Max, x, dim);
+  Expr isLargest = shifted.equals(0);
+  Expr ties(g, g.reduce(Reduction::Sum, isLargest.cast(dtypeOf(x)), dim));
+  Value others = g.reduce(Reduction::Sum, isLargest.select(0, shifted.apply("exp")), dim);
+  return shifted - (ties - 1 + others).apply("log1p");
+}
 
 void addNormOps(OpTable &ops) {
   ops.add("BatchNormalization", batchNorm);
@@ -173,8 +181,8 @@ void addNormOps(OpTable &ops) {
   ops.add("LpNormalization", lpNorm);
   ops.add("MeanVarianceNormalization", meanVarianceNorm);
   ops.add("LRN", localResponseNorm);
-  addRowFunction(ops, "Softmax", dialectOp("softmax"));
-  addRowFunction(ops, "LogSoftmax", dialectOp("log_softmax"));
+  addRowFunction(ops, "Softmax", softmax);
+  addRowFunction(ops, "LogSoftmax", logSoftmax);
   addRowFunction(ops, "Hardmax", hardmax);
 }
 

@@ -79,15 +79,16 @@ Value pad(Node &node) {
                                                            {"reflect", PadMode::Reflect},
                                                            {"edge", PadMode::Replicate},
                                                            {"wrap", PadMode::Circular}});
-  if (!mode)
-    return g.pad(x, g.reshape(value, {}), low, high);
-  // ONNX crops first, and pads from what is left.
   Shape cropLow = low, cropHigh = high;
   for (int64_t dim : dims) {
     low[dim] -= cropLow[dim] = std::min<int64_t>(low[dim], 0);
     high[dim] -= cropHigh[dim] = std::min<int64_t>(high[dim], 0);
   }
-  return compose::padFromSelf(g, g.pad(x, g.scalar(x, 0), cropLow, cropHigh), *mode, low, high);
+  auto crop = [&](Value y) { return g.pad(y, g.scalar(y, 0), cropLow, cropHigh); };
+  // A crop may reach into constant padding, but the other modes pad from what the crop leaves.
+  if (!mode)
+    return crop(g.pad(x, g.reshape(value, {}), low, high));
+  return compose::padFromSelf(g, crop(x), *mode, low, high);
 }
 
 Value centerCropPad(Node &node) {

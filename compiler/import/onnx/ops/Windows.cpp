@@ -57,7 +57,7 @@ void sharePadding(Windows &windows, size_t axis, int64_t total, AutoPad mode) {
   windows.padHigh[axis] = total - windows.padLow[axis];
 }
 
-Dims spatialShape(Node &node) { return shapeOf(node.inputOfRank(0, 3, 5)).drop_front(2); }
+Dims spatialShape(Node &node) { return shapeOf(node.inputOfRank(0, 3)).drop_front(2); }
 
 Windows slidingWindows(Node &node, Shape kernel) {
   Dims extents = spatialShape(node);
