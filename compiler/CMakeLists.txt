@@ -1,3 +1,5 @@
 add_subdirectory(backend)
 add_subdirectory(evaluate)
 add_subdirectory(import)
+add_subdirectory(lowering)
+add_subdirectory(transforms)

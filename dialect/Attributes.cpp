@@ -20,10 +20,11 @@ LogicalResult RegisterTileAttr::verify(function_ref<InFlightDiagnostic()> emitEr
 }
 
 LogicalResult WinogradAttr::verify(function_ref<InFlightDiagnostic()> emitError, int64_t size,
-                                   int64_t band, bool) {
-  if ((size != 2 && size != 4) || band < 1)
-    return emitError() << "Winograd needs a size of 2 or 4 and a positive band, but has " << size
-                       << " and " << band;
+                                   int64_t strip, int64_t band, int64_t filters, bool) {
+  if (size != 2 && size != 4)
+    return emitError() << "Winograd needs a size of 2 or 4, but has " << size;
+  if (std::min({strip, band, filters}) < 1)
+    return emitError() << "Winograd needs a positive strip, band and count of filters";
   return success();
 }
 

@@ -21,10 +21,12 @@ def Tcc_RegisterTileAttr : Tcc_Attr<"RegisterTile", "tile"> {
 def Tcc_WinogradAttr : Tcc_Attr<"Winograd", "winograd"> {
   let summary = "A convolution computed as F(size x size, 3x3)";
   let description = [{
-    A task multiplies `band` rows of tiles. With `shared`, the whole input is transformed first and
-    tasks also split the output channels, which suits small maps with many weights.
+    A row of tiles is cut into strips of `strip` tiles. A task multiplies `band` strips by `filters`
+    output channels at a time. With `shared`, the whole input is transformed first and tasks also
+    split the output channels, which suits small maps with many weights.
   }];
-  let parameters = (ins "int64_t":$size, "int64_t":$band, "bool":$shared);
+  let parameters = (ins "int64_t":$size, "int64_t":$strip, "int64_t":$band, "int64_t":$filters,
+                        "bool":$shared);
 }
 
 #endif

@@ -1,4 +1,4 @@
-add_library(tcc_dialect STATIC Anchors.cpp Attributes.cpp Builder.cpp Dialect.cpp HostTensor.cpp Layout.cpp
+add_library(tcc_dialect STATIC Anchors.cpp Attributes.cpp Blocks.cpp Builder.cpp Dialect.cpp HostTensor.cpp Layout.cpp
                                Scalar.cpp Types.cpp Window.cpp)
 target_link_libraries(tcc_dialect PUBLIC tcc_mlir tcc_support)
 # Registering an op instantiates dozens of templates, none of them on a hot path.

@@ -47,7 +47,7 @@ def Tcc_ChainOp : Tcc_RegionOp<"chain"> {
     A task computes one `block` of the result, and before it just those parts of the other ops'
     results that the block needs.
   }];
-  let arguments = (ins Variadic<Tcc_Tensor>:$inputs, DenseI64ArrayAttr:$block);
+  let arguments = (ins Variadic<Tcc_Tensor>:$inputs, DenseI64ArrayAttr:$block, DenseI64ArrayAttr:$order);
 }
 
 def Tcc_UnpackOp : Tcc_Op<"unpack", [Pure]> {

@@ -13,6 +13,13 @@ bool Layout::isRowMajor() const {
   return true;
 }
 
+int64_t Layout::span() const {
+  int64_t last = 0;
+  for (auto [extent, stride] : llvm::zip(shape, strides))
+    last += (extent - 1) * stride;
+  return product(shape) == 0 ? 0 : last + 1;
+}
+
 int64_t Layout::innermostDim() const {
   int64_t best = -1;
   for (int64_t dim = 0; dim < shape.size(); ++dim)

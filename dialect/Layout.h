@@ -15,6 +15,8 @@ struct Layout {
   static Layout inOrder(Dims shape, Dims order);
 
   bool isRowMajor() const;
+  /// The distance from the first element to just past the last.
+  int64_t span() const;
   /// The dimension with the smallest step through memory, or -1 if all elements are one.
   int64_t innermostDim() const;
   /// The dimensions from outermost to innermost. One that takes no step follows its predecessor.

@@ -1,6 +1,7 @@
 #include "dialect/Scalar.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using arith::CmpFPredicate;
@@ -11,6 +12,8 @@ namespace {
 
 template <typename Op>
 Scalar convert(Scalar x, Type type) {
+  if (auto vector = dyn_cast<VectorType>(Value(x).getType()))
+    type = vector.clone(type);
   return {x.getBuilder(), Op::create(x.getBuilder(), Value(x).getLoc(), type, Value(x))};
 }
 
@@ -27,6 +30,12 @@ Scalar compare(Scalar a, Scalar b, CmpFPredicate floats, CmpIPredicate integers,
     return {builder, arith::CmpFOp::create(builder, location, floats, a, b)};
   return {builder,
           arith::CmpIOp::create(builder, location, a.type().isInteger(1) ? bools : integers, a, b)};
+}
+
+Scalar constantLike(Scalar x, TypedAttr element) {
+  if (auto vector = dyn_cast<VectorType>(Value(x).getType()))
+    element = DenseElementsAttr::get(vector, Attribute(element));
+  return {x.getBuilder(), arith::ConstantOp::create(x.getBuilder(), Value(x).getLoc(), element)};
 }
 
 Type floatType(OpBuilder &builder, unsigned width) {
@@ -68,19 +77,19 @@ Scalar floatToInteger(Scalar x, unsigned width) {
 
 } // namespace
 
+Type Scalar::type() const { return getElementTypeOrSelf(value); }
+
 bool Scalar::isFloat() const { return isa<FloatType>(type()); }
 
 Scalar Scalar::constant(double number) const {
   if (!isFloat())
     return integer(static_cast<int64_t>(number));
-  return {*builder, arith::ConstantOp::create(*builder, value.getLoc(),
-                                              builder->getFloatAttr(type(), number))};
+  return constantLike(*this, builder->getFloatAttr(type(), number));
 }
 
 Scalar Scalar::integer(int64_t number) const {
   APInt wrapped = APInt(64, number).trunc(type().isIndex() ? 64 : bits());
-  return {*builder, arith::ConstantOp::create(*builder, value.getLoc(),
-                                              builder->getIntegerAttr(type(), wrapped))};
+  return constantLike(*this, builder->getIntegerAttr(type(), wrapped));
 }
 
 Scalar Scalar::toFloat(unsigned width) const {

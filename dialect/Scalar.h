@@ -9,13 +9,14 @@ class OpBuilder;
 namespace tcc {
 
 /// One element in a formula, whose operators build arith ops for its type: float, signed integer,
-/// index or i1. A plain number beside a scalar becomes a constant of the same type.
+/// index or i1. A plain number beside a scalar becomes a constant of the same type. After
+/// vectorization, a scalar stands for each lane of a vector.
 class Scalar {
 public:
   Scalar(mlir::OpBuilder &builder, mlir::Value value) : builder(&builder), value(value) {}
 
   operator mlir::Value() const { return value; }
-  mlir::Type type() const { return value.getType(); }
+  mlir::Type type() const;
   bool isFloat() const;
   unsigned bits() const { return type().getIntOrFloatBitWidth(); }
   mlir::OpBuilder &getBuilder() const { return *builder; }

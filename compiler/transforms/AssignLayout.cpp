@@ -128,11 +128,13 @@ private:
     OpOperand &input = *fused.getOperandFor(anchor->getOperand(0));
     if (prefersPlanes(anchor))
       return identityPermutation(4);
-    // A dense convolution loads one element at a time, so it can read an image's planes as they are.
+    // A dense convolution loads one element at a time, so it can read an image's planes as they
+    // are.
     if (!stepsByOne(input.get(), 1) && (isChannelwise(anchor) || shapeOf(input.get())[1] > 4))
       copy(input, channelsLast);
     if (auto conv = dyn_cast<Conv2dOp>(anchor))
-      if (OpOperand &weight = *fused.getOperandFor(conv.getWeight()); !getConstantView(weight.get()))
+      if (OpOperand &weight = *fused.getOperandFor(conv.getWeight());
+          !getConstantView(weight.get()))
         copy(weight, {2, 3, 1, 0});
     return Shape(Dims(channelsLast));
   }
@@ -175,7 +177,8 @@ private:
 
   void assign(FusedOp fused) {
     Operation *anchor = fused.getAnchor();
-    Dims space = isa_and_nonnull<ReduceOp>(anchor) ? shapeOf(anchor->getOperand(0)) : shapeOf(fused);
+    Dims space =
+        isa_and_nonnull<ReduceOp>(anchor) ? shapeOf(anchor->getOperand(0)) : shapeOf(fused);
     Shape order = !anchor || isa<ReduceOp>(anchor) ? followOperands(fused, space)
                   : hasWindows(anchor)             ? arrangeWindows(fused, anchor)
                                                    : arrangeProduct(fused, cast<MatmulOp>(anchor));

@@ -48,8 +48,9 @@ public:
   /// Replaces the members with a region, where the root was.
   FusedOp outline() {
     OpBuilder builder(root);
-    auto fused = FusedOp::create(builder, (anchor ? anchor : root)->getLoc(),
-                                 root->getResult(0).getType(), ValueRange(), nullptr, nullptr, nullptr);
+    auto fused =
+        FusedOp::create(builder, (anchor ? anchor : root)->getLoc(), root->getResult(0).getType(),
+                        ValueRange(), nullptr, nullptr, nullptr);
     root->getResult(0).replaceAllUsesWith(fused);
     Block *body = builder.createBlock(&fused.getRegion());
     std::map<std::pair<const void *, int64_t>, Value> arguments;

@@ -136,7 +136,8 @@ Value splitLongReduction(TensorBuilder &b, Operation *op) {
     llvm::erase(dims, dim);
     return b.reduce(kind, b.reduce(kind, x, dims), dim);
   }
-  dim = *llvm::max_element(dims, [&](int64_t i, int64_t j) { return shapeOf(x)[i] < shapeOf(x)[j]; });
+  dim =
+      *llvm::max_element(dims, [&](int64_t i, int64_t j) { return shapeOf(x)[i] < shapeOf(x)[j]; });
   extent = shapeOf(x)[dim];
   constexpr int64_t run = 4096;
   if (extent < 2 * run || rankOf(x) == maxRank)

@@ -1,0 +1,61 @@
+#include "compiler/lowering/Describe.h"
+
+#include "dialect/Anchors.h"
+#include "dialect/ConvOps.h"
+#include "dialect/KernelOps.h"
+#include "dialect/ShapeOps.h"
+
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+std::string describeOp(FusedOp fused) {
+  Operation *anchor = fused.getAnchor();
+  if (isa_and_nonnull<Conv2dOp>(anchor) && isChannelwise(anchor))
+    return "depthwise";
+  if (anchor)
+    return anchor->getName().stripDialect().str();
+  if (fused.isCopy())
+    return "copy";
+  return fused.getOps<GatherOp>().empty() ? "elementwise" : "gather";
+}
+
+std::string describeSchedule(FusedOp fused) {
+  std::string text;
+  if (WinogradAttr winograd = fused.getWinogradAttr())
+    text = llvm::formatv("winograd {0}x{0}, {1} tiles x {2} filters{3}, ", winograd.getSize(),
+                         winograd.getStrip() * winograd.getBand(), winograd.getFilters(),
+                         winograd.getShared() ? ", shared" : "");
+  if (RegisterTileAttr tile = fused.getTileAttr())
+    text += llvm::formatv("tile {0}x{1}", tile.getRows(), tile.getColumns());
+  return text;
+}
+
+} // namespace
+
+DictionaryAttr describeLayer(Operation *op) {
+  SmallVector<std::string> ops, schedules;
+  if (auto chain = dyn_cast<ChainOp>(op))
+    schedules.push_back("blocks of " + formatShape(chain.getBlock()));
+  int64_t flops = 0;
+  op->walk([&](FusedOp fused) {
+    ops.push_back(describeOp(fused));
+    if (std::string schedule = describeSchedule(fused); !schedule.empty())
+      schedules.push_back(schedule);
+    if (Operation *anchor = fused.getAnchor(); anchor && anchor->getNumOperands() == 2)
+      flops += 2 * countOf(fused) * reductionLength(anchor);
+  });
+  Builder builder(op);
+  return builder.getDictionaryAttr(
+      {{"name", builder.getStringAttr(getLayerName(op->getLoc()))},
+       {"op", builder.getStringAttr(ops.empty() ? "copy" : llvm::join(ops, "+"))},
+       {"schedule", builder.getStringAttr(llvm::join(schedules, ", "))},
+       {"flops", builder.getI64IntegerAttr(flops)}});
+}
+
+} // namespace tcc

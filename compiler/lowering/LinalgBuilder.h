@@ -1,0 +1,92 @@
+#pragma once
+
+#include "compiler/lowering/Loops.h"
+#include "dialect/Attributes.h"
+#include "dialect/Layout.h"
+
+#include "mlir/IR/AffineExpr.h"
+
+namespace tcc {
+
+/// Attributes by which the lowering tells the vectorizer what it knows.
+namespace hint {
+/// On the buffer between a reduction and its epilogue, which is to live in registers.
+inline constexpr llvm::StringLiteral accumulator = "tcc.accumulator";
+/// On a reduction: how to join two partial results, and its register tile with the loop that the
+/// tile's vectors run along.
+inline constexpr llvm::StringLiteral kind = "tcc.kind";
+inline constexpr llvm::StringLiteral tile = "tcc.tile";
+inline constexpr llvm::StringLiteral vectorLoop = "tcc.vector_loop";
+} // namespace hint
+
+/// Elements of a flat buffer, from `offset` (null for none) plus the layout's own offset.
+struct View {
+  mlir::Value buffer;
+  Layout layout;
+  mlir::Value offset;
+
+  Dims shape() const { return layout.shape; }
+  mlir::Type elementType() const;
+  View with(Layout other) const { return {buffer, std::move(other), offset}; }
+  View sliced(int64_t dim, int64_t start, int64_t size, int64_t step = 1) const {
+    return with(layout.sliced(dim, start, size, step));
+  }
+  /// Only for shapes that split or add dimensions, or merge dense ones.
+  View reshaped(Dims other) const { return with(*layout.reshaped(other)); }
+  View transposed(Dims permutation) const { return with(layout.transposed(permutation)); }
+  View broadcastTo(Dims wider) const { return with(layout.broadcastTo(wider)); }
+};
+
+/// An operand of a linalg op. With no `indices`, loop i walks dimension i.
+struct Operand {
+  mlir::Value memref;
+  llvm::SmallVector<mlir::AffineExpr> indices;
+};
+
+/// A linalg reduction. Its first loops walk the result, and the others are `steps` long.
+struct ReductionSpec {
+  Reduction kind;
+  DType dtype;
+  Shape steps;
+  llvm::SmallVector<Operand> inputs;
+  /// Gives the next partial result.
+  std::function<Scalar(Scalar partial, llvm::ArrayRef<Scalar> inputs)> step;
+  RegisterTileAttr tile;
+  int64_t vectorLoop = 0;
+};
+
+Scalar combine(Reduction kind, Scalar a, Scalar b);
+/// `a * b + c`, rounded once where the processor can.
+Scalar multiplyAdd(Scalar a, Scalar b, Scalar c);
+inline Scalar addProduct(Scalar sum, llvm::ArrayRef<Scalar> factors) {
+  return multiplyAdd(factors[0], factors[1], sum);
+}
+
+/// Builds the body of a kernel: linalg ops on views, and the loops around them.
+class LinalgBuilder : public LoopBuilder {
+public:
+  using LoopBuilder::LoopBuilder;
+  using Scalars = llvm::SmallVector<Scalar>;
+  using Formula = llvm::function_ref<Scalars(llvm::ArrayRef<Scalar>)>;
+
+  mlir::AffineExpr loop(int64_t position) { return builder.getAffineDimExpr(position); }
+
+  /// Moves a view `steps * position` places along `dim`.
+  View shifted(View view, int64_t dim, Scalar position, int64_t steps = 1);
+  /// Memory of the running task, until the end of the enclosing block.
+  View scratch(const Layout &layout, mlir::Type elementType);
+  View accumulator(Dims shape, mlir::Type elementType);
+  mlir::Value memref(const View &view);
+  /// `view` with `low` unstored elements before it, in a memref of the given shape.
+  mlir::Value padded(const View &view, Dims low, Dims shape);
+
+  void fill(const View &view, DType dtype, double value);
+  /// Applies `formula` at every position of the outputs, which have one shape.
+  void map(llvm::ArrayRef<View> inputs, llvm::ArrayRef<View> outputs, Formula formula);
+  void reduce(const ReductionSpec &reduction, const View &result);
+
+  /// In a formula: reads `source` with, per dimension, a loop's position or the next index.
+  Scalar gather(mlir::Value source, Dims dims, llvm::ArrayRef<Scalar> indices);
+};
+
+} // namespace tcc

@@ -1,0 +1,33 @@
+#include "compiler/lowering/Region.h"
+#include "dialect/ReduceOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+
+ReductionSpec lowerReduce(LinalgBuilder &b, BoundRegion &region) {
+  auto reduce = cast<ReduceOp>(region.op.getAnchor());
+  Shape space(region.result.shape()), steps;
+  int64_t rank = space.size();
+  SmallVector<AffineExpr> indices;
+  for (int64_t dim = 0; dim < rank; ++dim)
+    indices.push_back(b.loop(dim));
+  for (int64_t dim : *region.op.getOrder()) {
+    if (!llvm::is_contained(reduce.getDims(), dim))
+      continue;
+    space[dim] = shapeOf(reduce.getInput())[dim];
+    indices[dim] = b.loop(rank + steps.size());
+    steps.push_back(space[dim]);
+  }
+
+  RegionFormula prologue(b, region, reduce.getInput());
+  ReductionSpec reduction{reduce.getKind(), dtypeOf(reduce), steps};
+  for (const View &input : prologue.inputs(space))
+    reduction.inputs.push_back({b.memref(input), indices});
+  reduction.step = [prologue, kind = reduce.getKind()](Scalar partial, ArrayRef<Scalar> x) {
+    return combine(kind, partial, prologue.build(x));
+  };
+  return reduction;
+}
+
+} // namespace tcc

@@ -1,0 +1,161 @@
+#include "compiler/lowering/Describe.h"
+#include "compiler/lowering/Passes.h"
+#include "compiler/lowering/Placement.h"
+#include "compiler/lowering/Winograd.h"
+#include "dialect/ShapeOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace tcc {
+
+#define GEN_PASS_DEF_LOWERTOLINALGPASS
+#include "compiler/lowering/Passes.h.inc"
+
+namespace {
+
+MemRefType flatType(Type tensorType) {
+  auto type = cast<RankedTensorType>(tensorType);
+  return MemRefType::get(type.getNumElements(), storageType(type.getElementType()));
+}
+
+/// Builds the twin of a model's function that works on buffers.
+class FunctionLowering {
+public:
+  FunctionLowering(func::FuncOp source, int64_t &kernelCount)
+      : source(source), placement(source.front()), builder(source), kernelCount(kernelCount) {}
+
+  void run() {
+    SmallVector<Type> types;
+    for (Type type : llvm::concat<const Type>(source.getArgumentTypes(), source.getResultTypes()))
+      types.push_back(flatType(type));
+    target = func::FuncOp::create(builder, source.getLoc(), source.getName(),
+                                  builder.getFunctionType(types, {}));
+    target->setAttr("tcc.inputs", builder.getI64IntegerAttr(source.getNumArguments()));
+    builder.setInsertionPointToEnd(target.addEntryBlock());
+    for (auto [tensor, buffer] : llvm::zip(source.getArguments(), target.getArguments()))
+      buffers[tensor] = buffer;
+
+    for (Operation &op : source.front()) {
+      if (onlyCopies(&op)) {
+        for (OpOperand &use : op.getOpOperands())
+          lowerCopy(use);
+      } else if (isa<FusedOp, ChainOp>(op)) {
+        lowerComputation(&op);
+      } else if (auto check = dyn_cast<CheckOp>(op)) {
+        View flag = viewOf(placement.of(check.getFailed()));
+        StopIfOp::create(builder, op.getLoc(), flag.buffer, flag.layout.offset, check.getMessage());
+      }
+    }
+    func::ReturnOp::create(builder, source.getLoc());
+    source.erase();
+  }
+
+private:
+  using KernelBody = function_ref<void(LinalgBuilder &, ArrayRef<View>)>;
+
+  View viewOf(const Place &place) {
+    if (!place.owner)
+      return {target.getArgument(source.getNumArguments() + place.output), place.layout};
+    Value &buffer = buffers[place.owner];
+    if (buffer)
+      return {buffer, place.layout};
+    MemRefType type = flatType(place.owner.getType());
+    if (auto constant = place.owner.getDefiningOp<ConstantOp>())
+      buffer = WeightsOp::create(builder, constant.getLoc(), type.clone(place.layout.span()),
+                                 constant.getValue());
+    else
+      buffer = memref::AllocOp::create(builder, place.owner.getLoc(), type);
+    return {buffer, place.layout};
+  }
+
+  /// Builds a kernel on its own views of the arguments, and launches it.
+  LaunchOp launch(Operation *origin, ArrayRef<View> arguments, KernelBody body) {
+    SmallVector<Type> types;
+    SmallVector<Value> operands;
+    Shape offsets;
+    for (const View &view : arguments) {
+      types.push_back(MemRefType::get(view.layout.span(), view.elementType()));
+      operands.push_back(view.buffer);
+      offsets.push_back(view.layout.offset);
+    }
+    OpBuilder inner(target);
+    Location location = inner.getUnknownLoc();
+    auto kernel = func::FuncOp::create(inner, location, "kernel" + std::to_string(kernelCount++),
+                                       inner.getFunctionType(types, {}));
+    kernel.setPrivate();
+    inner.setInsertionPointToEnd(kernel.addEntryBlock());
+    SmallVector<View> views;
+    for (auto [buffer, view] : llvm::zip(kernel.getArguments(), arguments))
+      views.push_back({buffer, {view.layout.shape, view.layout.strides}});
+    LinalgBuilder b(inner, location);
+    body(b, views);
+    func::ReturnOp::create(inner, location);
+    return LaunchOp::create(builder, origin->getLoc(), kernel.getName(), operands, offsets);
+  }
+
+  void lowerCopy(OpOperand &use) {
+    Place from = placement.of(use.get()), to = placement.destination(use);
+    if (from == to || countOf(use.get()) == 0)
+      return;
+    launch(use.getOwner(), {viewOf(from), viewOf(to)}, [](LinalgBuilder &b, ArrayRef<View> views) {
+      b.map(views[0], views[1], [](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars(x); });
+    })->setAttr("layer", describeLayer(use.getOwner()));
+  }
+
+  /// Two kernels, with the transformed input in a buffer between them.
+  LaunchOp lowerSharedWinograd(FusedOp fused, SmallVector<View> arguments) {
+    BoundRegion outer(fused, ArrayRef(arguments).drop_back(), arguments.back());
+    LinalgBuilder unused(builder, fused.getLoc());
+    Layout layout = WinogradLowering(unused, outer).sharedLayout();
+    auto type = MemRefType::get(layout.span(), builder.getF32Type());
+    arguments.push_back({memref::AllocOp::create(builder, fused.getLoc(), type), layout});
+    auto phase = [&](auto build) {
+      return launch(fused, arguments, [&](LinalgBuilder &b, ArrayRef<View> views) {
+        BoundRegion region(fused, views.drop_back(2), views[views.size() - 2]);
+        (WinogradLowering(b, region).*build)(views.back());
+      });
+    };
+    LaunchOp first = phase(&WinogradLowering::buildInputTransform);
+    phase(&WinogradLowering::buildProducts);
+    return first;
+  }
+
+  void lowerComputation(Operation *op) {
+    SmallVector<View> arguments;
+    for (Value tensor : llvm::concat<Value>(op->getOperands(), op->getResults()))
+      arguments.push_back(viewOf(placement.of(tensor)));
+    auto fused = dyn_cast<FusedOp>(op);
+    WinogradAttr winograd = fused ? fused.getWinogradAttr() : nullptr;
+    auto body = [&](LinalgBuilder &b, ArrayRef<View> views) {
+      if (!fused)
+        return lowerChain(b, cast<ChainOp>(op), views.drop_back(), views.back());
+      BoundRegion region(fused, views.drop_back(), views.back());
+      return winograd ? WinogradLowering(b, region).buildWhole() : lowerRegion(b, region);
+    };
+    LaunchOp first = winograd && winograd.getShared() ? lowerSharedWinograd(fused, arguments)
+                                                      : launch(op, arguments, body);
+    first->setAttr("layer", describeLayer(op));
+  }
+
+  func::FuncOp source, target;
+  Placement placement;
+  OpBuilder builder;
+  int64_t &kernelCount;
+  DenseMap<Value, Value> buffers;
+};
+
+struct LowerToLinalg : impl::LowerToLinalgPassBase<LowerToLinalg> {
+  void runOnOperation() override {
+    int64_t kernelCount = 0;
+    for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+      FunctionLowering(function, kernelCount).run();
+  }
+};
+
+} // namespace
+} // namespace tcc

@@ -1,0 +1,77 @@
+// Convolutions and pools.
+
+#include "compiler/lowering/Region.h"
+#include "dialect/Anchors.h"
+#include "dialect/ConvOps.h"
+#include "dialect/PoolOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+/// The anchor's input, whose last two dimensions the windows slide over. The loops of the result's
+/// rows and columns are the last parallel ones, and those of the taps come right after them.
+Operand slidingInput(LinalgBuilder &b, BoundRegion &region, const View &input,
+                     ArrayRef<AffineExpr> leading, int64_t firstTapLoop) {
+  SmallVector<AffineExpr> indices(leading);
+  Shape low(leading.size(), 0), shape(input.shape());
+  for (int axis : {0, 1}) {
+    Window window = getWindow(region.op.getAnchor(), axis);
+    int64_t reach = (region.result.shape()[2 + axis] - 1) * window.stride + window.span();
+    low.push_back(axis == 0 ? region.padTop : window.padBefore);
+    int64_t &extent = shape[leading.size() + axis];
+    extent = std::max(extent + low.back(), reach);
+    indices.push_back(b.loop(firstTapLoop - 2 + axis) * window.stride +
+                      b.loop(firstTapLoop + axis) * window.dilation);
+  }
+  return {b.padded(input, low, shape), indices};
+}
+
+} // namespace
+
+ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space) {
+  auto conv = cast<Conv2dOp>(region.op.getAnchor());
+  Dims kernel = shapeOf(conv.getWeight());
+  bool depthwise = isChannelwise(conv);
+  // A depthwise convolution is one group whose filters each read their own channel.
+  int64_t groups = depthwise ? 1 : conv.getGroups();
+  space = {space[0], groups, space[1] / groups, space[2], space[3]};
+  AffineExpr image = b.loop(0), group = b.loop(1), filter = b.loop(2);
+  AffineExpr row = b.loop(5), column = b.loop(6), channel = b.loop(7);
+
+  View input = region.viewOf(conv.getInput());
+  Dims map = input.shape();
+  input = input.reshaped({map[0], groups, map[1] / groups, map[2], map[3]});
+  Operand windows = slidingInput(b, region, input, {image, group, depthwise ? filter : channel}, 5);
+
+  View weight = region.viewOf(conv.getWeight());
+  Operand weights;
+  if (conv.getWeight().getDefiningOp<UnpackOp>()) {
+    int64_t width = weight.shape().back();
+    weights = {b.memref(weight),
+               {group, filter.floorDiv(width), row, column, channel, filter % width}};
+  } else {
+    weights = {b.memref(weight.reshaped({groups, space[2], kernel[1], kernel[2], kernel[3]})),
+               {group, filter, channel, row, column}};
+  }
+  return {Reduction::Sum,     dtypeOf(conv), {kernel[2], kernel[3], kernel[1]},
+          {windows, weights}, addProduct,    region.op.getTileAttr(),
+          /*vectorLoop=*/2};
+}
+
+ReductionSpec lowerPool(LinalgBuilder &b, BoundRegion &region) {
+  Operation *pool = region.op.getAnchor();
+  Reduction kind = isa<MaxPool2dOp>(pool) ? Reduction::Max : Reduction::Sum;
+  Operand windows =
+      slidingInput(b, region, region.viewOf(pool->getOperand(0)), {b.loop(0), b.loop(1)}, 4);
+  return {kind,
+          dtypeOf(pool->getResult(0)),
+          {getWindow(pool, 0).kernel, getWindow(pool, 1).kernel},
+          {windows},
+          [kind](Scalar partial, ArrayRef<Scalar> x) { return combine(kind, partial, x[0]); },
+          region.op.getTileAttr(),
+          /*vectorLoop=*/1};
+}
+
+} // namespace tcc

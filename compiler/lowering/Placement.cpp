@@ -1,0 +1,97 @@
+#include "compiler/lowering/Placement.h"
+
+#include "dialect/HostTensor.h"
+#include "dialect/KernelOps.h"
+#include "dialect/ShapeOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+Layout ownLayout(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (!op)
+    return Layout::rowMajor(shapeOf(tensor));
+  if (auto constant = dyn_cast<ConstantOp>(op))
+    return HostTensor::of(constant.getValue()).layout;
+  return Layout::inOrder(shapeOf(tensor), op->getAttrOfType<DenseI64ArrayAttr>("order"));
+}
+
+bool viewsSurvive(Value tensor, const Layout &layout) {
+  return llvm::all_of(tensor.getUsers(), [&](Operation *user) {
+    if (!isView(user))
+      return true;
+    std::optional<Layout> viewed = applyView(user, layout);
+    return viewed && viewsSurvive(user->getResult(0), *viewed);
+  });
+}
+
+} // namespace
+
+bool Place::operator==(const Place &other) const {
+  if (owner != other.owner || output != other.output || layout.offset != other.layout.offset)
+    return false;
+  for (auto [extent, a, b] : llvm::zip(layout.shape, layout.strides, other.layout.strides))
+    if (extent > 1 && a != b)
+      return false;
+  return true;
+}
+
+bool onlyCopies(Operation *op) {
+  auto fused = dyn_cast<FusedOp>(op);
+  return fused ? fused.isCopy() : isa<ConcatOp>(op) || op->hasTrait<OpTrait::IsTerminator>();
+}
+
+Placement::Placement(Block &body) {
+  // Going backwards, a destination has its own place before anything is put into it.
+  for (Operation &op : llvm::reverse(body))
+    if (onlyCopies(&op))
+      for (OpOperand &use : op.getOpOperands())
+        tryToPlace(use.get(), destination(use));
+}
+
+Place Placement::of(Value tensor) const {
+  if (Operation *op = tensor.getDefiningOp(); isView(op)) {
+    Place place = of(op->getOperand(0));
+    place.layout = applyView(op, place.layout).value();
+    return place;
+  }
+  auto found = moved.find(tensor);
+  return found != moved.end() ? found->second : Place{tensor, 0, ownLayout(tensor)};
+}
+
+Place Placement::destination(OpOperand &use) const {
+  Operation *op = use.getOwner();
+  if (op->getNumResults() == 0)
+    return {nullptr, use.getOperandNumber(), Layout::rowMajor(shapeOf(use.get()))};
+  Place place = of(op->getResult(0));
+  if (auto concat = dyn_cast<ConcatOp>(op)) {
+    int64_t dim = concat.getDim(), start = 0;
+    for (Value earlier : concat.getInputs().take_front(use.getOperandNumber()))
+      start += shapeOf(earlier)[dim];
+    place.layout = place.layout.sliced(dim, start, shapeOf(use.get())[dim]);
+  }
+  return place;
+}
+
+void Placement::tryToPlace(Value tensor, Place place) {
+  Operation *op = tensor.getDefiningOp();
+  if (isa_and_nonnull<ReshapeOp, TransposeOp>(op)) {
+    auto transpose = dyn_cast<TransposeOp>(op);
+    std::optional<Layout> layout =
+        transpose ? place.layout.transposed(invertPermutation(transpose.getPermutation()))
+                  : place.layout.reshaped(shapeOf(op->getOperand(0)));
+    if (layout)
+      tryToPlace(op->getOperand(0), {place.owner, place.output, *layout});
+    return;
+  }
+  if (!isa_and_nonnull<FusedOp, ChainOp, ConcatOp>(op) || moved.contains(tensor))
+    return;
+  // Its writer and its readers were promised vectors along this dimension.
+  int64_t innermost = ownLayout(tensor).innermostDim();
+  if ((innermost < 0 || place.layout.strides[innermost] == 1) && viewsSurvive(tensor, place.layout))
+    moved[tensor] = place;
+}
+
+} // namespace tcc

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "compiler/lowering/Region.h"
+
+namespace tcc {
+
+/// Builds the tasks of a convolution computed as F(m x m, 3x3).
+///
+/// The output is cut into tiles of m x m, and each row of tiles into strips. The input of a strip
+/// is transformed to (m + 2)^2 points per tile and channel; each point is then one matrix product
+/// over channels, for a band of strips; and the products are transformed back, strip by strip.
+/// Both transforms go one axis at a time, so that they fit in registers.
+class WinogradLowering {
+public:
+  WinogradLowering(LinalgBuilder &b, BoundRegion &region);
+
+  /// For tasks that transform their own input.
+  void buildWhole();
+
+  /// For a shared schedule: two kernels, with a buffer of this layout between them.
+  Layout sharedLayout() const { return pointsLayout(strips, channels); }
+  void buildInputTransform(const View &points);
+  void buildProducts(const View &points);
+
+private:
+  Layout pointsLayout(int64_t stripCount, int64_t depth) const;
+  View stripOf(const View &points, Scalar strip);
+  void transformInput(Scalar strip, const View &points);
+  void multiplyAndStore(Scalar firstStrip, int64_t stripCount, Scalar block, const View &points);
+  void transformOutput(Scalar strip, Scalar block, const View &products);
+  void storeRows(const View &rows, llvm::function_ref<View(View)> locate, int64_t height);
+
+  LinalgBuilder &b;
+  BoundRegion &region;
+  WinogradAttr schedule;
+  /// The side of an output tile and of an input tile.
+  int64_t m, side;
+  int64_t channels, filters, blocks;
+  /// Strips are numbered by image, row of tiles, and position in the row.
+  Shape grid;
+  int64_t strips;
+  EvenSplit bands;
+};
+
+} // namespace tcc
