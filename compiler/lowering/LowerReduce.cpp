@@ -12,7 +12,7 @@ ReductionSpec lowerReduce(LinalgBuilder &b, BoundRegion &region) {
   SmallVector<AffineExpr> indices;
   for (int64_t dim = 0; dim < rank; ++dim)
     indices.push_back(b.loop(dim));
-  for (int64_t dim : *region.op.getOrder()) {
+  for (int64_t dim : region.op.getOrderAttr().asArrayRef()) {
     if (!llvm::is_contained(reduce.getDims(), dim))
       continue;
     space[dim] = shapeOf(reduce.getInput())[dim];

@@ -1,0 +1,110 @@
+// Estimates in cycles, for a core that does two multiply-adds and two vector loads per cycle with a
+// latency of four. That fits the cores of the last ten years well enough to rank the choices.
+
+#include "compiler/codegen/CostModel.h"
+
+#include "compiler/lowering/Loops.h"
+
+namespace tcc {
+namespace {
+
+constexpr double latency = 4;
+constexpr double memoryBytesPerCycle = 5;
+constexpr int64_t cacheWays = 8;
+
+double tileCycles(int64_t rows, int64_t vectors) {
+  double multiplyAdds = rows * vectors / 2.0, loads = (rows + vectors) / 2.0;
+  // Loads and latency are never hidden entirely, which favours large, square tiles.
+  return std::max({multiplyAdds, loads, latency}) + 0.12 * loads + 0.1;
+}
+
+double panelCycles(int64_t rows, int64_t tileRows, int64_t vectors) {
+  EvenSplit split{rows, ceilDiv(rows, tileRows)};
+  double cycles = 0;
+  for (Run run : split.runs())
+    cycles += run.count * tileCycles(split.size(run.first), vectors);
+  return cycles;
+}
+
+} // namespace
+
+int64_t chooseLanes(int64_t extent, int64_t elementBytes, const Machine &machine) {
+  return std::min<int64_t>(machine.vectorBytes / std::max<int64_t>(elementBytes, 4),
+                           llvm::PowerOf2Ceil(extent));
+}
+
+TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
+  int64_t lanes = chooseLanes(shape.columns, shape.elementBytes, machine);
+  int64_t allVectors = ceilDiv(shape.columns, lanes);
+  TileChoice best;
+  for (int64_t vectors = 1; vectors <= std::min<int64_t>(allVectors, 8); ++vectors) {
+    if (shape.vectors && vectors != shape.vectors)
+      continue;
+    // Beside the accumulators: the weights, one broadcast, and without FMA one product.
+    int64_t spare = machine.vectorRegisters - (shape.rows > 1 ? vectors : 0) - 1 - !machine.hasFma;
+    int64_t rows = std::min<int64_t>({std::max<int64_t>(spare / vectors, 1), shape.rows, 16});
+    // Rows a page apart compete for one set of the first-level cache.
+    if (shape.rowStrideBytes > 0 && shape.rowStrideBytes % 4096 == 0)
+      rows = std::min(rows, cacheWays - 1);
+    double cycles = allVectors / vectors * panelCycles(shape.rows, rows, vectors);
+    if (int64_t rest = allVectors % vectors)
+      cycles += panelCycles(shape.rows, rows, rest);
+    // A panel that outgrows the cache is read from farther away by every tile.
+    int64_t panelBytes = shape.steps * vectors * lanes * shape.elementBytes;
+    if (shape.rows > rows && panelBytes > machine.l1Bytes / 2)
+      cycles *= 1 + (panelBytes > machine.l2Bytes / 2 ? 0.3 : 0.1) / rows;
+    if (best.rows == 0 || cycles < best.cyclesPerStep)
+      best = {rows, vectors, lanes, cycles};
+  }
+  return best;
+}
+
+double withStreaming(double cycles, int64_t weightBytes) {
+  double waiting = weightBytes / memoryBytesPerCycle;
+  return std::max(cycles, waiting) + 0.3 * std::min(cycles, waiting);
+}
+
+WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machine &machine,
+                              const WinogradChoice *packedAs) {
+  int64_t side = size + 2, pointBytes = side * side * 4;
+  int64_t across = ceilDiv(shape.width, size), rows = shape.images * ceilDiv(shape.height, size);
+  int64_t lanes = machine.vectorBytes / 4;
+  WinogradChoice choice{size};
+
+  // A task that transforms its own input reads all the weights, so it needs enough tiles to pay for
+  // them, and there must be enough such tasks. Otherwise it is the input that all tasks read.
+  constexpr int64_t fewestTiles = 14, fewestTasks = 6;
+  choice.shared = rows * across < std::max(fewestTasks * fewestTiles, shape.filters);
+  int64_t depth = choice.shared ? 2 * lanes + 16 : shape.channels;
+  int64_t tiles = std::max(machine.l2Bytes / 2 / (pointBytes * depth), fewestTiles);
+  if (!choice.shared)
+    tiles = std::min(tiles, std::max(rows * across / (4 * fewestTasks), fewestTiles));
+  choice.strip = ceilDiv(across, ceilDiv(across, tiles));
+  int64_t strips = rows * ceilDiv(across, choice.strip);
+  int64_t bands = ceilDiv(strips, std::max<int64_t>(tiles / choice.strip, 1));
+  choice.band = ceilDiv(strips, bands);
+
+  ProductShape product{choice.band * choice.strip, shape.filters, shape.channels};
+  product.rowStrideBytes = shape.channels * 4;
+  product.vectors = packedAs ? packedAs->tile.vectors : 0;
+  choice.tile = chooseTile(product, machine);
+  // Every panel is computed whole here, so a width that leaves a rest must beat one that does not.
+  auto padding = [&](int64_t columns) { return roundUp(shape.filters, columns) - shape.filters; };
+  while (!packedAs && choice.tile.vectors > 1 &&
+         padding(choice.tile.columns()) > padding(choice.tile.lanes) + shape.filters / 32) {
+    product.vectors = choice.tile.vectors - 1;
+    choice.tile = chooseTile(product, machine);
+  }
+  int64_t columns = choice.tile.columns();
+  choice.filters = columns < 32 && padding(2 * columns) == padding(columns) ? 2 * columns : columns;
+
+  int64_t filters = roundUp(shape.filters, choice.filters);
+  choice.weightBytes = pointBytes * shape.channels * filters;
+  double products = choice.tile.cyclesPerStep * (shape.channels + 4) * side * side * bands;
+  double stores = ceilDiv(shape.channels, lanes) * side * (size + side) +
+                  ceilDiv(filters, lanes) * size * (size + side);
+  choice.cycles = withStreaming(products, choice.weightBytes) + 2 * stores * strips * choice.strip;
+  return choice;
+}
+
+} // namespace tcc

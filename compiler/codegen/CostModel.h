@@ -1,0 +1,59 @@
+#pragma once
+
+#include "compiler/codegen/Target.h"
+#include "dialect/Types.h"
+
+namespace tcc {
+
+/// A register tile for a product, and the cycles that one step of its reduction takes over the
+/// whole result.
+struct TileChoice {
+  int64_t rows = 0;
+  int64_t vectors = 0;
+  int64_t lanes = 0;
+  double cyclesPerStep = 0;
+
+  int64_t columns() const { return vectors * lanes; }
+};
+
+/// The result of a product, and what bears on its tile.
+struct ProductShape {
+  /// Rows that lie evenly spaced, so that a tile can span them.
+  int64_t rows;
+  int64_t columns;
+  int64_t steps;
+  int64_t elementBytes = 4;
+  int64_t rowStrideBytes = 0;
+  /// Set when weights are already packed for this many vectors.
+  int64_t vectors = 0;
+};
+
+TileChoice chooseTile(const ProductShape &shape, const Machine &machine);
+
+/// The widest useful vector, up to the machine's, for `extent` elements.
+int64_t chooseLanes(int64_t extent, int64_t elementBytes, const Machine &machine);
+
+/// A 3x3 convolution of stride one.
+struct ConvShape {
+  int64_t images, height, width, channels, filters;
+};
+
+struct WinogradChoice {
+  int64_t size = 0;
+  int64_t strip = 0;
+  int64_t band = 0;
+  int64_t filters = 0;
+  bool shared = false;
+  TileChoice tile;
+  int64_t weightBytes = 0;
+  double cycles = 0;
+};
+
+/// `packedAs`, if given, fixes whatever decides the form of the weights.
+WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machine &machine,
+                              const WinogradChoice *packedAs = nullptr);
+
+/// The cycles of a layer that computes for `cycles` while its weights stream from memory.
+double withStreaming(double cycles, int64_t weightBytes);
+
+} // namespace tcc

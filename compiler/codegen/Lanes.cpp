@@ -1,0 +1,129 @@
+#include "compiler/codegen/Lanes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+/// Up to this stride it is faster to load the gaps too, and shuffle them away.
+constexpr int64_t shortStride = 4;
+
+bool isVector(Value value) { return isa<VectorType>(value.getType()); }
+
+VectorType vectorOf(Value buffer, int64_t width) {
+  return VectorType::get(width, cast<MemRefType>(buffer.getType()).getElementType());
+}
+
+Value zeros(LoopBuilder &b, VectorType type) {
+  return arith::ConstantOp::create(b.builder, b.location, b.builder.getZeroAttr(type));
+}
+
+} // namespace
+
+Value shuffle(LoopBuilder &b, Value first, Value second, Dims lanes) {
+  return vector::ShuffleOp::create(b.builder, b.location, first, second, lanes);
+}
+
+Value extractLane(LoopBuilder &b, Value vector, int64_t lane) {
+  return isVector(vector) ? vector::ExtractOp::create(b.builder, b.location, vector, lane) : vector;
+}
+
+void prefetch(LoopBuilder &b, Value buffer, Scalar offset) {
+  memref::PrefetchOp::create(b.builder, b.location, buffer, Value(offset), /*isWrite=*/false,
+                             /*localityHint=*/2, /*isDataCache=*/true);
+}
+
+Value Lanes::mask() const {
+  SmallVector<bool> bits(width, false);
+  std::fill_n(bits.begin(), active, true);
+  auto type = VectorType::get(width, b.builder.getI1Type());
+  return arith::ConstantOp::create(b.builder, b.location, DenseElementsAttr::get(type, bits));
+}
+
+Value Lanes::widen(Value value) const {
+  if (width == 1 || isVector(value))
+    return value;
+  auto type = VectorType::get(width, value.getType());
+  if (Attribute constant; matchPattern(value, m_Constant(&constant)))
+    return arith::ConstantOp::create(b.builder, b.location, DenseElementsAttr::get(type, constant));
+  return vector::BroadcastOp::create(b.builder, b.location, type, value);
+}
+
+Value Lanes::apply(Operation &op, ArrayRef<Value> operands) const {
+  bool varies = llvm::any_of(operands, isVector);
+  auto wide = llvm::map_to_vector(operands, [&](Value x) { return varies ? widen(x) : x; });
+  if (varies && isa<math::FmaOp>(op))
+    return vector::FMAOp::create(b.builder, b.location, wide[0], wide[1], wide[2]);
+  Operation *copy = b.builder.clone(op);
+  copy->setOperands(wide);
+  Value result = copy->getResult(0);
+  if (varies)
+    result.setType(VectorType::get(width, result.getType()));
+  return result;
+}
+
+Value Lanes::merge(Value updated, Value old) const {
+  if (active == width)
+    return updated;
+  return arith::SelectOp::create(b.builder, b.location, mask(), updated, old);
+}
+
+Value Lanes::load(Value buffer, Scalar offset, int64_t stride) const {
+  if (stride == 0 || width == 1)
+    return memref::LoadOp::create(b.builder, b.location, buffer, Value(offset));
+  VectorType type = vectorOf(buffer, width);
+  if (stride == 1 && active == width)
+    return vector::LoadOp::create(b.builder, b.location, type, buffer, Value(offset));
+  if (stride == 1)
+    return vector::MaskedLoadOp::create(b.builder, b.location, type, buffer, Value(offset), mask(),
+                                        zeros(b, type));
+  if (stride <= shortStride && type.getElementTypeBitWidth() >= 32) {
+    Lanes run(b, machine, width * llvm::PowerOf2Ceil(stride), (active - 1) * stride + 1);
+    Value all = run.load(buffer, offset, 1);
+    Shape lanes = identityPermutation(width);
+    for (int64_t &lane : lanes)
+      lane *= stride;
+    return shuffle(b, all, all, lanes);
+  }
+  Value result = zeros(b, type);
+  for (int64_t lane = 0; lane < active; ++lane)
+    result = vector::InsertOp::create(b.builder, b.location,
+                                      load(buffer, offset + lane * stride, 0), result, lane);
+  return result;
+}
+
+Value Lanes::gather(Value buffer, Scalar offset, int64_t stride, Value offsets) const {
+  // The processors' gather instructions are no faster than this.
+  Value result = zeros(b, vectorOf(buffer, width));
+  for (int64_t lane = 0; lane < active; ++lane) {
+    Scalar position = offset + lane * stride + b.scalar(extractLane(b, offsets, lane));
+    result =
+        vector::InsertOp::create(b.builder, b.location, load(buffer, position, 0), result, lane);
+  }
+  return result;
+}
+
+void Lanes::store(Value value, Value buffer, Scalar offset, int64_t stride) const {
+  if (stride != 1 || active == 1) {
+    for (int64_t lane = 0; lane < active; ++lane)
+      memref::StoreOp::create(b.builder, b.location, extractLane(b, value, lane), buffer,
+                              Value(offset + lane * stride));
+    return;
+  }
+  value = widen(value);
+  if (active < width && machine.hasMaskedStores) {
+    vector::MaskedStoreOp::create(b.builder, b.location, buffer, Value(offset), mask(), value);
+    return;
+  }
+  if (active < width)
+    value = shuffle(b, value, value, identityPermutation(active));
+  vector::StoreOp::create(b.builder, b.location, value, buffer, Value(offset));
+}
+
+} // namespace tcc

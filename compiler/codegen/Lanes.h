@@ -1,0 +1,41 @@
+#pragma once
+
+#include "compiler/codegen/Target.h"
+#include "compiler/lowering/Loops.h"
+
+namespace tcc {
+
+/// Builds vector ops of one width, of which only the first `active` lanes touch memory. A value
+/// that is the same in all lanes stays a scalar until it meets one that is not.
+class Lanes {
+public:
+  Lanes(LoopBuilder &b, const Machine &machine, int64_t width, int64_t active)
+      : width(width), active(active), b(b), machine(machine) {}
+
+  mlir::Value widen(mlir::Value value) const;
+  /// A copy of a scalar op on these operands, which works on vectors if any of them is one.
+  mlir::Value apply(mlir::Operation &op, llvm::ArrayRef<mlir::Value> operands) const;
+  /// `updated` in the active lanes, and `old` in the others.
+  mlir::Value merge(mlir::Value updated, mlir::Value old) const;
+
+  mlir::Value load(mlir::Value buffer, Scalar offset, int64_t stride) const;
+  /// `offsets` is a vector of indices to add to `offset`.
+  mlir::Value gather(mlir::Value buffer, Scalar offset, int64_t stride, mlir::Value offsets) const;
+  void store(mlir::Value value, mlir::Value buffer, Scalar offset, int64_t stride) const;
+
+  int64_t width;
+  int64_t active;
+
+private:
+  mlir::Value mask() const;
+
+  LoopBuilder &b;
+  const Machine &machine;
+};
+
+/// The lanes of `first` and `second`, counted on through both, in the given order.
+mlir::Value shuffle(LoopBuilder &b, mlir::Value first, mlir::Value second, Dims lanes);
+mlir::Value extractLane(LoopBuilder &b, mlir::Value vector, int64_t lane);
+void prefetch(LoopBuilder &b, mlir::Value buffer, Scalar offset);
+
+} // namespace tcc

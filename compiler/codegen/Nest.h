@@ -1,0 +1,72 @@
+#pragma once
+
+#include "dialect/Attributes.h"
+
+namespace tcc {
+
+/// Where a nest reads or writes, as a linear function of its loops.
+struct Access {
+  mlir::Value buffer;
+  /// Fixed for the whole nest, and null for none.
+  mlir::Value offset;
+  int64_t base = 0;
+  Shape strides;
+  /// Packed weights are contiguous along the vector loop only within a panel. Their entry in
+  /// `strides` holds for the starts of panels, which are this many elements apart.
+  int64_t panelSize = 0;
+  /// For a gather: values of the formula that add to the position, each with its stride.
+  llvm::SmallVector<std::pair<mlir::Value, int64_t>> indirect;
+
+  int64_t laneStride(int64_t loop) const { return panelSize ? 1 : strides[loop]; }
+};
+
+/// A step of a reduction counts only if `outputStep * output + tapStep * tap + start` is in
+/// [0, extent): the rest is padding.
+struct Bound {
+  /// -1 if there is only one output.
+  int64_t outputLoop = -1;
+  int64_t outputStep = 0;
+  int64_t tapLoop = -1;
+  int64_t tapStep = 0;
+  int64_t start = 0;
+  int64_t extent = 0;
+};
+
+/// A linalg op, or a reduction with its fill and epilogue, as plain loops. Loops of one iteration
+/// are dropped and neighbours merged where possible. The parallel loops come first, in the order
+/// of the output's memory.
+struct Nest {
+  Shape extents;
+  int64_t parallelLoops = 0;
+  llvm::SmallVector<Access> inputs;
+  llvm::SmallVector<Access> outputs;
+  /// The input that a block argument or a gather of a formula reads.
+  llvm::DenseMap<mlir::Value, size_t> inputOf;
+  llvm::SmallVector<Bound> bounds;
+
+  /// The reduction's formula, whose last argument is the partial result. Null for none.
+  mlir::Block *step = nullptr;
+  mlir::Value initial;
+  Reduction kind = Reduction::Sum;
+  /// How many of the inputs, from the first, the reduction reads.
+  size_t stepInputs = 0;
+  /// The formula of the outputs, or null if they are the reduction's result.
+  mlir::Block *finish = nullptr;
+  /// The argument of `finish` that is the reduction's result.
+  mlir::Value reduced;
+
+  /// The schedule, if the lowering gave one.
+  RegisterTileAttr tile;
+  int64_t vectorLoop = -1;
+
+  /// The linalg ops that the nest stands for, in order.
+  llvm::SmallVector<mlir::Operation *> ops;
+
+  int64_t loops() const { return extents.size(); }
+  bool isBounded(int64_t loop) const;
+};
+
+/// The nests of all linalg ops under `root`, in order.
+std::vector<Nest> findNests(mlir::Operation *root);
+
+} // namespace tcc

@@ -1,0 +1,339 @@
+#include "compiler/codegen/RegisterTile.h"
+
+#include "compiler/codegen/Lanes.h"
+#include "compiler/lowering/LinalgBuilder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <map>
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+/// A reduction loop is unrolled whole up to this many updates, and otherwise to about half of it.
+constexpr int64_t unrolledUpdates = 112;
+constexpr int64_t cacheLine = 64;
+
+using Values = LoopBuilder::Values;
+using RowRange = std::pair<int64_t, int64_t>;
+
+/// One vector of the tile at one step of the reduction.
+struct Cell {
+  /// Added to the loops' variables.
+  Shape shift;
+  int64_t active;
+  size_t accumulator;
+};
+
+/// Straight-line code at one position of the loops, which loads each address once.
+class Straight {
+public:
+  Straight(LoopBuilder &b, const Nest &nest, const Tiling &tiling, const Machine &machine,
+           ArrayRef<Value> position, int64_t width)
+      : b(b), nest(nest), tiling(tiling), machine(machine), position(position), width(width) {}
+
+  /// The results of `formula` for a cell. `given` is the value of its argument `argument`.
+  Values evaluate(Block *formula, const Cell &cell, Value argument, Value given) {
+    DenseMap<Value, Value> values;
+    if (argument)
+      values[argument] = given;
+    return llvm::map_to_vector(formula->getTerminator()->getOperands(),
+                               [&](Value result) { return compute(result, formula, cell, values); });
+  }
+
+  void store(Value value, const Access &access, const Cell &cell) {
+    lanes(cell).store(value, access.buffer, offsetOf(access, cell), laneStride(access));
+  }
+
+  Lanes lanes(const Cell &cell) const { return {b, machine, width, cell.active}; }
+
+  int64_t shiftOf(const Access &access, const Cell &cell) const {
+    int64_t shift = access.base;
+    for (auto [loop, amount] : llvm::enumerate(cell.shift))
+      shift += amount * (loop == tiling.vectorLoop ? access.laneStride(loop) : access.strides[loop]);
+    return shift;
+  }
+
+private:
+  int64_t laneStride(const Access &access) const {
+    return width == 1 ? 0 : access.laneStride(tiling.vectorLoop);
+  }
+
+  Scalar offsetOf(const Access &access, const Cell &cell) {
+    auto [entry, isNew] = starts.try_emplace(&access, access.offset);
+    if (isNew)
+      for (auto [variable, stride] : llvm::zip(position, access.strides))
+        entry->second = b.addScaled(entry->second, variable, stride);
+    Scalar shift = b.index(shiftOf(access, cell));
+    return entry->second ? b.scalar(entry->second) + shift : shift;
+  }
+
+  Value load(const Access &access, const Cell &cell) {
+    int64_t stride = laneStride(access);
+    // Packed weights fill their last panel, so they need no mask.
+    int64_t active = access.panelSize || stride == 0 ? width : cell.active;
+    Value &value = loaded[{&access, shiftOf(access, cell), active}];
+    if (!value)
+      value = Lanes(b, machine, width, active).load(access.buffer, offsetOf(access, cell), stride);
+    return value;
+  }
+
+  Value gather(const Access &access, const Cell &cell, function_ref<Value(Value)> valueOf) {
+    Value offset = offsetOf(access, cell), offsets;
+    for (auto [index, stride] : access.indirect) {
+      Scalar term = b.scalar(valueOf(index));
+      Value &sum = isa<VectorType>(Value(term).getType()) ? offsets : offset;
+      sum = b.addScaled(sum, term * term.integer(stride), 1);
+    }
+    if (offsets)
+      return lanes(cell).gather(access.buffer, b.scalar(offset), laneStride(access), offsets);
+    return lanes(cell).load(access.buffer, b.scalar(offset), laneStride(access));
+  }
+
+  Value compute(Value value, Block *formula, const Cell &cell, DenseMap<Value, Value> &values) {
+    if (value.getParentBlock() != formula)
+      return value;
+    if (Value known = values.lookup(value))
+      return known;
+    auto valueOf = [&](Value operand) { return compute(operand, formula, cell, values); };
+    Value result;
+    if (auto input = nest.inputOf.find(value); input != nest.inputOf.end()) {
+      const Access &access = nest.inputs[input->second];
+      result = access.indirect.empty() ? load(access, cell) : gather(access, cell, valueOf);
+    } else {
+      Operation *op = value.getDefiningOp();
+      result = lanes(cell).apply(*op, llvm::map_to_vector(op->getOperands(), valueOf));
+    }
+    return values[value] = result;
+  }
+
+  LoopBuilder &b;
+  const Nest &nest;
+  const Tiling &tiling;
+  const Machine &machine;
+  ArrayRef<Value> position;
+  int64_t width;
+  DenseMap<const Access *, Value> starts;
+  std::map<std::tuple<const Access *, int64_t, int64_t>, Value> loaded;
+};
+
+class TileEmitter {
+public:
+  TileEmitter(LoopBuilder &b, const Nest &nest, const Tiling &tiling, const Machine &machine,
+              const TileInstance &tile)
+      : b(b), nest(nest), tiling(tiling), machine(machine), tile(tile), position(tile.origin),
+        vectors(tiling.reducesLanes ? tiling.vectors : ceilDiv(tile.columns, tiling.lanes)) {
+    position.resize(nest.loops());
+    for (int64_t loop = nest.parallelLoops; loop < nest.loops(); ++loop)
+      if (loop != tiling.vectorLoop)
+        loops.push_back(loop);
+    if (tiling.reducesLanes)
+      loops.push_back(tiling.vectorLoop);
+  }
+
+  void emit() {
+    Values sums;
+    if (nest.step) {
+      sums.assign(tile.rows * vectors, Lanes(b, machine, tiling.lanes, 0).widen(nest.initial));
+      sums = emitLoops(loops, {0, tile.rows}, sums);
+    }
+    SmallVector<Cell> cells;
+    addCells(cells, -1, 0, {0, tile.rows}, tile.columns);
+    Straight code(b, nest, tiling, machine, position, tiling.reducesLanes ? 1 : tiling.lanes);
+    for (const Cell &cell : cells) {
+      Values results{!nest.step            ? Value()
+                     : tiling.reducesLanes ? joinLanes(ArrayRef(sums).slice(cell.accumulator, vectors))
+                                           : sums[cell.accumulator]};
+      if (nest.finish)
+        results = code.evaluate(nest.finish, cell, nest.reduced, results.front());
+      for (auto [result, output] : llvm::zip_equal(results, nest.outputs))
+        code.store(result, output, cell);
+    }
+  }
+
+private:
+  /// Adds the cells of some rows, `columns` wide, at `step` along `loop` (-1 for none).
+  void addCells(SmallVector<Cell> &cells, int64_t loop, int64_t step, RowRange rows,
+                int64_t columns) const {
+    for (int64_t row = rows.first; row < rows.second; ++row)
+      for (int64_t column = 0; column < columns; column += tiling.lanes) {
+        Cell cell{Shape(nest.loops(), 0), std::min(tiling.lanes, columns - column),
+                  static_cast<size_t>(row * vectors + column / tiling.lanes)};
+        for (auto [along, amount] : {std::pair(tiling.rowLoop, row),
+                                     std::pair(tiling.vectorLoop, column), std::pair(loop, step)})
+          if (along >= 0)
+            cell.shift[along] += amount;
+        cells.push_back(std::move(cell));
+      }
+  }
+
+  const Bound *boundOn(int64_t loop) const {
+    const Bound *bound = llvm::find_if(nest.bounds, [&](const Bound &x) { return x.tapLoop == loop; });
+    return bound == nest.bounds.end() ? nullptr : bound;
+  }
+
+  /// Whether the padding that `bound` describes is known while compiling.
+  bool isStatic(const Bound &bound) const {
+    return bound.outputLoop < 0 || bound.outputLoop == tiling.rowLoop;
+  }
+
+  RowRange rowsAt(int64_t loop, int64_t step, RowRange rows) const {
+    const Bound *bound = boundOn(loop);
+    if (!bound || !isStatic(*bound))
+      return rows;
+    auto [first, end] = rowsInside(*bound, tile.firstRow, tile.rows, step);
+    return {std::max(first, rows.first), std::min(end, rows.second)};
+  }
+
+  /// Updates the accumulators for steps [first, end) of `loop`, counted from its variable.
+  Values emitSteps(int64_t loop, int64_t first, int64_t end,
+                   function_ref<RowRange(int64_t)> rowsOf, Values sums) {
+    SmallVector<Cell> cells;
+    if (tiling.reducesLanes)
+      addCells(cells, loop, first, rowsOf(first), end - first);
+    else
+      for (int64_t step = first; step < end; ++step)
+        addCells(cells, loop, step, rowsOf(step), tile.columns);
+    Straight code(b, nest, tiling, machine, position, tiling.lanes);
+    // Windows overlap, so going by address uses each loaded vector up before the next.
+    if (nest.stepInputs > 0 && tiling.lanes > 1 && !tiling.reducesLanes &&
+        nest.inputs[0].strides[tiling.vectorLoop] != 0)
+      llvm::sort(cells, [&](const Cell &x, const Cell &y) {
+        return std::pair(code.shiftOf(nest.inputs[0], x), x.accumulator) <
+               std::pair(code.shiftOf(nest.inputs[0], y), y.accumulator);
+      });
+    if (tile.turn && loop >= 0 && position[loop])
+      prefetchNextPanel(end - first);
+    for (const Cell &cell : cells) {
+      Value &sum = sums[cell.accumulator];
+      Value next = code.evaluate(nest.step, cell, nest.step->getArguments().back(), sum).front();
+      sum = tiling.reducesLanes ? code.lanes(cell).merge(next, sum) : next;
+    }
+    return sums;
+  }
+
+  void prefetchNextPanel(int64_t steps) {
+    const Access &weights = nest.inputs[1];
+    Value panel = b.addScaled(b.index(weights.base + weights.panelSize), weights.offset, 1);
+    Value done = b.addScaled(nullptr, tile.turn, weights.panelSize);
+    for (auto [loop, variable] : llvm::enumerate(position)) {
+      Value &sum = loop < nest.parallelLoops ? panel : done;
+      sum = b.addScaled(sum, variable, weights.strides[loop]);
+    }
+    int64_t turns = llvm::bit_floor<uint64_t>(tile.turns);
+    Scalar next = b.scalar(panel) + b.scalar(done).apply<arith::DivUIOp>(b.index(turns));
+    int64_t line = cacheLine * 8 / nest.initial.getType().getIntOrFloatBitWidth();
+    for (int64_t ahead = 0; ahead * turns < steps * tiling.columns(); ahead += line)
+      prefetch(b, weights.buffer, next + ahead);
+  }
+
+  Values forSteps(int64_t loop, Scalar begin, Scalar end, int64_t step, const Values &sums,
+                  function_ref<Values(Values)> body) {
+    return b.fold(begin, end, step, sums, [&](Scalar variable, ValueRange carried) {
+      position[loop] = variable;
+      Values next = body(carried);
+      position[loop] = nullptr;
+      return next;
+    });
+  }
+
+  /// Steps [first, end) of the innermost loop, for which the same rows count.
+  Values emitInnermost(int64_t loop, int64_t first, int64_t end, RowRange rows, Values sums) {
+    int64_t unroll = tiling.reducesLanes
+                         ? tiling.columns()
+                         : std::clamp<int64_t>(llvm::bit_floor(unrolledUpdates / 2 / sums.size()), 1, knob("UN", 4));
+    auto sameRows = [&](int64_t) { return rows; };
+    int64_t whole = first + (end - first) / unroll * unroll;
+    if (whole > first)
+      sums = forSteps(loop, b.index(first), b.index(whole), unroll, sums, [&](Values carried) {
+        return emitSteps(loop, 0, unroll, sameRows, std::move(carried));
+      });
+    return whole < end ? emitSteps(loop, whole, end, sameRows, sums) : sums;
+  }
+
+  /// The taps that read no padding, when that depends on where the tile is.
+  std::pair<Scalar, Scalar> tapsInside(const Bound &bound) {
+    Scalar start = b.scalar(b.addScaled(b.index(bound.start), position[bound.outputLoop], bound.outputStep));
+    auto tapsBefore = [&](int64_t limit) {
+      Scalar distance = maximum(b.index(limit) - start, b.index(0));
+      Scalar taps = (distance + (bound.tapStep - 1)).apply<arith::DivUIOp>(b.index(bound.tapStep));
+      return minimum(taps, b.index(nest.extents[bound.tapLoop]));
+    };
+    return {tapsBefore(0), tapsBefore(bound.extent)};
+  }
+
+  Values emitLoops(Dims remaining, RowRange rows, Values sums) {
+    if (remaining.empty())
+      return emitSteps(-1, 0, 1, [&](int64_t) { return rows; }, sums);
+    int64_t loop = remaining.consume_front(), extent = nest.extents[loop];
+    if (const Bound *bound = boundOn(loop); bound && !isStatic(*bound)) {
+      auto [begin, end] = tapsInside(*bound);
+      return forSteps(loop, begin, end, 1, sums,
+                      [&](Values carried) { return emitLoops(remaining, rows, std::move(carried)); });
+    }
+
+    auto rowsOf = [&](int64_t step) { return rowsAt(loop, step, rows); };
+    if (remaining.empty() && !tiling.reducesLanes && extent * sums.size() <= unrolledUpdates)
+      return emitSteps(loop, 0, extent, rowsOf, sums);
+    SmallVector<Run> runs{{0, extent}};
+    if (boundOn(loop))
+      runs = findRuns(extent, [&](int64_t step) { return Shape{rowsOf(step).first, rowsOf(step).second}; });
+    for (auto [first, count] : runs) {
+      RowRange inside = rowsOf(first);
+      if (inside.first >= inside.second)
+        continue;
+      if (remaining.empty())
+        sums = emitInnermost(loop, first, first + count, inside, sums);
+      else
+        sums = forSteps(loop, b.index(first), b.index(first + count), 1, sums, [&](Values carried) {
+          return emitLoops(remaining, inside, std::move(carried));
+        });
+    }
+    return sums;
+  }
+
+  Value joinLanes(ArrayRef<Value> parts) {
+    Scalar sum = b.scalar(parts.front());
+    for (Value part : parts.drop_front())
+      sum = combine(nest.kind, sum, b.scalar(part));
+    for (int64_t half = tiling.lanes / 2; half >= 1; half /= 2) {
+      Shape lanes = identityPermutation(2 * half);
+      Value low = shuffle(b, sum, sum, Dims(lanes).take_front(half));
+      Value high = shuffle(b, sum, sum, Dims(lanes).take_back(half));
+      sum = combine(nest.kind, b.scalar(low), b.scalar(high));
+    }
+    return extractLane(b, sum, 0);
+  }
+
+  LoopBuilder &b;
+  const Nest &nest;
+  const Tiling &tiling;
+  const Machine &machine;
+  const TileInstance &tile;
+  SmallVector<Value> position;
+  int64_t vectors;
+  /// The reduction loops, outermost first.
+  Shape loops;
+};
+
+} // namespace
+
+std::pair<int64_t, int64_t> rowsInside(const Bound &bound, int64_t firstRow, int64_t rows,
+                                       int64_t tap) {
+  int64_t start = bound.start + tap * bound.tapStep + firstRow * bound.outputStep;
+  auto rowsBefore = [&](int64_t limit) -> int64_t {
+    if (bound.outputStep == 0)
+      return start < limit ? rows : 0;
+    return std::clamp<int64_t>(ceilDiv(limit - start, bound.outputStep), 0, rows);
+  };
+  return {rowsBefore(0), rowsBefore(bound.extent)};
+}
+
+void emitRegisterTile(LoopBuilder &b, const Nest &nest, const Tiling &tiling,
+                      const Machine &machine, const TileInstance &tile) {
+  TileEmitter(b, nest, tiling, machine, tile).emit();
+}
+
+} // namespace tcc

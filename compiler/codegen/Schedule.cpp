@@ -1,0 +1,230 @@
+#include "compiler/codegen/CostModel.h"
+#include "compiler/codegen/Machine.h"
+#include "compiler/codegen/PackWeights.h"
+#include "compiler/codegen/Passes.h"
+#include "compiler/transforms/Rewrite.h"
+#include "dialect/Anchors.h"
+#include "dialect/ConvOps.h"
+#include "dialect/KernelOps.h"
+#include "dialect/LinearOps.h"
+#include "dialect/ShapeOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+
+#define GEN_PASS_DEF_SCHEDULEPASS
+#include "compiler/codegen/Passes.h.inc"
+
+namespace {
+
+/// Winograd may add this many times the weights' size, and this many bytes besides.
+constexpr double weightGrowth = 1.35;
+constexpr int64_t freeBytes = 256 << 10;
+
+/// A convolution or matrix product, and what has been chosen for it.
+struct Product {
+  FusedOp op;
+  /// With no rows, vectors run wherever the strides suit, as with too few columns to fill one.
+  TileChoice tile;
+  double cycles = 0;
+  int64_t weightBytes = 0;
+  std::optional<WinogradChoice> winograd;
+
+  OpOperand &weights() { return *op.getOperandFor(op.getAnchor()->getOperand(1)); }
+};
+
+ProductShape shapeOfProduct(Operation *anchor) {
+  Dims result = shapeOf(anchor->getResult(0));
+  int64_t bytes = elementSize(dtypeOf(anchor->getResult(0))), steps = reductionLength(anchor);
+  auto conv = dyn_cast<Conv2dOp>(anchor);
+  if (!conv) {
+    int64_t rows = hasOneMatrix(anchor->getOperand(1)) ? product(result.drop_back())
+                                                       : result[result.size() - 2];
+    return {rows, result.back(), steps, bytes, steps * bytes};
+  }
+  Dims input = shapeOf(conv.getInput());
+  bool isPointwise = steps == input[1] / conv.getGroups() && input.take_back(2) == result.take_back(2);
+  int64_t rows = isPointwise     ? result[0] * result[2] * result[3]
+                 : result[3] > 1 ? result[3]
+                                 : std::max(result[2], result[0]);
+  return {rows, result[1] / conv.getGroups(), steps, bytes, input[1] * conv.getStride()[1] * bytes};
+}
+
+std::optional<ConvShape> shapeForWinograd(Product &product) {
+  auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
+  if (!conv || dtypeOf(conv) != DType::F32 || conv.getGroups() != 1 ||
+      shapeOf(conv.getWeight()).take_back(2) != Dims{3, 3} || conv.getStride() != Dims{1, 1} ||
+      conv.getDilation() != Dims{1, 1} || *llvm::max_element(conv.getPadding()) > 2 ||
+      !getConstantView(product.weights().get()))
+    return std::nullopt;
+  Dims result = shapeOf(conv);
+  ConvShape shape{result[0], result[2], result[3], shapeOf(conv.getInput())[1], result[1]};
+  return std::min(shape.channels, shape.filters) >= 8 ? std::optional(shape) : std::nullopt;
+}
+
+class Scheduler {
+public:
+  Scheduler(const Machine &machine, bool allowWinograd)
+      : machine(machine), allowWinograd(allowWinograd) {}
+
+  void run(func::FuncOp function) {
+    std::vector<Product> products;
+    for (FusedOp fused : function.getOps<FusedOp>())
+      if (isa_and_nonnull<Conv2dOp, MatmulOp>(fused.getAnchor()))
+        products.push_back(scheduleDirect(fused));
+    if (allowWinograd)
+      spendOnWinograd(products);
+    for (Product &product : products) {
+      earlier.try_emplace(identify(product), product);
+      apply(product);
+    }
+  }
+
+private:
+  /// The same for a layer in the functions for different batches, which are to share its weights.
+  using Identity = std::tuple<Location, Type, Type>;
+
+  static Identity identify(Product &product) {
+    Operation *anchor = product.op.getAnchor();
+    RankedTensorType result = typeOf(product.op);
+    return {product.op.getLoc(), anchor->getOperand(1).getType(),
+            result.clone(result.getShape().take_back(hasWindows(anchor) ? 3 : 1))};
+  }
+
+  const Product *findEarlier(Product &product) {
+    auto found = earlier.find(identify(product));
+    return found == earlier.end() || !getConstantView(product.weights().get()) ? nullptr
+                                                                               : &found->second;
+  }
+
+  Product scheduleDirect(FusedOp fused) {
+    Product product{fused};
+    Operation *anchor = fused.getAnchor();
+    ProductShape shape = shapeOfProduct(anchor);
+    product.weightBytes = bytesOf(typeOf(anchor->getOperand(1)));
+    if (isChannelwise(anchor)) {
+      int64_t taps = std::min<int64_t>(getWindow(anchor, 1).kernel, 7);
+      if (!prefersPlanes(anchor))
+        product.tile = {std::min<int64_t>(machine.vectorRegisters - taps - 2, 16), 1,
+                        chooseLanes(shapeOf(fused)[1], shape.elementBytes, machine)};
+      return product;
+    }
+    int64_t contiguousSteps = hasWindows(anchor) ? shapeOf(anchor->getOperand(1))[1] : shape.steps;
+    int64_t lanes = machine.vectorBytes / shape.elementBytes;
+    if (shape.columns == 1 || (2 * shape.columns < lanes && contiguousSteps >= 2 * lanes))
+      return product;
+    if (const Product *twin = findEarlier(product))
+      shape.vectors = twin->tile.vectors;
+    product.tile = chooseTile(shape, machine);
+    double repeats = static_cast<double>(countOf(fused)) / (shape.rows * shape.columns);
+    product.cycles =
+        withStreaming(product.tile.cyclesPerStep * shape.steps * repeats, product.weightBytes);
+    return product;
+  }
+
+  void spendOnWinograd(std::vector<Product> &products) {
+    struct Offer {
+      Product *product;
+      WinogradChoice choice;
+
+      double gain() const { return product->cycles / 1.05 - choice.cycles; }
+      int64_t cost() const { return choice.weightBytes - product->weightBytes; }
+      double value() const { return gain() / std::max<int64_t>(cost(), 1); }
+    };
+    std::vector<Offer> offers;
+    double budget = freeBytes;
+    for (Product &product : products) {
+      if (getConstantView(product.weights().get()) && product.weights().get().hasOneUse())
+        budget += weightGrowth * product.weightBytes;
+      std::optional<ConvShape> shape = shapeForWinograd(product);
+      if (!shape)
+        continue;
+      if (const Product *twin = findEarlier(product)) {
+        if (twin->winograd)
+          product.winograd = chooseWinograd(*shape, twin->winograd->size, machine, &*twin->winograd);
+        continue;
+      }
+      for (int64_t size : {2, 4})
+        offers.push_back({&product, chooseWinograd(*shape, size, machine)});
+    }
+    while (true) {
+      llvm::erase_if(offers, [](const Offer &offer) { return offer.gain() <= 0; });
+      const Offer *best = nullptr;
+      for (const Offer &offer : offers)
+        if (offer.cost() <= budget && (!best || offer.value() > best->value()))
+          best = &offer;
+      if (!best)
+        return;
+      budget -= best->cost();
+      best->product->winograd = best->choice;
+      best->product->cycles = best->choice.cycles;
+      best->product->weightBytes = best->choice.weightBytes;
+    }
+  }
+
+  static HostTensor pack(Product &product, const HostTensor &weights, int64_t width) {
+    if (const auto &winograd = product.winograd)
+      return packWinogradWeights(weights, winograd->size, winograd->filters, width);
+    auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
+    return conv ? packConvWeights(weights, isChannelwise(conv) ? 1 : conv.getGroups(), width)
+                : packMatrix(weights, width);
+  }
+
+  void apply(Product &product) {
+    FusedOp fused = product.op;
+    MLIRContext *context = fused.getContext();
+    const auto &winograd = product.winograd;
+    TileChoice tile = winograd ? winograd->tile : product.tile;
+    if (tile.rows > 0)
+      fused.setTileAttr(RegisterTileAttr::get(context, tile.rows, tile.vectors, tile.lanes));
+    if (winograd)
+      fused.setWinogradAttr(WinogradAttr::get(context, winograd->size, winograd->strip,
+                                              winograd->band, winograd->filters, winograd->shared));
+
+    OpOperand &use = product.weights();
+    Value source = use.get();
+    std::optional<HostTensor> weights = getConstantView(source);
+    if (!weights || (isa<MatmulOp>(fused.getAnchor()) && !hasOneMatrix(source)))
+      return;
+    int64_t width = std::max<int64_t>(tile.columns(), 1);
+    OpBuilder builder(fused);
+    auto conv = dyn_cast<Conv2dOp>(fused.getAnchor());
+    Shape form{width, winograd ? winograd->size : 0, winograd ? winograd->filters : 0,
+               conv ? conv.getGroups() : 0};
+    Value &packed = packedForms[{source, builder.getDenseI64ArrayAttr(form)}];
+    if (!packed) {
+      ElementsAttr elements = pack(product, *weights, width).toAttribute(context);
+      packed = ConstantOp::create(builder, fused.getLoc(), elements.getType(), elements, nullptr);
+    }
+    use.set(packed);
+
+    BlockArgument argument = fused.getBody()->getArgument(use.getOperandNumber());
+    builder.setInsertionPointToStart(fused.getBody());
+    auto unpack = UnpackOp::create(builder, fused.getLoc(), argument.getType(), argument);
+    argument.replaceAllUsesExcept(unpack, unpack);
+    argument.setType(packed.getType());
+  }
+
+  const Machine &machine;
+  bool allowWinograd;
+  DenseMap<Identity, Product> earlier;
+  DenseMap<std::pair<Value, Attribute>, Value> packedForms;
+};
+
+struct Schedule : impl::SchedulePassBase<Schedule> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Machine machine = getMachine(getOperation());
+    Scheduler scheduler(machine, winograd);
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      scheduler.run(function);
+    eraseUnused(getOperation());
+  }
+};
+
+} // namespace
+} // namespace tcc

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "compiler/codegen/Nest.h"
+#include "compiler/codegen/Target.h"
+
+namespace tcc {
+
+/// How a nest is cut into register tiles, and those into tasks.
+///
+/// Tiles are numbered along two axes. The row axis is the row loop with the loops around it; the
+/// column axis is the vector loop, if parallel, with the loops that select other weights. A task
+/// takes a block of each axis.
+struct Tiling {
+  /// Either may be -1, for none.
+  int64_t rowLoop = -1;
+  int64_t vectorLoop = -1;
+  int64_t rows = 1;
+  int64_t vectors = 1;
+  int64_t lanes = 1;
+  /// Whether the lanes hold parts of one sum, and not different results.
+  bool reducesLanes = false;
+
+  Shape outerRowLoops, outerColumnLoops;
+  int64_t rowTiles = 1, columnTiles = 1;
+  int64_t rowBlocks = 1, columnBlocks = 1;
+  /// Whether a panel of weights meets all the rows of a block before the next one is read.
+  bool columnsOutside = false;
+
+  int64_t columns() const { return vectors * lanes; }
+};
+
+/// With `parallel`, the nest is a whole kernel and is split into tasks.
+Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel);
+
+} // namespace tcc
+#include <cstdlib>
+inline int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atol(v) : d; } // KNOB

@@ -1,0 +1,79 @@
+#include "compiler/driver/Batches.h"
+
+#include "compiler/transforms/BatchIndependence.h"
+#include "dialect/Dialect.h"
+#include "dialect/HostTensor.h"
+#include "runtime/support/Error.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+constexpr StringLiteral batchedAttr = "tcc.batched";
+
+/// Enough samples to read each weight once for several, and few enough to keep the workspace small.
+constexpr int64_t chunk = 8;
+constexpr int64_t otherChunk = 3;
+
+func::FuncOp mainOf(ModuleOp module) { return module.lookupSymbol<func::FuncOp>("main"); }
+
+Port portOf(Type type, Attribute name, bool batched) {
+  auto tensor = cast<RankedTensorType>(type);
+  return {cast<StringAttr>(name).str(), *toDType(tensor.getElementType()), tensor.getShape().vec(),
+          batched};
+}
+
+void markBatchedOutputs(func::FuncOp single, func::FuncOp several, const std::vector<bool> &batched) {
+  for (unsigned i = 0; i < several.getNumResults(); ++i) {
+    auto type = cast<RankedTensorType>(several.getResultTypes()[i]);
+    Shape expected(type.getShape());
+    if (batched[i])
+      expected.front() = 1;
+    if (single.getNumResults() != several.getNumResults() ||
+        single.getResultTypes()[i] != type.clone(expected))
+      throw Error("output " + std::to_string(i) +
+                  " changes its form with a batch of one, as after squeeze(); fix the batch with "
+                  "--input-shape");
+    if (batched[i])
+      single.setResultAttr(i, batchedAttr, UnitAttr::get(single.getContext()));
+  }
+}
+
+} // namespace
+
+BatchedModel importBatches(MLIRContext &context, const std::string &path,
+                           const CompileOptions &options, bool severalPlans) {
+  ImportedModel single = importModel(context, path, options);
+  BatchedModel model{std::move(single.module), {1}};
+  model.warnings = std::move(single.warnings);
+  func::FuncOp main = mainOf(*model.module);
+  auto isBatched = [&](unsigned output) { return bool(main.getResultAttr(output, batchedAttr)); };
+
+  // A saved module was proved before it was saved.
+  if (llvm::is_contained(single.batchedInputs, true) &&
+      llvm::none_of(llvm::seq(main.getNumResults()), isBatched)) {
+    ImportedModel several = importModel(context, path, options, chunk);
+    ImportedModel other = importModel(context, path, options, otherChunk);
+    func::FuncOp function = mainOf(*several.module);
+    markBatchedOutputs(main, function,
+                       verifyBatchIndependence(mainOf(*other.module).front(), function.front(),
+                                               single.batchedInputs));
+    if (severalPlans) {
+      function.setName("several");
+      function->moveAfter(main);
+      model.batches.push_back(chunk);
+    }
+  }
+  releaseUnusedConstants(*model.module);
+
+  for (auto [i, type] : llvm::enumerate(main.getArgumentTypes()))
+    model.inputs.push_back(portOf(type, main.getArgAttr(i, portNameAttr), single.batchedInputs[i]));
+  for (auto [i, type] : llvm::enumerate(main.getResultTypes()))
+    model.outputs.push_back(portOf(type, main.getResultAttr(i, portNameAttr), isBatched(i)));
+  return model;
+}
+
+} // namespace tcc

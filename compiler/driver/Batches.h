@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compiler/import/Import.h"
+
+namespace tcc {
+
+/// A model as one function for each batch that it will have a plan for.
+struct BatchedModel {
+  /// `@main` comes first, and is for the model's own shapes or a run-time batch of one.
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  std::vector<int64_t> batches;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::string> warnings;
+};
+
+/// Imports a model. If it has a run-time batch, proves that its samples are independent, and with
+/// `severalPlans` adds a function that takes several at once. Throws `Error`.
+BatchedModel importBatches(mlir::MLIRContext &context, const std::string &path,
+                           const CompileOptions &options, bool severalPlans);
+
+} // namespace tcc

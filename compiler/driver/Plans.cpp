@@ -1,0 +1,122 @@
+#include "compiler/driver/Plans.h"
+
+#include "dialect/HostTensor.h"
+#include "dialect/KernelOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+constexpr int64_t alignment = 64;
+
+int64_t integerAttr(Operation *op, StringRef name) {
+  return op->getAttrOfType<IntegerAttr>(name).getInt();
+}
+
+/// Lays the constants out in the order of their first use, storing equal ones once.
+class WeightsBlob {
+public:
+  int64_t add(WeightsOp weights) {
+    HostTensor tensor = HostTensor::of(weights.getValue());
+    StringRef bytes(tensor.elements<char>(), tensor.layout.span() * elementSize(tensor.dtype));
+    auto [entry, isNew] = offsets.try_emplace(bytes, size);
+    if (isNew) {
+      parts.emplace_back(tensor, bytes);
+      size += roundUp(bytes.size(), alignment);
+    }
+    return entry->second;
+  }
+
+  void moveInto(Program &program) {
+    program.weightsBytes = size;
+    program.writeWeights = [parts = std::move(parts)](raw_ostream &out) {
+      for (StringRef bytes : llvm::make_second_range(parts)) {
+        out << bytes;
+        out.write_zeros(roundUp(bytes.size(), alignment) - bytes.size());
+      }
+    };
+  }
+
+private:
+  DenseMap<StringRef, int64_t> offsets;
+  std::vector<std::pair<HostTensor, StringRef>> parts;
+  int64_t size = 0;
+};
+
+class PlanReader {
+public:
+  PlanReader(func::FuncOp function, SymbolTable &kernels, WeightsBlob &blob)
+      : function(function), kernels(kernels), blob(blob) {}
+
+  Plan read(int64_t batch) {
+    plan.batch = batch;
+    plan.workspaceBytes = integerAttr(function, "tcc.workspace");
+    for (Operation &op : function.front()) {
+      if (auto weights = dyn_cast<WeightsOp>(op))
+        weightOffsets[weights] = blob.add(weights);
+      else if (auto launch = dyn_cast<LaunchOp>(op))
+        addLaunch(launch);
+      else if (auto stop = dyn_cast<StopIfOp>(op))
+        addCheck(stop);
+    }
+    return std::move(plan);
+  }
+
+private:
+  Address addressOf(Value buffer, int64_t element) {
+    int64_t offset = element * cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8;
+    if (auto argument = dyn_cast<BlockArgument>(buffer)) {
+      int64_t port = argument.getArgNumber(), inputs = integerAttr(function, "tcc.inputs");
+      return port < inputs ? Address{Address::Region::Input, port, offset}
+                           : Address{Address::Region::Output, port - inputs, offset};
+    }
+    if (buffer.getDefiningOp<WeightsOp>())
+      return {Address::Region::Weights, 0, weightOffsets.at(buffer) + offset};
+    return {Address::Region::Workspace, 0, integerAttr(buffer.getDefiningOp(), "tcc.offset") + offset};
+  }
+
+  void addLaunch(LaunchOp launch) {
+    if (auto layer = launch->getAttrOfType<DictionaryAttr>("layer"))
+      plan.layers.push_back({layer.getAs<StringAttr>("name").str(), layer.getAs<StringAttr>("op").str(),
+                             layer.getAs<StringAttr>("schedule").str(),
+                             layer.getAs<IntegerAttr>("flops").getInt()});
+    Operation *kernel = kernels.lookup(launch.getKernel());
+    Step step{launch.getKernel().str(), integerAttr(kernel, "tcc.tasks")};
+    for (auto [buffer, offset] : llvm::zip(launch.getBuffers(), launch.getOffsets()))
+      step.arguments.push_back(addressOf(buffer, offset));
+    step.layer = plan.layers.size() - 1;
+    plan.steps.push_back(std::move(step));
+    plan.scratchBytes = std::max(plan.scratchBytes, integerAttr(kernel, "tcc.scratch"));
+  }
+
+  void addCheck(StopIfOp stop) {
+    plan.layers.push_back({getLayerName(stop.getLoc()), "check"});
+    Step step{.arguments = {addressOf(stop.getBuffer(), stop.getOffset())},
+              .failure = stop.getMessage().str()};
+    step.layer = plan.layers.size() - 1;
+    plan.steps.push_back(std::move(step));
+  }
+
+  func::FuncOp function;
+  SymbolTable &kernels;
+  WeightsBlob &blob;
+  DenseMap<Value, int64_t> weightOffsets;
+  Plan plan;
+};
+
+} // namespace
+
+void readPlans(ModuleOp module, ArrayRef<int64_t> batches, Program &program) {
+  SymbolTable kernels(module);
+  WeightsBlob blob;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function.isPublic())
+      program.plans.push_back(PlanReader(function, kernels, blob).read(batches.consume_front()));
+  llvm::sort(program.plans, [](const Plan &a, const Plan &b) { return a.batch > b.batch; });
+  blob.moveInto(program);
+}
+
+} // namespace tcc

@@ -1,0 +1,22 @@
+#include "compiler/codegen/Passes.h"
+#include "compiler/driver/Pipeline.h"
+#include "compiler/lowering/Passes.h"
+#include "compiler/transforms/Passes.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+int main(int argc, char **argv) {
+  mlir::registerCanonicalizerPass();
+  mlir::registerCSEPass();
+  tcc::registerTransformsPasses();
+  tcc::registerLoweringPasses();
+  tcc::registerCodegenPasses();
+  mlir::PassPipelineRegistration<>(
+      "tcc-pipeline", "Every pass from an imported model to planned kernels",
+      [](mlir::OpPassManager &passes) { tcc::buildPipeline(passes, {}); });
+
+  mlir::DialectRegistry registry;
+  tcc::registerDialects(registry);
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs tcc's passes\n", registry));
+}
