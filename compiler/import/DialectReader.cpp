@@ -91,6 +91,17 @@ SmallVector<DeclaredInput> declareInputs(func::FuncOp main) {
   return inputs;
 }
 
+SmallVector<Value> addInputs(func::FuncOp main, GraphBuilder &g) {
+  SmallVector<DeclaredInput> declared = declareInputs(main);
+  SmallVector<Value> values = g.addInputs(declared);
+  for (auto [input, saved, value] : llvm::zip(declared, main.getArguments(), values))
+    if (saved.getType() != value.getType())
+      throw Error("input " + quote(input.name) + " was saved as " + formatShape(shapeOf(saved)) +
+                  ":" + std::string(dtypeName(dtypeOf(saved))) +
+                  ", which a module cannot change; compile the original model instead");
+  return values;
+}
+
 StringAttr weightName(Operation &op) {
   return op.hasTrait<OpTrait::ConstantLike>() ? op.getAttrOfType<StringAttr>("name") : nullptr;
 }
@@ -122,7 +133,10 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
   OwningOpRef<ModuleOp> module = parse(file, g.builder.getContext());
   func::FuncOp main = findMain(*module);
   Block &body = main.front();
+  llvm::StringMap<Operation *> lastOpOfLayer;
   for (Operation &op : body.without_terminator()) {
+    if (op.getNumResults() == 1)
+      lastOpOfLayer[getLayerName(op.getLoc())] = &op;
     StringRef name = op.getName().getStringRef();
     g.countOp(name);
     if (!isa<ShapeRule>(op) && name != "tcc.constant" && name != "tcc.check")
@@ -132,16 +146,7 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
   declareWeights(body, g);
 
   IRMapping copies;
-  SmallVector<DeclaredInput> declared = declareInputs(main);
-  for (auto [input, saved, value] :
-       llvm::zip(declared, body.getArguments(), g.addInputs(declared))) {
-    if (saved.getType() != value.getType())
-      throw Error("input " + quote(input.name) + " was saved as " + formatShape(shapeOf(saved)) +
-                  ":" + std::string(dtypeName(dtypeOf(saved))) +
-                  ", which a module cannot change; compile the original model instead");
-    copies.map(saved, value);
-  }
-
+  copies.map(body.getArguments(), addInputs(main, g));
   for (Operation &op : body.without_terminator()) {
     StringAttr name = weightName(op);
     if (name && !g.options.weights.empty())
@@ -149,12 +154,15 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
     else
       g.builder.clone(op, copies);
     std::string layer = getLayerName(op.getLoc());
-    if (op.getNumResults() == 1 && layer != getLayerName(op.getNextNode()->getLoc()) &&
-        g.layerEnded(layer, [&] { return SmallVector<Value>{copies.lookup(op.getResult(0))}; }))
+    auto result = [&] { return SmallVector<Value>{copies.lookup(op.getResult(0))}; };
+    if (op.getNumResults() == 1 && lastOpOfLayer[layer] == &op && g.layerEnded(layer, result))
       return;
   }
   g.setOutputs(llvm::map_to_vector(body.getTerminator()->getOperands(),
                                    [&](Value result) { return copies.lookup(result); }));
+  for (auto [index, port] : llvm::enumerate(g.getSummary().outputs))
+    if (port.batched && main.getResultAttr(index, batchedAttr))
+      g.markBatchedOutput(index);
 }
 
 } // namespace tcc

@@ -290,6 +290,8 @@ ImportedModel GraphBuilder::finish() {
   }
   for (auto [index, port] : llvm::enumerate(summary.outputs))
     main.setResultAttr(index, portNameAttr, builder.getStringAttr(port.name));
+  for (size_t index : batchedOutputs)
+    main.setResultAttr(index, batchedAttr, builder.getUnitAttr());
   return std::move(model);
 }
 

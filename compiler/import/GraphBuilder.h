@@ -15,7 +15,7 @@ namespace tcc {
 /// The version of the dialect, which a saved module states in this attribute.
 inline constexpr llvm::StringLiteral versionAttr = "tcc.version";
 inline constexpr int64_t dialectVersion = 1;
-/// Marks an argument whose first extent is the run-time batch.
+/// Marks an argument or result whose first extent is the run-time batch.
 inline constexpr llvm::StringLiteral batchedAttr = "tcc.batched";
 
 /// Throws `Error` unless `condition` holds. For what a file may get wrong.
@@ -44,6 +44,8 @@ public:
   Value literal(const HostTensor &tensor);
   /// Sets the results in their own types, unless `--output-layer` has done so.
   void setOutputs(llvm::ArrayRef<Value> values);
+  /// Says that an output's first extent is known to be the run-time batch, as a saved module does.
+  void markBatchedOutput(size_t index) { batchedOutputs.push_back(index); }
 
   /// Runs `body`, which builds one op of the model. What it builds is located in `layer`, and an
   /// `Error` that it throws names the layer and `op`.
@@ -99,6 +101,7 @@ private:
   ModelSummary summary;
   std::unique_ptr<mlir::Block> block;
   llvm::SmallVector<Value> outputs;
+  std::vector<size_t> batchedOutputs;
   Value branchCondition;
   bool foundOutputLayer = false;
   llvm::StringMap<int64_t> layerCalls;
