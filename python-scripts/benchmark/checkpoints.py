@@ -49,8 +49,8 @@ def tcc(*arguments: str | Path) -> Cost:
 
 def memory(folder: Path) -> None:
     print("Peak memory for a 2 GiB checkpoint whose largest tensor has 256 MiB")
-    tensors = {f"layer{i}": torch.rand(4096, 4096) for i in range(28)}
-    tensors["embedding"] = torch.rand(64 * MIB)
+    tensors = {f"layer{i}": torch.randint(4, (4096, 4096)).float() for i in range(28)}
+    tensors["embedding"] = torch.randint(4, (64 * MIB,)).float()
     source, legacy = folder / "in.pt", folder / "legacy.pt"
     torch.save(tensors, source)
     torch.save(tensors, legacy, _use_new_zipfile_serialization=False)
@@ -96,7 +96,7 @@ def read_with_tcc(api: ctypes.CDLL, path: Path) -> int:
 def sum_of_words(address: int, size: int) -> int:
     """Touches every byte, so that a mapped file is really read."""
     memory = (ctypes.c_char * size).from_address(address)
-    return int(np.frombuffer(memory, np.uint32).sum(dtype=np.uint32))
+    return int(np.frombuffer(memoryview(memory), np.uint32).sum(dtype=np.uint32))
 
 
 def reading(folder: Path) -> None:

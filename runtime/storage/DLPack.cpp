@@ -35,7 +35,7 @@ DType decodeType(DLDataType encoded) {
 struct Export {
   Bytes memory;
   TensorLayout layout;
-  DLManagedTensor managed{};
+  DLManagedTensor managed{.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
 void releaseImported(void *context) {

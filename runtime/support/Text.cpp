@@ -1,6 +1,7 @@
 #include "runtime/support/Text.h"
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
@@ -112,12 +113,10 @@ std::string formatNumber(float value) { return shortest(value); }
 std::string formatBytes(uint64_t bytes) {
   if (bytes < 1024)
     return std::to_string(bytes) + " B";
-  auto amount = static_cast<double>(bytes) / 1024;
-  const char *unit = "KMGTPE";
-  for (; amount >= 1024; amount /= 1024)
-    ++unit;
+  const int power = (static_cast<int>(std::bit_width(bytes)) - 1) / 10;
+  const double amount = std::ldexp(static_cast<double>(bytes), -10 * power);
   std::array<char, 32> text;
-  std::snprintf(text.data(), text.size(), "%.1f %ciB", amount, *unit);
+  std::snprintf(text.data(), text.size(), "%.1f %ciB", amount, "KMGTPE"[power - 1]);
   return text.data();
 }
 

@@ -86,7 +86,9 @@ def test_safetensors_with_one_of_two_tied_weights(model, trained, tmp_path):
 def test_a_key_chooses_between_two_sets_of_weights(model, original, trained, tmp_path):
     path = tmp_path / "saved.pt"
     torch.save({"model": original.state_dict(), "ema": trained.state_dict()}, path)
-    assert "--weights-key" in tcc_error("compile", model, "--weights", path, "-o", tmp_path / "a.so")
+    assert "--weights-key" in tcc_error(
+        "compile", model, "--weights", path, "-o", tmp_path / "a.so"
+    )
     check(model, trained, path, "--weights-key", "ema")
 
 
