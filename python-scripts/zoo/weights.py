@@ -15,7 +15,8 @@ def randomize(network: torch.nn.Module, *inputs: Any, seed: int = 0) -> torch.nn
     As initialised, norms are identities, some branches are multiplied by zero, and outputs can be
     as small as 1e-13 whatever the input.
     """
-    torch.manual_seed(seed)
+    # Not `seed` itself, which may have drawn the inputs and would draw them again.
+    torch.manual_seed(~seed)
     network.eval()
     with torch.no_grad():
         for parameter in network.parameters():
