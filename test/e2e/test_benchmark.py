@@ -1,0 +1,38 @@
+"""The benchmark times only what is right, and reports it."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import torch
+
+from benchmark import report
+from benchmark.artifacts import Case
+from benchmark.measure import Result, Row, measure
+from harness import ROOT, export, reference
+
+
+def test_a_runtime_is_timed_only_if_its_output_matches(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python-scripts"))
+    monkeypatch.setattr(Case, "folder", tmp_path)
+    network, x = torch.nn.Linear(8, 4), torch.randn(2, 8)
+    export(network, [x], tmp_path / "model.pt2")
+    (tmp_path / "model.pt2.json").write_text('{"seconds": 0, "peak_bytes": 0}')
+    np.savez(tmp_path / "inputs.npz", x)
+    artifacts = {"tcc": Case("linear", 2, [], recompile=False).tcc()}
+
+    right, wrong = Row("linear", 2, 1), Row("linear", 2, 1)
+    for row, scale in [(right, 1), (wrong, 1.001)]:
+        np.savez(tmp_path / "expected.npz", scale * reference(network, [x])[0])
+        measure(row, artifacts, rounds=2, seconds=0.01)
+    assert right.results["tcc"].median_ms and right.results["tcc"].compile_s and right.peak_gflops
+    assert wrong.results["tcc"].median_ms is None and "wrong result" in wrong.results["tcc"].failure
+
+
+def test_reports_show_ratios_and_failures():
+    results = {"tcc": Result(median_ms=2), "onnxruntime": Result(median_ms=3)}
+    results["iree"] = Result(failure="cannot compile")
+    rows = [Row("a<b", 1, 1, gflop=0.1, peak_gflops=100, results=results)]
+    text = report.markdown(rows, list(results))
+    assert " 1.50 |" in text and " 50% |" in text and "iree, a<b, batch 1: cannot compile" in text
+    labels = {node.text for node in ElementTree.fromstring(report.chart(rows, list(results)))}
+    assert {"a<b", "1.50", "1.00"} <= labels
