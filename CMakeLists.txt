@@ -17,6 +17,7 @@ if(TCC_BUILD_COMPILER)
   add_subdirectory(compiler)
   add_subdirectory(tools/tcc)
   add_subdirectory(tools/tcc-opt)
+  add_subdirectory(tools/tcc-op-reference)
 endif()
 
 if(TCC_BUILD_TESTS)

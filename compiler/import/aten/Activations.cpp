@@ -20,6 +20,11 @@ Object prelu(const Call &c) {
   return input(c).apply("leaky_relu", slope);
 }
 
+Object rrelu(const Call &c) {
+  require(!c.flag("training"), std::string("rrelu is random in training mode") + callEvalAdvice);
+  return input(c).apply("leaky_relu", (c.real("lower") + c.real("upper")) / 2);
+}
+
 Object hardtanh(const Call &c) {
   DType dtype = c.self().dtype();
   return compose::clamp(input(c), c.operand("min_val", dtype), c.operand("max_val", dtype));
@@ -66,12 +71,12 @@ void addActivationOps(Table &table) {
   table.add("prelu(self, weight)", prelu);
   table.add("_prelu_kernel(self, weight)",
             [](const Call &c) { return input(c).apply("leaky_relu", c.value("weight")); });
-  table.add("rrelu(self, lower=0.125, upper=0.3333333333333333, training=False, generator=None)",
-            [](const Call &c) {
-              require(!c.flag("training"),
-                      std::string("rrelu is random in training mode") + callEvalAdvice);
-              return input(c).apply("leaky_relu", (c.real("lower") + c.real("upper")) / 2);
-            });
+  const std::string slopes =
+      "lower=0.125, upper=0.3333333333333333, training=False, generator=None)";
+  table.add("rrelu(self, " + slopes, rrelu);
+  table.add("rrelu_with_noise(self, noise, " + slopes, rrelu);
+  table.add("rrelu_with_noise_functional(self, noise, " + slopes,
+            [](const Call &c) { return Object::List{rrelu(c), c["noise"]}; });
   table.add("hardtanh(self, min_val=-1, max_val=1)", hardtanh);
   table.add("hardsigmoid(self)", [](const Call &c) { return compose::hardSigmoid(input(c)); });
   table.add("hardswish(self)", [](const Call &c) { return compose::hardSwish(input(c)); });

@@ -127,6 +127,13 @@ Value tripletMarginLoss(const Call &c) {
   return reduced(c, (distance("anchor", "positive") + c.real("margin") - apart).apply("relu"));
 }
 
+Value cosineEmbeddingLoss(const Call &c) {
+  Expr cosine(c.g, c.invoke("cosine_similarity", {c["input1"], c["input2"], -1}).asTensor().read());
+  Expr target = c.operand("target", cosine.dtype());
+  Expr ifApart = target.equals(-1).select((cosine - c.real("margin")).apply("relu"), 0);
+  return reduced(c, target.equals(1).select(cosine.like(1) - cosine, ifApart));
+}
+
 } // namespace
 
 void addLossOps(Table &table) {
@@ -175,6 +182,8 @@ void addLossOps(Table &table) {
               return reduced(
                   c, (-lead * c.operand("target", lead.dtype()) + c.real("margin")).apply("relu"));
             });
+  table.add("cosine_embedding_loss(input1, input2, target, margin=0, reduction=1)",
+            cosineEmbeddingLoss);
   table.add("triplet_margin_loss(anchor, positive, negative, margin=1, p=2, eps=1e-06, swap=False, "
             "reduction=1)",
             tripletMarginLoss);

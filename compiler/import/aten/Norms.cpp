@@ -144,6 +144,8 @@ void addNormOps(Table &table) {
   table.add("_native_batch_norm_legit_no_training" + tracked + "momentum, eps)", inPlace);
   table.add("_native_batch_norm_legit_functional" + tracked + "training, momentum, eps)",
             [](const Call &c) { return batchNorm(c, Update::AsResults); });
+  table.add("_batch_norm_no_update" + tracked + "momentum, eps)",
+            [](const Call &c) { return Object::List{withRunningStatistics(c), {}, {}, {}}; });
   table.add("instance_norm" + tracked + "use_input_stats, momentum, eps, cudnn_enabled)",
             [](const Call &c) -> Object {
               if (!c.flag("use_input_stats"))

@@ -292,6 +292,12 @@ void addRearrangingOps(Table &table) {
   table.add("tril(self, diagonal=0)", [](const Call &c) {
     return compose::triangle(c.g, c.value("self"), /*upper=*/false, c.integer("diagonal"));
   });
+  table.add("fill_diagonal(self, fill_value, wrap=False)", [](const Call &c) {
+    require(c.self().rank() == 2 && !c.flag("wrap"), "only a matrix, without wrap, is supported");
+    Tensor copy = c.invoke("clone", {c["self"]}).asTensor();
+    c.invoke("fill_", {c.invoke("diagonal", {copy}), c["fill_value"]});
+    return copy;
+  });
   table.add("diag_embed(self, offset=0, dim1=-2, dim2=-1)", embedDiagonal);
   table.add("diag(self, diagonal=0)", [](const Call &c) {
     return c.invoke(c.self().rank() == 1 ? "diag_embed" : "diagonal_copy",

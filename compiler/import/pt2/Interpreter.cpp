@@ -1,7 +1,6 @@
 #include "compiler/import/pt2/Interpreter.h"
 
 #include "compiler/import/aten/Table.h"
-#include "compiler/import/pt2/NewShapes.h"
 #include "compiler/import/pt2/Operators.h"
 
 using llvm::StringRef;
@@ -96,7 +95,7 @@ void Interpreter::runNode(const Node &node, Scope &scope) {
     if (stopped || node.outputs->empty())
       return;
     // A tuple's parts are the node's outputs, while a list is one output.
-    bool isTuple = result.isList() && !Tagged(node.outputs->front()).value.isArray();
+    bool isTuple = result.isList() && !Tagged(node.outputs->front()).isList();
     Object::List parts = isTuple ? result.asList() : Object::List{result};
     require(parts.size() >= node.outputs->size(),
             "the op gives fewer results than the graph expects");
@@ -136,10 +135,11 @@ Object Interpreter::compute(const Node &node, Scope &scope) {
   }
   if (isOperator(node.op))
     return applyOperator(g, node.op, std::move(arguments.positional));
-  if (!hasNewShapes)
+  spareDynamicExtents(node, scope.graph, arguments);
+  if (!newShapes)
     return aten::Table::get().call(g, tableName(node.op), arguments);
   try {
-    adaptToNewShapes(node, scope, arguments);
+    adaptToNewShapes(*newShapes, node, scope.graph, arguments);
     return aten::Table::get().call(g, tableName(node.op), arguments);
   } catch (const Error &error) {
     throw Error(error.what() + std::string(dynamicShapesAdvice));
@@ -151,7 +151,7 @@ Object Interpreter::reconcile(const TensorMeta &recorded, const Tensor &tensor) 
   DType dtype = recorded.dtype();
   // Under autocast, PyTorch picks the type of floats op by op.
   bool typeFits = dtype == tensor.dtype() || (isFloat(dtype) && isFloat(tensor.dtype()));
-  if (!typeFits || (!hasNewShapes && !recorded.allows(tensor.shape())))
+  if (!typeFits || (!newShapes && !recorded.allows(tensor.shape())))
     throw Error("the result would be " + formatShape(tensor.shape()) + ":" +
                 std::string(dtypeName(tensor.dtype())) + ", but the file says " +
                 recorded.format() + ":" + std::string(dtypeName(dtype)));

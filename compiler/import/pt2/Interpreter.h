@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/import/aten/Signature.h"
+#include "compiler/import/pt2/NewShapes.h"
 #include "compiler/import/pt2/Scope.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -19,8 +19,8 @@ public:
   /// op that we lack.
   std::optional<aten::Object::List> run(Scope &scope);
 
-  /// Whether the inputs have other shapes than a static export recorded.
-  bool hasNewShapes = false;
+  /// Set if the inputs have other shapes than a static export recorded.
+  std::optional<NewShapes> newShapes;
   /// Outputs of the top graph that are no results of the model: new values of buffers and inputs.
   llvm::StringSet<> mutationOutputs;
 

@@ -14,15 +14,19 @@ struct Change {
   bool onlyInBatch() const { return Dims(recorded).drop_front() == Dims(actual).drop_front(); }
 };
 
-std::optional<Change> changeOfFirstArgument(const Node &node, Scope &scope) {
+std::optional<TensorMeta> metaOfFirstArgument(const Node &node, const Graph &graph) {
   const Json *tensor =
       node.inputs->empty() ? nullptr : node.inputs->front()["arg"].find("as_tensor");
-  if (!tensor)
+  return tensor ? graph.findMeta((*tensor)["name"].asString()) : std::nullopt;
+}
+
+std::optional<Change> changeOfFirstArgument(const Node &node, const Graph &graph,
+                                            const aten::Arguments &arguments) {
+  std::optional<TensorMeta> meta = metaOfFirstArgument(node, graph);
+  if (!meta)
     return std::nullopt;
-  const std::string &name = (*tensor)["name"].asString();
-  std::optional<TensorMeta> meta = scope.graph.findMeta(name);
-  Shape actual(scope.lookup(name).asTensor().shape());
-  if (!meta || meta->allows(actual))
+  Shape actual(arguments.named.front().second.asTensor().shape());
+  if (meta->allows(actual))
     return std::nullopt;
   require(meta->sizes.size() == actual.size(), "the rank of a tensor changes");
   Change change{actual, actual};
@@ -108,10 +112,44 @@ bool fits(StringRef op, const Change &change, aten::Arguments &arguments) {
   return !op.starts_with("as_strided");
 }
 
+/// A tensor that is repeated for each sample, such as a class token, follows the batch.
+void expandToNewBatch(const NewShapes &shapes, aten::Arguments &arguments) {
+  const Object *x = findArgument(arguments, {"self"});
+  Object *size = findArgument(arguments, {"size"});
+  if (!x || !size)
+    return;
+  Dims shape = x->asTensor().shape();
+  Object::List sizes = size->asList();
+  if (!shape.empty() && shape[0] == 1 && sizes.size() == shape.size() &&
+      sizes[0].asInt() == shapes.oldBatch) {
+    sizes[0] = shapes.newBatch;
+    *size = sizes;
+  }
+}
+
 } // namespace
 
-void adaptToNewShapes(const Node &node, Scope &scope, aten::Arguments &arguments) {
-  std::optional<Change> change = changeOfFirstArgument(node, scope);
+void spareDynamicExtents(const Node &node, const Graph &graph, aten::Arguments &arguments) {
+  if (!StringRef(node.op).starts_with("aten.squeeze"))
+    return;
+  std::optional<TensorMeta> meta = metaOfFirstArgument(node, graph);
+  if (!meta || meta->sizes.empty())
+    return;
+  if (!findArgument(arguments, {"dim"}))
+    arguments.named.emplace_back("dim", Object::ofInts(identityPermutation(meta->sizes.size())));
+  Object &dims = *findArgument(arguments, {"dim"});
+  Object::List kept = dims.isList() ? dims.asList() : Object::List{dims};
+  llvm::erase_if(kept, [&](const Object &dim) {
+    return !meta->sizes[wrapDim(dim.asInt(), meta->sizes.size())].isStatic();
+  });
+  dims = kept;
+}
+
+void adaptToNewShapes(const NewShapes &shapes, const Node &node, const Graph &graph,
+                      aten::Arguments &arguments) {
+  std::optional<Change> change = changeOfFirstArgument(node, graph, arguments);
+  if (!change && node.op == "aten.expand")
+    expandToNewBatch(shapes, arguments);
   if (change && !fits(StringRef(node.op).split('.').second, *change, arguments))
     throw Error("the op's sizes are fixed for a tensor of shape " + formatShape(change->recorded) +
                 ", which is now " + formatShape(change->actual));

@@ -11,6 +11,7 @@ namespace tcc::pt2 {
 /// An object with one member, whose key says what kind of thing it is: {"as_int": 3}.
 struct Tagged {
   explicit Tagged(const Json &object);
+  bool isList() const { return value.isArray() && tag != "as_none"; }
 
   llvm::StringRef tag;
   const Json &value;

@@ -38,7 +38,7 @@ Object parseMemoryFormat(int64_t code) {
 
 void Scope::bind(const Json &argument, const Object &value) {
   Tagged names(argument);
-  if (!names.value.isArray())
+  if (!names.isList())
     return forEachName(argument, [&](const std::string &name) { define(name, value); });
   const Object::List &parts = value.asList();
   require(parts.size() == names.value.asArray().size(),
@@ -69,14 +69,15 @@ Object Scope::evaluate(const Json &argument) {
 }
 
 Object Scope::evaluateElement(StringRef tag, const Json &value) {
+  // Up to PyTorch 2.5, the value of None is an empty array.
+  if (tag == "as_none")
+    return {};
   if (value.isArray()) {
     Object::List list;
     for (const Json &element : value.asArray())
       list.push_back(evaluateElement(tag, element));
     return list;
   }
-  if (tag == "as_none")
-    return {};
   if (tag == "as_name")
     return lookup(value.asString());
   if (tag.starts_with("as_sym_") || tag.starts_with("as_optional_tensor"))

@@ -1,0 +1,207 @@
+#include "compiler/import/pt2/Program.h"
+
+#include "compiler/import/aten/Call.h"
+#include "compiler/import/pt2/Interpreter.h"
+#include "runtime/io/Pt2Weights.h"
+#include "runtime/support/Text.h"
+
+using llvm::StringRef;
+using llvm::Twine;
+using mlir::Value;
+using tcc::aten::Object;
+
+namespace tcc::pt2 {
+namespace {
+
+/// Connects a program's graph to what lies outside it: weights, inputs and outputs.
+class Program {
+public:
+  Program(const Json &program, GraphBuilder &g)
+      : program(program), signature(program["graph_module"]["signature"]),
+        graph(program["graph_module"]["graph"]), g(g), scope(g, graph), interpreter(g) {}
+
+  void import(const TensorFile &weights) {
+    interpreter.survey(graph);
+    declareWeights(weights);
+    addInputs();
+    for (auto [spec, output] : llvm::zip(signature["output_specs"].asArray(), *graph.outputs))
+      if (Tagged(spec).tag.ends_with("_mutation"))
+        forEachName(output, [&](StringRef name) { interpreter.mutationOutputs.insert(name); });
+    if (std::optional<Object::List> outputs = interpreter.run(scope))
+      setOutputs(*outputs);
+    for (const auto &[name, tensor] : scope.loadedWeights())
+      if (tensor.wasWritten())
+        g.noteChangedWeight(name);
+  }
+
+private:
+  TensorMeta metaOf(StringRef name) const {
+    std::optional<TensorMeta> meta = graph.findMeta(name);
+    require(meta.has_value(), "the graph is damaged: " + quote(name) + " has no type");
+    return *meta;
+  }
+
+  void declareWeights(const TensorFile &file);
+  DeclaredWeight declareWeight(const TensorFile &file, const std::string &name,
+                               const TensorMeta &meta, bool required) const;
+  void addInputs();
+  void bindSymbols(const DeclaredInput &input, const TensorMeta &meta, const InputShape &given);
+  void checkRange(const DeclaredInput &input, const std::string &symbol, int64_t extent) const;
+  void setOutputs(const Object::List &outputs);
+
+  const Json &program, &signature;
+  Graph graph;
+  GraphBuilder &g;
+  Scope scope;
+  Interpreter interpreter;
+  /// The dynamic extents that `--input-shape` fixes, by their formulas.
+  llvm::StringMap<int64_t> extentOfFormula;
+};
+
+DeclaredWeight Program::declareWeight(const TensorFile &file, const std::string &name,
+                                      const TensorMeta &meta, bool required) const {
+  Shape shape;
+  for (const Extent &size : meta.sizes)
+    shape.push_back(size.value);
+  const TensorEntry *entry = file.find(name);
+  if (entry && entry->unsupported.empty()) {
+    require(Dims(entry->shape()) == Dims(shape) && entry->dtype == meta.dtype(),
+            "the file is damaged: the graph and the data disagree about the weight " + quote(name));
+    return DeclaredWeight::of(*entry, name, required);
+  }
+  std::string problem = "the weight " + quote(name) + " is missing from the file";
+  if (entry && entry->unsupported == "meta")
+    problem = "the weight " + quote(name) +
+              " has no values, for the model was exported from the meta device; pass --weights";
+  else if (entry)
+    problem =
+        "the weight " + quote(name) + " is " + entry->unsupported + ", which is not supported";
+  return {name, decodePt2Type(meta.typeCode).dtype.value_or(DType::F32), shape,
+          [problem]() -> HostTensor { throw Error(problem); }, required};
+}
+
+void Program::declareWeights(const TensorFile &file) {
+  std::vector<DeclaredWeight> weights;
+  for (const Json &entry : signature["input_specs"].asArray()) {
+    Tagged spec(entry);
+    if (spec.tag != "parameter" && spec.tag != "buffer" && spec.tag != "tensor_constant")
+      continue;
+    const std::string &argument = spec.value["arg"]["name"].asString();
+    const std::string &name = spec.value[(spec.tag + "_name").str()].asString();
+    const Json *persistent = spec.value.find("persistent");
+    bool isSaved = spec.tag != "tensor_constant" && (!persistent || persistent->asBool());
+    // Checkpoints from before PyTorch 0.4.1, and many converted ones, have no such counters.
+    bool required = isSaved && !StringRef(name).ends_with("num_batches_tracked");
+    weights.push_back(declareWeight(file, name, metaOf(argument), required));
+    scope.defineWeight(argument, name);
+  }
+  g.declareWeights(std::move(weights));
+}
+
+void Program::checkRange(const DeclaredInput &input, const std::string &symbol,
+                         int64_t extent) const {
+  const Json *range = program["range_constraints"].find(symbol);
+  if (!range)
+    return;
+  const Json &low = (*range)["min_val"], &high = (*range)["max_val"];
+  // Export assumes two as the least size, and holds for one all the same.
+  require(!low.isInt() || low.asInt() <= 2 || extent >= low.asInt(),
+          "input " + quote(input.name) + " was exported for extents of at least " +
+              Twine(low.isInt() ? low.asInt() : 0) + ", but --input-shape gives " + Twine(extent));
+  require(!high.isInt() || extent <= high.asInt(),
+          "input " + quote(input.name) + " was exported for extents of at most " +
+              Twine(high.isInt() ? high.asInt() : 0) + ", but --input-shape gives " +
+              Twine(extent));
+}
+
+void Program::bindSymbols(const DeclaredInput &input, const TensorMeta &meta,
+                          const InputShape &given) {
+  require(!given.dtype || given.dtype == input.dtype,
+          "input " + quote(input.name) + " was exported as " + Twine(dtypeName(*input.dtype)) +
+              ", which --input-shape cannot change");
+  if (given.shape.size() != meta.sizes.size())
+    return;
+  for (auto [dim, size, extent] : llvm::enumerate(meta.sizes, given.shape)) {
+    bool isBatch = dim == 0 && given.runtimeBatch;
+    if (size.isStatic()) {
+      if (int64_t actual = isBatch ? g.batch : extent; actual != size.value)
+        interpreter.newShapes =
+            dim == 0 ? NewShapes{size.value, actual} : interpreter.newShapes.value_or(NewShapes());
+      if (isBatch || size.value != extent)
+        g.warn("input " + quote(input.name) + " was exported with the shape " + meta.format() +
+               "; any number that the model's code computed from that shape keeps its old value");
+      continue;
+    }
+    int64_t wanted = isBatch ? DeclaredInput::dynamic : extent;
+    require(extentOfFormula.try_emplace(size.formula, wanted).first->second == wanted,
+            "--input-shape gives dimension " + Twine(dim) + " of input " + quote(input.name) +
+                " another extent than a dimension that was exported as equal to it");
+    if (!isBatch)
+      checkRange(input, size.symbol(), extent);
+  }
+}
+
+void Program::addInputs() {
+  std::vector<DeclaredInput> inputs;
+  std::vector<TensorMeta> metas;
+  for (const Json &entry : signature["input_specs"].asArray()) {
+    Tagged spec(entry);
+    require(spec.tag != "custom_obj" && spec.tag != "token",
+            "the model holds custom objects or ops with side effects, which are not supported");
+    if (spec.tag != "user_input")
+      continue;
+    Tagged argument(spec.value["arg"]);
+    require(!argument.tag.starts_with("as_sym_"),
+            "the model takes a dynamic number as an input; pass it as a tensor, or make it static");
+    if (argument.tag != "as_tensor")
+      continue;
+    const std::string &name = argument.value["name"].asString();
+    const TensorMeta &meta = metas.emplace_back(metaOf(name));
+    inputs.push_back({name, meta.dtype(), Shape()});
+  }
+
+  for (auto [input, meta, given] :
+       llvm::zip(inputs, metas, matchInputShapes(inputs, g.options.inputShapes)))
+    if (given)
+      bindSymbols(input, meta, *given);
+  // An extent that is given for one input holds for all that share it.
+  for (auto [input, meta] : llvm::zip(inputs, metas)) {
+    for (const Extent &size : meta.sizes) {
+      auto fixed = extentOfFormula.find(size.formula);
+      require(!size.isStatic() || size.value >= 0, "the graph is damaged: an extent is negative");
+      input.shape->push_back(size.isStatic()                  ? size.value
+                             : fixed != extentOfFormula.end() ? fixed->second
+                                                              : DeclaredInput::dynamic);
+    }
+  }
+  for (auto [input, meta, value] : llvm::zip(inputs, metas, g.addInputs(inputs)))
+    scope.define(input.name, aten::Tensor(g, value, meta.order()));
+}
+
+void Program::setOutputs(const Object::List &outputs) {
+  const Json::Array &specs = signature["output_specs"].asArray();
+  require(specs.size() == outputs.size(),
+          "the graph is damaged: its signature lists other outputs");
+  llvm::SmallVector<Value> results;
+  for (auto [entry, output] : llvm::zip(specs, outputs)) {
+    Tagged spec(entry);
+    if (spec.tag == "buffer_mutation" || spec.tag == "parameter_mutation")
+      g.noteChangedWeight(spec.value[(spec.tag.split('_').first + "_name").str()].asString());
+    if (spec.tag.ends_with("_mutation"))
+      continue;
+    if (output.isTensor())
+      results.push_back(output.asTensor().readOutput());
+    else if (output.isNumber())
+      results.push_back(
+          aten::toValue(g, output, output.isReal() ? DType::F64 : aten::resultType(output)));
+  }
+  g.setOutputs(results);
+}
+
+} // namespace
+
+void importProgram(const Json &program, const TensorFile &weights, GraphBuilder &g) {
+  Program(program, g).import(weights);
+}
+
+} // namespace tcc::pt2
