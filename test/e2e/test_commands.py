@@ -152,7 +152,7 @@ def test_compiling_is_reproducible_and_needs_no_other_program(files, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("extension", "text"), [("mlir", "tcc."), ("ll", "<8 x float>"), ("s", "vfmadd")]
+    ("extension", "text"), [("mlir", "tcc."), ("ll", "llvm.fmuladd"), ("s", "vfmadd")]
 )
 def test_outputs_to_look_at(files, tmp_path, extension, text):
     tcc("compile", files / "model.pt2", "-o", tmp_path / f"a.{extension}", "--cpu=x86-64-v3")
