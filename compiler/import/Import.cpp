@@ -18,6 +18,8 @@ Importer importerFor(const InputFile &file, FileFormat format) {
     return importPt2;
   case FileFormat::Onnx:
     return importOnnx;
+  case FileFormat::TorchScript:
+    return importTorchScript;
   case FileFormat::MlirText:
   case FileFormat::MlirBytecode:
     return importDialect;

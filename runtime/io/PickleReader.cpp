@@ -310,6 +310,12 @@ private:
 
   /// Records a call without making it. The standard containers become plain values.
   Value *makeCall(const Value &callable, const Value &arguments) {
+    // TorchScript writes the value of an enum's member bare.
+    if (arguments.kind != Kind::Tuple && callable.text.starts_with("__torch__")) {
+      Value *tuple = make(Kind::Tuple);
+      tuple->items.push_back(&arguments);
+      return makeCall(callable, *tuple);
+    }
     if (arguments.kind != Kind::Tuple)
       fail("the arguments of a call are " + describe(arguments));
     const std::string_view name = callable.kind == Kind::Global ? callable.text : "unknown";

@@ -15,3 +15,7 @@ tcc_fuzz_target(zip FileFuzzer.cpp tcc_io)
 tcc_fuzz_target(safetensors FileFuzzer.cpp tcc_io)
 tcc_fuzz_target(ftz FileFuzzer.cpp tcc_io)
 tcc_fuzz_target(array FileFuzzer.cpp tcc_io)
+
+if(TCC_BUILD_COMPILER)
+  tcc_fuzz_target(torchscript TorchScriptFuzzer.cpp tcc_import)
+endif()

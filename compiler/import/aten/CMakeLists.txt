@@ -14,9 +14,12 @@ target_sources(tcc_import PRIVATE
   Pools.cpp
   Queries.cpp
   Rearranging.cpp
+  Recurrent.cpp
   Reductions.cpp
   Resizing.cpp
+  ScriptOnly.cpp
   Signature.cpp
   Table.cpp
   Tensor.cpp
+  Transformer.cpp
   Views.cpp)

@@ -1,6 +1,7 @@
 #include "compiler/import/aten/Table.h"
 
 #include "compiler/import/aten/Families.h"
+#include "compiler/import/aten/ScriptFamilies.h"
 #include "runtime/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -102,8 +103,11 @@ const Table &Table::get() {
     addPoolOps(all);
     addQueryOps(all);
     addRearrangingOps(all);
+    addRecurrentOps(all);
     addReductionOps(all);
     addResizeOps(all);
+    addScriptOnlyOps(all);
+    addTransformerOps(all);
     addViewOps(all);
     return all;
   }();

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+/// What a TorchScript file may ask of us. docs/torchscript.md lists these for users.
+namespace tcc::torchscript::limits {
+
+/// In all source files together.
+constexpr int64_t tokens = 5'000'000;
+/// Of blocks and expressions in a file, and of containers and modules in a value.
+constexpr int64_t nesting = 200;
+/// Of calls, blocks and expressions together, while running.
+constexpr int64_t depth = 1000;
+/// Statements and expressions run, and elements and characters handled.
+constexpr int64_t steps = 10'000'000;
+constexpr int64_t tensorOps = 200'000;
+
+} // namespace tcc::torchscript::limits
