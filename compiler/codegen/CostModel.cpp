@@ -14,8 +14,8 @@ constexpr int64_t cacheWays = 8;
 
 double tileCycles(int64_t rows, int64_t vectors) {
   double multiplyAdds = rows * vectors / 2.0, loads = (rows + vectors) / 2.0;
-  // Loads and latency are never hidden entirely, which favours large, square tiles.
-  return std::max({multiplyAdds, loads, latency}) + 0.12 * loads + 0.1;
+  // Loads are never hidden entirely, and a vector costs more cache bandwidth than a broadcast.
+  return std::max({multiplyAdds, loads, latency}) + 0.06 * rows + 0.15 * vectors + 0.1;
 }
 
 double panelCycles(int64_t rows, int64_t tileRows, int64_t vectors) {

@@ -62,9 +62,9 @@ Scalar exponential(Scalar x) {
   Scalar shifted = scaleAdd(x, std::numbers::log2e, x.constant(magic));
   Scalar n = shifted - magic;
   Scalar r = scaleAdd(n, -ln2Low, scaleAdd(n, -ln2High, x));
-  Scalar twice = single ? polynomial(r, {2, 1.999999414, 0.999982982, 0.33335273, 0.0837959642,
-                                         0.01658063108})
-                        : series(r, 14, [](int k) { return 2 / factorial(k); });
+  Scalar twice =
+      single ? polynomial(r, {2, 1.999999414, 0.999982982, 0.33335273, 0.0837959642, 0.01658063108})
+             : series(r, 14, [](int k) { return 2 / factorial(k); });
   return twice * (shifted.reinterpret() << (single ? 23 : 52)).reinterpret();
 }
 
@@ -101,7 +101,8 @@ Scalar hyperbolicTangent(Scalar x) {
     return withSignOf(grown / (grown + 2), x);
   }
   Scalar t = x * x;
-  Scalar ratio = x * polynomial(t, {1, 0.133810198, 0.00349558127, 2.06089704e-05, 1.33545072e-08}) /
+  Scalar ratio = x *
+                 polynomial(t, {1, 0.133810198, 0.00349558127, 2.06089704e-05, 1.33545072e-08}) /
                  polynomial(t, {1, 0.467143354, 0.025876956, 0.000328562365, 7.77649501e-07});
   return select(t > 64, withSignOf(x.constant(1), x), ratio);
 }
@@ -112,8 +113,8 @@ Scalar errorFunction(Scalar x) {
     Scalar sum = series(t, 110, [](int k) { return std::tgamma(1.5) / std::tgamma(k + 1.5); });
     return select(t > 36, one, x * (2 * std::numbers::inv_sqrtpi) * exponential(-t) * sum);
   }
-  Scalar above = polynomial(t, {1.12837915, 0.189668693, 0.0526683127, 0.00373842207,
-                                0.000285063163, 2.06644863e-06});
+  Scalar above = polynomial(
+      t, {1.12837915, 0.189668693, 0.0526683127, 0.00373842207, 0.000285063163, 2.06644863e-06});
   Scalar below =
       polynomial(t, {1, 0.501422284, 0.113819715, 0.0149144291, 0.00115739326, 3.82698174e-05});
   return select(t > 13.5, one, x * above / below);
@@ -137,8 +138,8 @@ Scalar arcTangent(Scalar x) {
   Scalar a = magnitude(x), large = a > 1;
   Scalar t = select(large, 1.0 / a, a), middle = t > std::numbers::sqrt2 - 1;
   t = select(middle, (t - 1) / (t + 1), t);
-  Scalar angle =
-      t * series(t * t, isSingle(x) ? 9 : 21, [](int k) { return (k % 2 ? -1.0 : 1.0) / (2 * k + 1); });
+  Scalar angle = t * series(t * t, isSingle(x) ? 9 : 21,
+                            [](int k) { return (k % 2 ? -1.0 : 1.0) / (2 * k + 1); });
   angle = select(middle, angle + pi / 4, angle);
   return withSignOf(select(large, pi / 2 - angle, angle), x);
 }
@@ -155,7 +156,8 @@ Scalar power(Scalar base, Scalar exponent) {
   return select(equal(y, 0) | equal(x, 1), x.constant(1), result).toFloat(base.bits());
 }
 
-/// Exact for f32, by long division in f64 with digits of 24 bits; for f64, while the quotient is small.
+/// Exact for f32, by long division in f64 with digits of 24 bits; for f64, while the quotient is
+/// small.
 Scalar remainder(Scalar dividend, Scalar divisor) {
   Scalar r = magnitude(dividend).toFloat(64), y = magnitude(divisor).toFloat(64);
   for (int shift = isSingle(dividend) ? 264 : 0; shift >= 0; shift -= 24) {

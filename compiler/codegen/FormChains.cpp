@@ -1,7 +1,6 @@
 #include "compiler/codegen/CostModel.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
-#include "compiler/codegen/Tiling.h"
 #include "dialect/Anchors.h"
 #include "dialect/Blocks.h"
 #include "dialect/Layout.h"
@@ -51,7 +50,8 @@ public:
       middle.push_back(grid.back() > 2);
       last.push_back(grid.back() - 1);
     }
-    Shape first(shape.size(), 0), second = llvm::map_to_vector<6>(last, [](int64_t x) { return std::min<int64_t>(x, 1); });
+    Shape first(shape.size(), 0),
+        second = llvm::map_to_vector<6>(last, [](int64_t x) { return std::min<int64_t>(x, 1); });
     for (const Shape &position : {first, second, last})
       if (!neededBoxes(stages, Box::blockOf(shape, block, position)))
         return std::nullopt;
@@ -76,17 +76,17 @@ public:
       }
     }
     passedOn += workingSet - bytesIn(box, stages.back()->getResult(0));
+    if (workingSet > machine.l2Bytes * 3 / 4)
+      return std::nullopt;
+    cycles += traffic(blocks * passedOn, workingSet);
     for (auto [tensor, bytes] : read)
       workingSet += bytes;
-    if (workingSet > machine.l2Bytes)
-      return std::nullopt;
     read[stages.back()->getResult(0)] = bytesIn(box, stages.back()->getResult(0));
     for (auto [tensor, bytes] : read) {
       int64_t whole = bytesOf(typeOf(tensor));
       // What every task reads again is still in cache, if the working set leaves room.
       cycles += traffic(whole, whole) + traffic(std::max(blocks * bytes - whole, 0.0), workingSet);
     }
-    cycles += traffic(blocks * passedOn, workingSet);
     return kernelCycles + cycles * idleFactor(blocks, tasks, cycles);
   }
 
@@ -95,7 +95,7 @@ private:
     double perByte = workingSet <= machine.l1Bytes       ? 1.0 / 256
                      : workingSet <= machine.l2Bytes / 2 ? 1.0 / 64
                      : workingSet <= machine.l2Bytes     ? 1.0 / 40
-                                                         : 1.0 / knob("L3", 20);
+                                                         : 1.0 / 16;
     return bytes * perByte;
   }
 
@@ -148,7 +148,8 @@ SmallVector<Shape> candidateBlocks(ArrayRef<FusedOp> stages) {
   FusedOp root = stages.back();
   Dims shape = shapeOf(root);
   Shape order;
-  llvm::copy_if(*root.getOrder(), std::back_inserter(order), [&](int64_t dim) { return shape[dim] > 1; });
+  llvm::copy_if(*root.getOrder(), std::back_inserter(order),
+                [&](int64_t dim) { return shape[dim] > 1; });
   SmallVector<Shape> blocks{Shape(shape)};
   if (order.empty())
     return blocks;
@@ -161,10 +162,9 @@ SmallVector<Shape> candidateBlocks(ArrayRef<FusedOp> stages) {
     block[order.back()] = width;
     blocks.push_back(block);
     for (int64_t dim : Dims(order).drop_back())
-      for (int64_t size : llvm::drop_begin(blockSizes(shape[dim], 1))) {
-        block[dim] = size;
-        blocks.push_back(block);
-      }
+      for (int64_t size : blockSizes(shape[dim], 1))
+        if (std::exchange(block[dim], size) != size)
+          blocks.push_back(block);
   }
   return blocks;
 }
@@ -197,7 +197,8 @@ Chain bestChain(FusedOp root, const ChainCosts &costs) {
   SmallVector<FusedOp> stages{root};
   double apart = costs.alone(root);
   while (FusedOp producer = stages.size() < mostStages ? nextProducer(stages) : nullptr) {
-    stages.insert(llvm::find_if(stages, [&](FusedOp x) { return producer->isBeforeInBlock(x); }), producer);
+    stages.insert(llvm::find_if(stages, [&](FusedOp x) { return producer->isBeforeInBlock(x); }),
+                  producer);
     if (!neededBoxes(stages, Box::whole(shapeOf(root))))
       break;
     apart += costs.alone(producer);
@@ -211,9 +212,8 @@ Chain bestChain(FusedOp root, const ChainCosts &costs) {
 
 void outline(const Chain &plan) {
   FusedOp root = plan.stages.back();
-  Operation *named = *llvm::max_element(plan.stages, [](FusedOp a, FusedOp b) {
-    return !a.getTile() && b.getTile();
-  });
+  Operation *named = *llvm::max_element(
+      plan.stages, [](FusedOp a, FusedOp b) { return !a.getTile() && b.getTile(); });
   OpBuilder builder(root);
   auto chain = ChainOp::create(builder, named->getLoc(), root.getType(), ValueRange(), plan.block,
                                *root.getOrder());
@@ -234,8 +234,7 @@ struct FormChains : impl::FormChainsPassBase<FormChains> {
   void runOnOperation() override {
     Machine machine = getMachine(getOperation());
     ChainCosts costs(machine);
-    if (!knob("CH", 1))
-      return;
+
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       std::vector<Chain> chains;
       for (FusedOp root : function.getOps<FusedOp>())

@@ -37,8 +37,8 @@ struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
     // Where the processor has no such instruction, `fma` calls libm, but `fmuladd` rounds twice.
     module.walk([](math::FmaOp fma) {
       OpBuilder builder(fma);
-      fma.replaceAllUsesWith(
-          Value(LLVM::FMulAddOp::create(builder, fma.getLoc(), fma.getA(), fma.getB(), fma.getC())));
+      fma.replaceAllUsesWith(Value(
+          LLVM::FMulAddOp::create(builder, fma.getLoc(), fma.getA(), fma.getB(), fma.getC())));
       fma.erase();
     });
 

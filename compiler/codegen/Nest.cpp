@@ -26,8 +26,8 @@ void addLinear(AffineExpr expr, int64_t scale, Shape &strides) {
     return;
   }
   int64_t factor = cast<AffineConstantExpr>(binary.getRHS()).getValue();
-  addLinear(binary.getLHS(), expr.getKind() == AffineExprKind::Mul ? scale * factor : scale / factor,
-            strides);
+  addLinear(binary.getLHS(),
+            expr.getKind() == AffineExprKind::Mul ? scale * factor : scale / factor, strides);
 }
 
 memref::ReinterpretCastOp viewBehind(Value memref) {
@@ -116,7 +116,8 @@ void addInputs(Nest &nest, linalg::GenericOp op) {
 
 /// Renumbers the loops: `kept` lists the old number of each new loop.
 void keepLoops(Nest &nest, Dims kept) {
-  nest.parallelLoops = llvm::count_if(kept, [&](int64_t loop) { return loop < nest.parallelLoops; });
+  nest.parallelLoops =
+      llvm::count_if(kept, [&](int64_t loop) { return loop < nest.parallelLoops; });
   nest.extents = permute(nest.extents, kept);
   for (Access &access : llvm::concat<Access>(nest.inputs, nest.outputs))
     access.strides = permute(access.strides, kept);
@@ -193,8 +194,9 @@ Nest takeNest(ArrayRef<linalg::GenericOp> &ops) {
 } // namespace
 
 bool Nest::isBounded(int64_t loop) const {
-  return llvm::any_of(
-      bounds, [&](const Bound &bound) { return bound.outputLoop == loop || bound.tapLoop == loop; });
+  return llvm::any_of(bounds, [&](const Bound &bound) {
+    return bound.outputLoop == loop || bound.tapLoop == loop;
+  });
 }
 
 std::vector<Nest> findNests(Operation *root) {

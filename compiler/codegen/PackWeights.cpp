@@ -50,21 +50,24 @@ void transformFilter(const float *taps, float *points, int64_t pointStride) {
 
 HostTensor packConvWeights(const HostTensor &weights, int64_t groups, int64_t width) {
   Dims shape = weights.shape();
-  Layout grouped = *weights.layout.reshaped({groups, shape[0] / groups, shape[1], shape[2], shape[3]});
+  Layout grouped =
+      *weights.layout.reshaped({groups, shape[0] / groups, shape[1], shape[2], shape[3]});
   return packPanels(weights.view(grouped.transposed({0, 3, 4, 2, 1})), width);
 }
 
 HostTensor packMatrix(const HostTensor &matrix, int64_t width) {
   Dims shape = matrix.shape().take_back(2);
-  HostTensor packed = packPanels(matrix.view(*matrix.layout.reshaped({1, shape[0], shape[1]})), width);
+  HostTensor packed =
+      packPanels(matrix.view(*matrix.layout.reshaped({1, shape[0], shape[1]})), width);
   return packed.view(Layout::rowMajor(packed.shape().drop_front()));
 }
 
 HostTensor packWinogradWeights(const HostTensor &weights, int64_t size, int64_t filters,
                                int64_t width) {
   int64_t outputs = weights.shape()[0], inputs = weights.shape()[1];
-  HostTensor packed = HostTensor::allocate(
-      DType::F32, {ceilDiv(outputs, filters), (size + 2) * (size + 2), filters / width, inputs, width});
+  HostTensor packed =
+      HostTensor::allocate(DType::F32, {ceilDiv(outputs, filters), (size + 2) * (size + 2),
+                                        filters / width, inputs, width});
   Dims strides = packed.layout.strides;
   HostTensor dense = weights.contiguous();
   auto transform = size == 2 ? transformFilter<4> : transformFilter<6>;

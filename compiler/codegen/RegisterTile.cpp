@@ -12,8 +12,10 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-/// A reduction loop is unrolled whole up to this many updates, and otherwise to about half of it.
+/// A reduction loop is unrolled whole up to this many updates of accumulators.
 constexpr int64_t unrolledUpdates = 112;
+/// A longer one does this many in an iteration. With more, LLVM spills the largest tiles.
+constexpr int64_t updatesPerIteration = 48;
 constexpr int64_t cacheLine = 64;
 
 using Values = LoopBuilder::Values;
@@ -34,13 +36,22 @@ public:
            ArrayRef<Value> position, int64_t width)
       : b(b), nest(nest), tiling(tiling), machine(machine), position(position), width(width) {}
 
-  /// The results of `formula` for a cell. `given` is the value of its argument `argument`.
-  Values evaluate(Block *formula, const Cell &cell, Value argument, Value given) {
-    DenseMap<Value, Value> values;
-    if (argument)
-      values[argument] = given;
-    return llvm::map_to_vector(formula->getTerminator()->getOperands(),
-                               [&](Value result) { return compute(result, formula, cell, values); });
+  /// The results of `formula` for each cell, where `given` has its value of `argument`. The cells
+  /// take turns at each op, so that one's latency hides behind the others' work.
+  SmallVector<Values> evaluate(Block *formula, ArrayRef<Cell> cells, Value argument,
+                               ArrayRef<Value> given) {
+    SmallVector<DenseMap<Value, Value>, 4> values(cells.size());
+    for (auto [known, value] : llvm::zip(values, given))
+      known[argument] = value;
+    for (Operation &op : formula->without_terminator())
+      if (op.getNumOperands() > 0)
+        for (auto [cell, known] : llvm::zip(cells, values))
+          compute(op.getResult(0), formula, cell, known);
+    SmallVector<Values> results(cells.size());
+    for (auto [cell, known, yielded] : llvm::zip(cells, values, results))
+      for (Value result : formula->getTerminator()->getOperands())
+        yielded.push_back(compute(result, formula, cell, known));
+    return results;
   }
 
   void store(Value value, const Access &access, const Cell &cell) {
@@ -52,7 +63,8 @@ public:
   int64_t shiftOf(const Access &access, const Cell &cell) const {
     int64_t shift = access.base;
     for (auto [loop, amount] : llvm::enumerate(cell.shift))
-      shift += amount * (loop == tiling.vectorLoop ? access.laneStride(loop) : access.strides[loop]);
+      shift +=
+          amount * (loop == tiling.vectorLoop ? access.laneStride(loop) : access.strides[loop]);
     return shift;
   }
 
@@ -142,14 +154,22 @@ public:
     SmallVector<Cell> cells;
     addCells(cells, -1, 0, {0, tile.rows}, tile.columns);
     Straight code(b, nest, tiling, machine, position, tiling.reducesLanes ? 1 : tiling.lanes);
-    for (const Cell &cell : cells) {
-      Values results{!nest.step            ? Value()
-                     : tiling.reducesLanes ? joinLanes(ArrayRef(sums).slice(cell.accumulator, vectors))
-                                           : sums[cell.accumulator]};
+    for (ArrayRef<Cell> rest = cells; !rest.empty();) {
+      ArrayRef<Cell> group = rest.take_front(tiling.interleave);
+      rest = rest.drop_front(group.size());
+      Values reduced;
+      SmallVector<Values> results;
+      for (const Cell &cell : nest.step ? group : ArrayRef<Cell>()) {
+        reduced.push_back(tiling.reducesLanes
+                              ? joinLanes(ArrayRef(sums).slice(cell.accumulator, vectors))
+                              : sums[cell.accumulator]);
+        results.push_back({reduced.back()});
+      }
       if (nest.finish)
-        results = code.evaluate(nest.finish, cell, nest.reduced, results.front());
-      for (auto [result, output] : llvm::zip_equal(results, nest.outputs))
-        code.store(result, output, cell);
+        results = code.evaluate(nest.finish, group, nest.reduced, reduced);
+      for (auto [cell, values] : llvm::zip_equal(group, results))
+        for (auto [value, output] : llvm::zip_equal(values, nest.outputs))
+          code.store(value, output, cell);
     }
   }
 
@@ -170,7 +190,8 @@ private:
   }
 
   const Bound *boundOn(int64_t loop) const {
-    const Bound *bound = llvm::find_if(nest.bounds, [&](const Bound &x) { return x.tapLoop == loop; });
+    const Bound *bound =
+        llvm::find_if(nest.bounds, [&](const Bound &x) { return x.tapLoop == loop; });
     return bound == nest.bounds.end() ? nullptr : bound;
   }
 
@@ -188,8 +209,8 @@ private:
   }
 
   /// Updates the accumulators for steps [first, end) of `loop`, counted from its variable.
-  Values emitSteps(int64_t loop, int64_t first, int64_t end,
-                   function_ref<RowRange(int64_t)> rowsOf, Values sums) {
+  Values emitSteps(int64_t loop, int64_t first, int64_t end, function_ref<RowRange(int64_t)> rowsOf,
+                   Values sums) {
     SmallVector<Cell> cells;
     if (tiling.reducesLanes)
       addCells(cells, loop, first, rowsOf(first), end - first);
@@ -208,7 +229,7 @@ private:
       prefetchNextPanel(end - first);
     for (const Cell &cell : cells) {
       Value &sum = sums[cell.accumulator];
-      Value next = code.evaluate(nest.step, cell, nest.step->getArguments().back(), sum).front();
+      Value next = code.evaluate(nest.step, cell, nest.step->getArguments().back(), sum)[0][0];
       sum = tiling.reducesLanes ? code.lanes(cell).merge(next, sum) : next;
     }
     return sums;
@@ -241,9 +262,10 @@ private:
 
   /// Steps [first, end) of the innermost loop, for which the same rows count.
   Values emitInnermost(int64_t loop, int64_t first, int64_t end, RowRange rows, Values sums) {
-    int64_t unroll = tiling.reducesLanes
-                         ? tiling.columns()
-                         : std::clamp<int64_t>(llvm::bit_floor(unrolledUpdates / 2 / sums.size()), 1, knob("UN", 4));
+    int64_t unroll =
+        tiling.reducesLanes
+            ? tiling.columns()
+            : std::clamp<int64_t>(llvm::bit_floor(updatesPerIteration / sums.size()), 1, 4);
     auto sameRows = [&](int64_t) { return rows; };
     int64_t whole = first + (end - first) / unroll * unroll;
     if (whole > first)
@@ -255,7 +277,8 @@ private:
 
   /// The taps that read no padding, when that depends on where the tile is.
   std::pair<Scalar, Scalar> tapsInside(const Bound &bound) {
-    Scalar start = b.scalar(b.addScaled(b.index(bound.start), position[bound.outputLoop], bound.outputStep));
+    Scalar start =
+        b.scalar(b.addScaled(b.index(bound.start), position[bound.outputLoop], bound.outputStep));
     auto tapsBefore = [&](int64_t limit) {
       Scalar distance = maximum(b.index(limit) - start, b.index(0));
       Scalar taps = (distance + (bound.tapStep - 1)).apply<arith::DivUIOp>(b.index(bound.tapStep));
@@ -270,8 +293,9 @@ private:
     int64_t loop = remaining.consume_front(), extent = nest.extents[loop];
     if (const Bound *bound = boundOn(loop); bound && !isStatic(*bound)) {
       auto [begin, end] = tapsInside(*bound);
-      return forSteps(loop, begin, end, 1, sums,
-                      [&](Values carried) { return emitLoops(remaining, rows, std::move(carried)); });
+      return forSteps(loop, begin, end, 1, sums, [&](Values carried) {
+        return emitLoops(remaining, rows, std::move(carried));
+      });
     }
 
     auto rowsOf = [&](int64_t step) { return rowsAt(loop, step, rows); };
@@ -279,7 +303,8 @@ private:
       return emitSteps(loop, 0, extent, rowsOf, sums);
     SmallVector<Run> runs{{0, extent}};
     if (boundOn(loop))
-      runs = findRuns(extent, [&](int64_t step) { return Shape{rowsOf(step).first, rowsOf(step).second}; });
+      runs = findRuns(extent,
+                      [&](int64_t step) { return Shape{rowsOf(step).first, rowsOf(step).second}; });
     for (auto [first, count] : runs) {
       RowRange inside = rowsOf(first);
       if (inside.first >= inside.second)

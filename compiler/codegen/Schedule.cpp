@@ -46,7 +46,8 @@ ProductShape shapeOfProduct(Operation *anchor) {
     return {rows, result.back(), steps, bytes, steps * bytes};
   }
   Dims input = shapeOf(conv.getInput());
-  bool isPointwise = steps == input[1] / conv.getGroups() && input.take_back(2) == result.take_back(2);
+  bool isPointwise =
+      steps == input[1] / conv.getGroups() && input.take_back(2) == result.take_back(2);
   int64_t rows = isPointwise     ? result[0] * result[2] * result[3]
                  : result[3] > 1 ? result[3]
                                  : std::max(result[2], result[0]);
@@ -144,7 +145,8 @@ private:
         continue;
       if (const Product *twin = findEarlier(product)) {
         if (twin->winograd)
-          product.winograd = chooseWinograd(*shape, twin->winograd->size, machine, &*twin->winograd);
+          product.winograd =
+              chooseWinograd(*shape, twin->winograd->size, machine, &*twin->winograd);
         continue;
       }
       for (int64_t size : {2, 4})
@@ -173,6 +175,37 @@ private:
                 : packMatrix(weights, width);
   }
 
+  Value packNow(OpBuilder &builder, Product &product, int64_t width) {
+    const auto &winograd = product.winograd;
+    auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
+    Shape form{width, winograd ? winograd->size : 0, winograd ? winograd->filters : 0,
+               conv ? conv.getGroups() : 0};
+    Value source = product.weights().get();
+    Value &packed = packedForms[{source, builder.getDenseI64ArrayAttr(form)}];
+    if (!packed) {
+      ElementsAttr elements =
+          pack(product, *getConstantView(source), width).toAttribute(builder.getContext());
+      packed =
+          ConstantOp::create(builder, product.op.getLoc(), elements.getType(), elements, nullptr);
+    }
+    return packed;
+  }
+
+  /// The rows of a large matrix that is not a constant lie too far apart to stay in cache, so it is
+  /// worth a copy if many tiles will read it.
+  Value packWhenRun(OpBuilder &builder, Product &product, int64_t width) const {
+    Operation *anchor = product.op.getAnchor();
+    ProductShape shape = shapeOfProduct(anchor);
+    if (!isa<MatmulOp>(anchor) || width == 1 || shape.columns % width != 0 || shape.rows < 64 ||
+        product.weightBytes < machine.l2Bytes / 2)
+      return nullptr;
+    TensorBuilder b(builder, product.op.getLoc());
+    Value panels = b.reshape(product.weights().get(), {shape.steps, shape.columns / width, width});
+    FusedOp copy = FusedOp::createCopy(builder, b.location, b.swapDims(panels, 0, 1));
+    copy.setOrder(Dims(identityPermutation(3)));
+    return copy;
+  }
+
   void apply(Product &product) {
     FusedOp fused = product.op;
     MLIRContext *context = fused.getContext();
@@ -185,20 +218,14 @@ private:
                                               winograd->band, winograd->filters, winograd->shared));
 
     OpOperand &use = product.weights();
-    Value source = use.get();
-    std::optional<HostTensor> weights = getConstantView(source);
-    if (!weights || (isa<MatmulOp>(fused.getAnchor()) && !hasOneMatrix(source)))
-      return;
-    int64_t width = std::max<int64_t>(tile.columns(), 1);
     OpBuilder builder(fused);
-    auto conv = dyn_cast<Conv2dOp>(fused.getAnchor());
-    Shape form{width, winograd ? winograd->size : 0, winograd ? winograd->filters : 0,
-               conv ? conv.getGroups() : 0};
-    Value &packed = packedForms[{source, builder.getDenseI64ArrayAttr(form)}];
-    if (!packed) {
-      ElementsAttr elements = pack(product, *weights, width).toAttribute(context);
-      packed = ConstantOp::create(builder, fused.getLoc(), elements.getType(), elements, nullptr);
-    }
+    int64_t width = std::max<int64_t>(tile.columns(), 1);
+    if (isa<MatmulOp>(fused.getAnchor()) && !hasOneMatrix(use.get()))
+      return;
+    Value packed = getConstantView(use.get()) ? packNow(builder, product, width)
+                                              : packWhenRun(builder, product, width);
+    if (!packed)
+      return;
     use.set(packed);
 
     BlockArgument argument = fused.getBody()->getArgument(use.getOperandNumber());

@@ -31,7 +31,12 @@ FeatureSet featuresOf(const std::string &cpu, std::string_view option) {
                 "name such as skylake or znver4");
   llvm::SmallVector<llvm::StringRef> names;
   llvm::X86::getFeaturesForCPU(cpu, names);
+  // LLVM lists AVX2 for a processor, say, and leaves AVX implied.
+  llvm::StringMap<bool> implied;
+  for (llvm::StringRef name : names)
+    llvm::X86::updateImpliedFeatures(name, /*Enabled=*/true, implied);
   features.insert_range(names);
+  features.insert_range(implied.keys());
   return features;
 }
 

@@ -2,8 +2,6 @@
 
 #include "compiler/codegen/CostModel.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-
 using namespace mlir;
 
 namespace tcc {
@@ -22,7 +20,7 @@ double formulaCycles(Block *formula) {
   if (formula)
     for (Operation &op : formula->without_terminator())
       if (!op.hasTrait<OpTrait::ConstantLike>())
-        cycles += isa<math::MathDialect>(op.getDialect()) && !isa<math::FmaOp>(op) ? 8 : 0.5;
+        cycles += 0.5;
   return cycles;
 }
 
@@ -42,7 +40,8 @@ bool variesAlong(const Nest &nest, Value value, int64_t loop, DenseSet<Value> &s
 double cyclesAlong(const Nest &nest, int64_t loop, int64_t lanes) {
   auto accessCycles = [&](const Access &access, double contiguous) {
     DenseSet<Value> seen;
-    if (llvm::any_of(access.indirect, [&](auto x) { return variesAlong(nest, x.first, loop, seen); }))
+    if (llvm::any_of(access.indirect,
+                     [&](auto x) { return variesAlong(nest, x.first, loop, seen); }))
       return 2.0 * lanes;
     int64_t stride = access.laneStride(loop);
     return stride <= 1 ? contiguous : 1.5 * contiguous * std::min(lanes, 2 * stride);
@@ -68,7 +67,8 @@ double chooseVectorLoop(const Nest &nest, const Machine &machine, Tiling &tiling
   for (int64_t loop = nest.loops() - 1; loop >= 0; --loop) {
     if (nest.tile ? loop != nest.vectorLoop : nest.isBounded(loop))
       continue;
-    int64_t lanes = nest.tile ? nest.tile.getLanes() : chooseLanes(nest.extents[loop], bytes, machine);
+    int64_t lanes =
+        nest.tile ? nest.tile.getLanes() : chooseLanes(nest.extents[loop], bytes, machine);
     double cycles = cyclesAlong(nest, loop, lanes);
     if (tiling.vectorLoop < 0 || cycles < best)
       std::tie(best, tiling.vectorLoop, tiling.lanes) = std::tuple(cycles, loop, lanes);
@@ -96,7 +96,8 @@ void chooseRegisterTile(const Nest &nest, Tiling &tiling) {
   const Access *weights = weightsOf(nest);
   for (int64_t loop = 0; loop < nest.parallelLoops; ++loop)
     if (loop != tiling.vectorLoop && !(weights && weights->strides[loop] != 0) &&
-        (tiling.rowLoop < 0 || nest.extents[loop] >= std::min<int64_t>(nest.extents[tiling.rowLoop], 4)))
+        (tiling.rowLoop < 0 ||
+         nest.extents[loop] >= std::min<int64_t>(nest.extents[tiling.rowLoop], 4)))
       tiling.rowLoop = loop;
   if (tiling.vectorLoop < 0)
     return;
@@ -118,8 +119,8 @@ void chooseRegisterTile(const Nest &nest, Tiling &tiling) {
     tiling.rowLoop = loop;
     tiling.rows = std::min<int64_t>(nest.extents[loop], 8);
   } else {
-    double cycles = formulaCycles(nest.finish) + nest.outputs.size();
-    tiling.vectors = cycles <= 4 ? 4 : cycles <= 32 ? 2 : 1;
+    double cycles = formulaCycles(nest.finish);
+    tiling.vectors = cycles > 48 ? 1 : nest.outputs.size() > 1 ? 2 : 4;
   }
   tiling.vectors = std::min(tiling.vectors, ceilDiv(nest.extents[tiling.vectorLoop], tiling.lanes));
 }
@@ -156,22 +157,26 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
   double cycles = chooseVectorLoop(nest, machine, tiling);
   chooseRegisterTile(nest, tiling);
   assignAxes(nest, tiling);
+  if (formulaCycles(nest.finish) > 4 && nest.outputs.size() == 1)
+    tiling.interleave = machine.vectorRegisters / 4;
 
   const Access *weights = weightsOf(nest);
   bool isProduct = weights && nest.inputs[0].strides[tiling.vectorLoop] == 0;
   if (isProduct) {
     cycles /= std::min<int64_t>(tiling.rows, 3);
-    bool isBatched = !tiling.outerColumnLoops.empty() && tiling.outerColumnLoops[0] < tiling.rowLoop;
-    tiling.columnsOutside = isBatched || footprint(nest, *weights) > machine.l2Bytes / knob("WF", 4);
+    bool isBatched =
+        !tiling.outerColumnLoops.empty() && tiling.outerColumnLoops[0] < tiling.rowLoop;
+    tiling.columnsOutside = isBatched || footprint(nest, *weights) > machine.l2Bytes / 4;
   }
   if (!parallel)
     return tiling;
 
   // A power of two of tasks shares out evenly among the usual numbers of threads.
-  int64_t tasks = llvm::bit_floor<uint64_t>(std::clamp<double>(cycles / cyclesPerTask, 1, mostTasks));
+  int64_t tasks =
+      llvm::bit_floor<uint64_t>(std::clamp<double>(cycles / cyclesPerTask, 1, mostTasks));
   if (tiling.columnsOutside) {
     // The rows of a block stay in cache while the panels go by.
-    int64_t needed = ceilDiv(footprint(nest, nest.inputs[0]) * knob("AF", 2), machine.l2Bytes);
+    int64_t needed = ceilDiv(footprint(nest, nest.inputs[0]) * 2, machine.l2Bytes);
     tiling.rowBlocks = std::clamp<int64_t>(needed, 1, ceilDiv(tiling.rowTiles, 8));
     tiling.columnBlocks = std::min(tiling.columnTiles, ceilDiv(tasks, tiling.rowBlocks));
     if (tiling.rowBlocks * tiling.columnBlocks < std::min<int64_t>(tasks, 32))

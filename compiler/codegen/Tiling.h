@@ -19,6 +19,8 @@ struct Tiling {
   int64_t lanes = 1;
   /// Whether the lanes hold parts of one sum, and not different results.
   bool reducesLanes = false;
+  /// How many vectors go through the final formula side by side.
+  int64_t interleave = 1;
 
   Shape outerRowLoops, outerColumnLoops;
   int64_t rowTiles = 1, columnTiles = 1;
@@ -33,5 +35,3 @@ struct Tiling {
 Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel);
 
 } // namespace tcc
-#include <cstdlib>
-inline int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atol(v) : d; } // KNOB

@@ -65,8 +65,9 @@ private:
 
   /// Tiles share code if they have as many rows, and meet the padding in the same way.
   SmallVector<Run> rowRuns(EvenSplit split) {
-    const Bound *bound = llvm::find_if(
-        nest.bounds, [&](const Bound &x) { return x.outputLoop >= 0 && x.outputLoop == tiling.rowLoop; });
+    const Bound *bound = llvm::find_if(nest.bounds, [&](const Bound &x) {
+      return x.outputLoop >= 0 && x.outputLoop == tiling.rowLoop;
+    });
     if (bound == nest.bounds.end())
       return split.runs();
     return findRuns(split.parts, [&](int64_t part) {
@@ -118,9 +119,8 @@ private:
   }
 
   bool prefetches() const {
-    return tiling.columnsOutside && nest.inputs[1].panelSize > 0 && knob("PF", 1) &&
-           nest.inputs[1].panelSize * 4 <= machine.l2Bytes / knob("PFS", 2) &&
-           tiling.rowTiles > 1;
+    return tiling.columnsOutside && nest.inputs[1].panelSize > 0 &&
+           nest.inputs[1].panelSize * 4 <= machine.l2Bytes / 2 && tiling.rowTiles > 1;
   }
 
   LoopBuilder &b;

@@ -26,7 +26,8 @@ Port portOf(Type type, Attribute name, bool batched) {
           batched};
 }
 
-void markBatchedOutputs(func::FuncOp single, func::FuncOp several, const std::vector<bool> &batched) {
+void markBatchedOutputs(func::FuncOp single, func::FuncOp several,
+                        const std::vector<bool> &batched) {
   for (unsigned i = 0; i < several.getNumResults(); ++i) {
     auto type = cast<RankedTensorType>(several.getResultTypes()[i]);
     Shape expected(type.getShape());

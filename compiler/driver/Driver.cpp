@@ -73,8 +73,8 @@ void compileModel(const std::string &path, const std::string &output,
   bool native = isNativeOutput(output);
   std::string name = native ? symbolPrefix(options.name, output) : "";
   Context context;
-  BatchedModel model =
-      inFile(path, [&] { return importBatches(context, path, options, native && options.optimize); });
+  BatchedModel model = inFile(
+      path, [&] { return importBatches(context, path, options, native && options.optimize); });
   for (const std::string &warning : model.warnings)
     llvm::errs() << "tcc: warning: " << warning << "\n";
   if (!native)
@@ -86,7 +86,8 @@ void compileModel(const std::string &path, const std::string &output,
     setMachine(*model.module, target.machine);
     runPasses(*model.module, [&](OpPassManager &passes) { buildPipeline(passes, options); });
     readPlans(*model.module, model.batches, program);
-    runPasses(*model.module, [](OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); });
+    runPasses(*model.module,
+              [](OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); });
     return translateKernels(*model.module, llvmContext);
   });
   model.module = nullptr;

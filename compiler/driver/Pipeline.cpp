@@ -42,6 +42,8 @@ void addKernelPasses(OpPassManager &passes, const CompileOptions &options) {
   passes.addPass(createFormChainsPass());
   passes.addPass(createLowerToLinalgPass());
   passes.addPass(createMergeKernelsPass());
+  // Expanded first, the polynomials of neighbouring vectors can be interleaved.
+  passes.addPass(createExpandMathPass());
   passes.addPass(createVectorizePass());
 }
 

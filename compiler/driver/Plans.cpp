@@ -75,14 +75,15 @@ private:
     }
     if (buffer.getDefiningOp<WeightsOp>())
       return {Address::Region::Weights, 0, weightOffsets.at(buffer) + offset};
-    return {Address::Region::Workspace, 0, integerAttr(buffer.getDefiningOp(), "tcc.offset") + offset};
+    return {Address::Region::Workspace, 0,
+            integerAttr(buffer.getDefiningOp(), "tcc.offset") + offset};
   }
 
   void addLaunch(LaunchOp launch) {
     if (auto layer = launch->getAttrOfType<DictionaryAttr>("layer"))
-      plan.layers.push_back({layer.getAs<StringAttr>("name").str(), layer.getAs<StringAttr>("op").str(),
-                             layer.getAs<StringAttr>("schedule").str(),
-                             layer.getAs<IntegerAttr>("flops").getInt()});
+      plan.layers.push_back(
+          {layer.getAs<StringAttr>("name").str(), layer.getAs<StringAttr>("op").str(),
+           layer.getAs<StringAttr>("schedule").str(), layer.getAs<IntegerAttr>("flops").getInt()});
     Operation *kernel = kernels.lookup(launch.getKernel());
     Step step{launch.getKernel().str(), integerAttr(kernel, "tcc.tasks")};
     for (auto [buffer, offset] : llvm::zip(launch.getBuffers(), launch.getOffsets()))

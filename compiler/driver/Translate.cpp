@@ -15,9 +15,11 @@ namespace {
 void takeBuffersFromTable(llvm::Function &kernel) {
   llvm::IRBuilder<> builder(kernel.getContext());
   llvm::Type *pointer = builder.getPtrTy();
-  auto *type = llvm::FunctionType::get(builder.getVoidTy(), {pointer, builder.getInt64Ty(), pointer},
-                                       /*isVarArg=*/false);
-  auto *step = llvm::Function::Create(type, llvm::Function::ExternalLinkage, "", kernel.getParent());
+  auto *type =
+      llvm::FunctionType::get(builder.getVoidTy(), {pointer, builder.getInt64Ty(), pointer},
+                              /*isVarArg=*/false);
+  auto *step =
+      llvm::Function::Create(type, llvm::Function::ExternalLinkage, "", kernel.getParent());
   step->takeName(&kernel);
   step->splice(step->begin(), &kernel);
   builder.SetInsertPoint(step->front().begin());

@@ -145,7 +145,9 @@ SWEEPS = {convolution: 36, transposed_convolution: 8, pool: 36, linear: 20}
 
 
 @pytest.mark.parametrize("make", SWEEPS, ids=lambda make: make.__name__)
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 9))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 9))]
+)
 def test_random_layers_match(make, seed, tmp_path):
     check(*draw_cases(make, SWEEPS[make], seed), tmp_path, tolerance=1e-5)
 
@@ -155,7 +157,9 @@ def schedules(path, *flags):
     return [layer["schedule"] for layer in json.loads(report.stdout)["layers"]]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 5))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 5))]
+)
 def test_winograd_matches(seed, tmp_path):
     model, inputs = draw_cases(winograd, 9, seed)
     # Winograd may grow the weights only so much, and this layer's leave it room.
@@ -172,7 +176,9 @@ def test_without_winograd_a_nan_reaches_only_its_windows(tmp_path):
     check(nn.Conv2d(32, 32, 3, padding=1), [x], tmp_path, "--no-winograd", tolerance=1e-5)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 5))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 5))]
+)
 def test_chains_match(seed, tmp_path):
     model, inputs = draw_cases(chain, 5, seed)
     path = export(model, inputs, tmp_path / "model.pt2")
@@ -185,6 +191,7 @@ def test_attention_and_reductions_match(tmp_path):
         return (
             functional.scaled_dot_product_attention(q, k, v, mask),
             functional.scaled_dot_product_attention(k, k, v, is_causal=True),
+            cube.flatten(0, 1)[:70].repeat(1, 12) @ long[: 516 * 384].view(516, 384),
             long.square().sum(),
             long.amax(),
             [cube.mean(dim) for dim in [0, 1, 2, (0, 2), (0, 1, 2)]],
