@@ -9,9 +9,10 @@ import random
 
 import pytest
 import torch
-from harness import AVX2, AVX512, check, check_file, compile_library, export, reference, tcc
 from torch import nn
 from torch.nn import functional
+
+from harness import AVX2, AVX512, check, check_file, compile_library, export, reference, tcc
 
 PRIMES = [1, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 37]
 CHANNELS = [1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 33, 50]
