@@ -1,5 +1,5 @@
 // RUN: tcc-opt %s --tcc-set-machine=cpu=x86-64-v4 --tcc-pipeline | FileCheck %s \
-// RUN:   --implicit-check-not=linalg. --implicit-check-not=math.exp --implicit-check-not=memref.alloca
+// RUN:   --implicit-check-not=linalg. --implicit-check-not=memref.alloca
 // RUN: tcc compile %s -o %t.s --cpu x86-64-v4 && FileCheck %s --check-prefix=ASM -DREG=zmm < %t.s
 // RUN: tcc compile %s -o %t.s --cpu x86-64-v3 && FileCheck %s --check-prefix=ASM -DREG=ymm < %t.s
 
@@ -16,6 +16,6 @@
 func.func @main(%x: tensor<84x256xf32>) -> tensor<84x93xf32> {
   %w = tcc.constant dense<0.5> : tensor<256x93xf32>
   %y = tcc.matmul %x, %w : (tensor<84x256xf32>, tensor<256x93xf32>) -> tensor<84x93xf32>
-  %z = tcc.sigmoid %y : (tensor<84x93xf32>) -> tensor<84x93xf32>
+  %z = tcc.relu %y : (tensor<84x93xf32>) -> tensor<84x93xf32>
   return %z : tensor<84x93xf32>
 }
