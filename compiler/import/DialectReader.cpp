@@ -156,12 +156,13 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
     std::string layer = getLayerName(op.getLoc());
     auto result = [&] { return SmallVector<Value>{copies.lookup(op.getResult(0))}; };
     if (op.getNumResults() == 1 && lastOpOfLayer[layer] == &op && g.layerEnded(layer, result))
-      return;
+      break;
   }
-  g.setOutputs(llvm::map_to_vector(body.getTerminator()->getOperands(),
-                                   [&](Value result) { return copies.lookup(result); }));
+  if (g.options.outputLayer.empty())
+    g.setOutputs(llvm::map_to_vector(body.getTerminator()->getOperands(),
+                                     [&](Value result) { return copies.lookup(result); }));
   for (auto [index, port] : llvm::enumerate(g.getSummary().outputs))
-    if (port.batched && main.getResultAttr(index, batchedAttr))
+    if (port.batched && (!g.options.outputLayer.empty() || main.getResultAttr(index, batchedAttr)))
       g.markBatchedOutput(index);
 }
 
