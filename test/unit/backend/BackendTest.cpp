@@ -201,6 +201,12 @@ TEST_F(Backend, VectorsAreAsWideAsTheProcessors) {
   }
 }
 
+TEST(Target, ALevelHasTheFeaturesThatItImplies) {
+  EXPECT_THAT(resolveTarget("x86-64-v2", "").features, HasSubstr("+ssse3"));
+  EXPECT_EQ(resolveTarget("x86-64-v3", "").machine.vectorBytes, 32);
+  EXPECT_THAT(resolveTarget("x86-64-v4", "").features, HasSubstr("+avx512f"));
+}
+
 TEST(Target, TuningChangesTheScheduleAlone) {
   Target tuned = resolveTarget("x86-64-v2", "x86-64-v4");
   EXPECT_EQ(tuned.features, resolveTarget("x86-64-v2", "").features);
