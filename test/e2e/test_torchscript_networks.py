@@ -7,7 +7,7 @@ from networks import CONVOLUTIONAL_CLASSIFIERS, build, with_sample
 from scripting import check_scripted, check_traced
 
 
-@pytest.mark.parametrize("name", with_sample("shufflenet_v2_x0_5"))
+@pytest.mark.parametrize("name", with_sample("squeezenet1_1"))
 def test_traced(name, tmp_path):
     check_traced(*build(name), tmp_path, variants=[AVX2], tolerance=NETWORK_TOLERANCE)
 
