@@ -18,4 +18,5 @@ tcc_fuzz_target(array FileFuzzer.cpp tcc_io)
 
 if(TCC_BUILD_COMPILER)
   tcc_fuzz_target(torchscript TorchScriptFuzzer.cpp tcc_import)
+  tcc_fuzz_target(onnx OnnxFuzzer.cpp tcc_import)
 endif()

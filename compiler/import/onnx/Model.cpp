@@ -28,7 +28,8 @@ Model::Definition Model::define(const NodeProto &node, const FunctionProto *with
     opset = versionOf(node.domain, proto.opsets);
   if (node.domain.empty()) {
     require(opset.has_value(), "the model uses standard ops, but does not say of which opset");
-    require(*opset >= oldestOpset,
+    // Not is unchanged since opset 1, which is what a model of that op alone may still declare.
+    require(*opset >= oldestOpset || node.op == "Not",
             "the model uses opset " + llvm::Twine(*opset) + ", but the oldest that tcc reads is " +
                 llvm::Twine(oldestOpset) + "; upgrade it with onnx.version_converter");
   }
