@@ -53,6 +53,18 @@ def dcgan_discriminator(width=64):
     return nn.Sequential(*layers, nn.Conv2d(8 * width, 1, 4, bias=False), nn.Sigmoid())
 
 
+def randomize_deep(network, x):
+    """As `randomize`, but with shifts after the batch norms that leave most ReLUs open.
+
+    Centred, each norm and ReLU amplifies rounding errors by a fifth, and after fifty of them
+    PyTorch's own result in f32 is 1e-4 away from its result in f64.
+    """
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d) and module.affine:
+            nn.init.uniform_(module.bias, 0, 1.5)
+    return randomize(network, x)
+
+
 def build(name):
     """The network, with weights that expose mistakes, and its inputs."""
     torch.manual_seed(0)
@@ -70,4 +82,4 @@ def build(name):
     else:
         network = torchvision.models.get_model(name)
     x = torch.randn(1, 100 if name == "dcgan_generator" else 3, SIDES[name], SIDES[name])
-    return randomize(network, x), (x,)
+    return randomize_deep(network, x), (x,)

@@ -9,8 +9,8 @@ import pytest
 import torch
 from torch import nn
 
-from harness import AVX2, NETWORK_TOLERANCE, check, randomize
-from networks import build, with_sample
+from harness import AVX2, NETWORK_TOLERANCE, check
+from networks import build, randomize_deep, with_sample
 
 
 def check_network(network, inputs, folder, decompose=False):
@@ -134,4 +134,4 @@ def test_timm(draw, tmp_path):
     print(name)
     network = timm.create_model(name)
     x = torch.randn(1, *network.default_cfg["input_size"])
-    check_network(randomize(network, x), (x,), tmp_path)
+    check_network(randomize_deep(network, x), (x,), tmp_path)
