@@ -69,6 +69,17 @@ Scalar floatToBfloat(Scalar x) {
   return select(isNan(x), bits.integer(0x7fc0), rounded).toInteger(16);
 }
 
+/// An f32 that rounds to 16 bits as `x` itself would: cut short, and made odd if that lost
+/// anything.
+Scalar toStickyFloat(Scalar x) {
+  Scalar nearest = x.toFloat(32);
+  if (!x.isFloat() || x.bits() == 32)
+    return nearest;
+  Scalar back = nearest.toFloat(64), bits = nearest.reinterpret();
+  Scalar cut = select(select(x < 0, back<x, back> x), bits - 1, bits);
+  return select(equal(back, x), bits, cut | 1).reinterpret();
+}
+
 Scalar floatToInteger(Scalar x, unsigned width) {
   unsigned wide = width == 32 ? 32 : 64;
   double limit = std::ldexp(1.0, wide - 1);
@@ -172,9 +183,9 @@ Scalar castElement(Scalar x, Type from, Type to) {
   if (to.isInteger(1))
     return notEqual(x, x.constant(0));
   if (to.isF16())
-    return floatToHalf(x.toFloat(32));
+    return floatToHalf(toStickyFloat(x));
   if (to.isBF16())
-    return floatToBfloat(x.toFloat(32));
+    return floatToBfloat(toStickyFloat(x));
   unsigned width = to.getIntOrFloatBitWidth();
   if (isa<FloatType>(to))
     return x.toFloat(width);

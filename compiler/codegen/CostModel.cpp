@@ -46,7 +46,8 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
     // Rows a page apart compete for one set of the first-level cache.
     if (shape.rowStrideBytes > 0 && shape.rowStrideBytes % 4096 == 0)
       rows = std::min(rows, cacheWays - 1);
-    double cycles = allVectors / vectors * panelCycles(shape.rows, rows, vectors);
+    int64_t panels = allVectors / vectors;
+    double cycles = panels * panelCycles(shape.rows, rows, vectors);
     if (int64_t rest = allVectors % vectors)
       cycles += panelCycles(shape.rows, rows, rest);
     // A panel that outgrows the cache is read from farther away by every tile.

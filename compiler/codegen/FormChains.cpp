@@ -121,7 +121,7 @@ private:
     int64_t steps = reductionLength(anchor);
     RegisterTileAttr tile = stage.getTileAttr();
     if (!tile)
-      return static_cast<double>(elements) * steps / lanes + elements / width * 8;
+      return elements * (static_cast<double>(steps) / lanes + 8.0 / width);
     if (isChannelwise(anchor))
       return cycles + vectors * steps * 0.7;
     ProductShape shape{elements / width, width, steps};

@@ -1,5 +1,7 @@
 #include "compiler/codegen/PackWeights.h"
 
+#include "compiler/lowering/WinogradPoints.h"
+
 namespace tcc {
 namespace {
 
@@ -19,18 +21,22 @@ HostTensor packPanels(const HostTensor &source, int64_t width) {
   return packed;
 }
 
-/// Evaluates the polynomial of three taps at Winograd's points, with the factors that keep the
-/// other two transforms in small integers.
+/// Evaluates the polynomial of three taps at Winograd's points. The divisions of the interpolation
+/// are done here too, where they cost nothing at run time.
 template <int Side>
 std::array<double, Side> transformTaps(double a, double b, double c) {
+  using namespace winograd;
+  auto at = [&](double point) { return a + point * (b + point * c); };
+  constexpr double innerScale = 0.5 / (innerSquared * (innerSquared - outerSquared));
+  constexpr double outerScale = 0.5 / (outerSquared * (outerSquared - innerSquared));
   if constexpr (Side == 4)
-    return {a, (a + b + c) / 2, (a - b + c) / 2, c};
+    return {a, at(1) / 2, at(-1) / 2, c};
   else
-    return {a / 4,
-            (a + b + c) * (-1.0 / 6),
-            (a - b + c) * (-1.0 / 6),
-            (a + 2 * b + 4 * c) * (1.0 / 24),
-            (a - 2 * b + 4 * c) * (1.0 / 24),
+    return {a * (1 / (innerSquared * outerSquared)),
+            at(inner) * innerScale,
+            at(-inner) * innerScale,
+            at(outer) * outerScale,
+            at(-outer) * outerScale,
             c};
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/lowering/Winograd.h"
 
+#include "compiler/lowering/WinogradPoints.h"
 #include "dialect/ConvOps.h"
 
 using namespace mlir;
@@ -7,34 +8,37 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
+using namespace winograd;
 using Scalars = LinalgBuilder::Scalars;
 
 Scalar addScaled(Scalar base, Scalar x, double factor) {
   return multiplyAdd(x, x.constant(factor), base);
 }
 
-// The interpolation points are 0, 1, -1 and infinity, and for m = 4 also 2 and -2. The weights'
-// transform, in PackWeights.cpp, uses the same order.
 Scalars inputTransform(ArrayRef<Scalar> d) {
   if (d.size() == 4)
     return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};
-  Scalar even1 = addScaled(d[4], d[2], -4), odd1 = addScaled(d[3], d[1], -4);
-  Scalar even2 = d[4] - d[2], odd2 = d[3] - d[1];
-  return {addScaled(even2, d[0] - d[2], 4),
-          even1 + odd1,
-          even1 - odd1,
-          addScaled(even2, odd2, 2),
-          addScaled(even2, odd2, -2),
-          addScaled(d[5] - d[3], odd2, -4)};
+  Scalar innerEven = addScaled(d[4], d[2], -outerSquared);
+  Scalar innerOdd = addScaled(d[3], d[1], -outerSquared);
+  Scalar outerEven = addScaled(d[4], d[2], -innerSquared);
+  Scalar outerOdd = addScaled(d[3], d[1], -innerSquared);
+  return {addScaled(outerEven, addScaled(d[2], d[0], -innerSquared), -outerSquared),
+          addScaled(innerEven, innerOdd, inner),
+          addScaled(innerEven, innerOdd, -inner),
+          addScaled(outerEven, outerOdd, outer),
+          addScaled(outerEven, outerOdd, -outer),
+          addScaled(addScaled(d[5], d[3], -innerSquared), outerOdd, -outerSquared)};
 }
 
 Scalars outputTransform(ArrayRef<Scalar> p) {
-  Scalar sum1 = p[1] + p[2], difference1 = p[1] - p[2];
+  Scalar innerEven = p[1] + p[2], innerOdd = p[1] - p[2];
   if (p.size() == 4)
-    return {p[0] + sum1, difference1 + p[3]};
-  Scalar sum2 = p[3] + p[4], difference2 = p[3] - p[4];
-  return {p[0] + sum1 + sum2, addScaled(difference1, difference2, 2), addScaled(sum1, sum2, 4),
-          addScaled(difference1, difference2, 8) + p[5]};
+    return {p[0] + innerEven, innerOdd + p[3]};
+  Scalar outerEven = p[3] + p[4], outerOdd = p[3] - p[4];
+  return {
+      p[0] + innerEven + outerEven, addScaled(innerOdd * inner, outerOdd, outer),
+      addScaled(innerEven * innerSquared, outerEven, outerSquared),
+      addScaled(addScaled(p[5], innerOdd, inner * innerSquared), outerOdd, outer * outerSquared)};
 }
 
 /// The view at each position of `dim`.

@@ -226,3 +226,15 @@ def test_math_is_accurate_over_its_whole_range(dtype, tmp_path):
         for got, wanted in zip(results, reference(compute, [x, y]), strict=True):
             smallest = 4 * torch.finfo(dtype).tiny
             torch.testing.assert_close(got, wanted, rtol=epsilon, atol=smallest, equal_nan=True)
+
+
+def test_casts_to_and_from_16_bit_floats_are_exact(tmp_path):
+    def compute(singles, doubles, halves, bfloats):
+        narrowed = [x.to(t) for x in (singles, doubles) for t in (torch.half, torch.bfloat16)]
+        return narrowed, halves.float(), bfloats.float()
+
+    patterns = torch.arange(-(2**15), 2**15).to(torch.int16)
+    halves, bfloats = patterns.view(torch.half), patterns.view(torch.bfloat16)
+    ties = torch.cat([(x[1:].double() + x[:-1].double()) / 2 for x in (halves, bfloats)])
+    doubles = torch.cat([ties, ties * (1 + 1e-12), ties * (1 - 1e-12)])
+    check(compute, [doubles.float(), doubles, halves, bfloats], tmp_path, tolerance=0)
