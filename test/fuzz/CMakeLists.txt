@@ -17,6 +17,7 @@ tcc_fuzz_target(ftz FileFuzzer.cpp tcc_io)
 tcc_fuzz_target(array FileFuzzer.cpp tcc_io)
 
 if(TCC_BUILD_COMPILER)
+  tcc_fuzz_target(pt2 Pt2Fuzzer.cpp tcc_import)
   tcc_fuzz_target(torchscript TorchScriptFuzzer.cpp tcc_import)
   tcc_fuzz_target(onnx OnnxFuzzer.cpp tcc_import)
 endif()

@@ -68,7 +68,7 @@ Object copyOf(const Call &call, const Object &view) {
   return copies;
 }
 
-const Tensor &assign(const Tensor &target, const Tensor &result) {
+Tensor assign(const Tensor &target, const Tensor &result) {
   if (result.sharesElementsWith(target))
     target.become(result);
   else

@@ -4,6 +4,7 @@ Run it once in an environment of each version, such as one from
 `micromamba create -p DIR -c conda-forge pytorch-cpu=2.4`. The tests import `Sample` from here.
 """
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -38,7 +39,8 @@ class Sample(nn.Module):
         maps, indices = nn.functional.max_pool2d(self.features(image), 2, return_indices=True)
         maps = nn.functional.interpolate(maps, scale_factor=2.0, mode="bilinear")
         rows = maps.flatten(2).transpose(1, 2)
-        with torch.no_grad():
+        # Version 2.4 fails to export this model with such a block.
+        with contextlib.nullcontext() if torch.__version__ < "2.5" else torch.no_grad():
             rows = rows * self.scale + self.offset
         rows = self.tied(self.first(rows + torch.tensor([1.0, 2.0, 3.0, 4.0])))
         rows[:, 0].clamp_(0, 0.5)

@@ -1,0 +1,33 @@
+"""Writes seeds/pt2: the graphs of a few op cases. Needs PYTHONPATH=test/e2e:python-scripts."""
+
+import json
+import tempfile
+import zipfile
+from pathlib import Path
+
+from cases import combine
+from harness import export
+from op_cases import GROUPS
+
+SEEDS = Path(__file__).parent / "seeds" / "pt2"
+UNREAD = {"module_call_graph", "stack_trace", "torch_fn", "from_node", "device", "requires_grad"}
+UNREAD |= {"storage_offset", "layout", "kind", "is_hop_single_tensor_return", "guards_code"}
+
+
+def without_unread(members):
+    return {key: value for key, value in members.items() if key not in UNREAD}
+
+
+def main():
+    SEEDS.mkdir(exist_ok=True)
+    for group in ("views", "indexing", "products", "windows", "resizing"):
+        with tempfile.TemporaryDirectory() as folder:
+            path = export(*combine(GROUPS[group][1::3]), Path(folder) / "seed.pt2")
+            with zipfile.ZipFile(path) as archive:
+                text = archive.read("seed/models/model.json")
+        program = json.loads(text, object_hook=without_unread)
+        (SEEDS / f"{group}.json").write_text(json.dumps(program, separators=(",", ":")))
+
+
+if __name__ == "__main__":
+    main()
