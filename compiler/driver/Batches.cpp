@@ -3,6 +3,8 @@
 #include "compiler/transforms/BatchIndependence.h"
 #include "dialect/Dialect.h"
 #include "dialect/HostTensor.h"
+#include "dialect/ShapeOps.h"
+#include "runtime/io/FileFormat.h"
 #include "runtime/support/Error.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -17,6 +19,7 @@ constexpr StringLiteral batchedAttr = "tcc.batched";
 /// Enough samples to read each weight once for several, and few enough to keep the workspace small.
 constexpr int64_t chunk = 8;
 constexpr int64_t otherChunk = 3;
+constexpr int64_t largeBatch = 1021;
 
 func::FuncOp mainOf(ModuleOp module) { return module.lookupSymbol<func::FuncOp>("main"); }
 
@@ -43,6 +46,34 @@ void markBatchedOutputs(func::FuncOp single, func::FuncOp several,
   }
 }
 
+/// What a function computes, whatever its shapes: its ops other than views, and its scalars.
+SmallVector<std::pair<OperationName, Attribute>> computationOf(func::FuncOp function) {
+  SmallVector<std::pair<OperationName, Attribute>> steps;
+  for (Operation &op : function.front())
+    if (auto constant = dyn_cast<ConstantOp>(op); constant ? rankOf(constant) == 0 : !isView(&op))
+      steps.emplace_back(op.getName(), constant ? constant.getValue() : Attribute());
+  return steps;
+}
+
+/// A script can branch on its batch, which two small batches would not reveal.
+void refuseBranchesOnBatch(func::FuncOp single, func::FuncOp several, const std::string &path,
+                           const CompileOptions &options) {
+  if (detectFormat(InputFile::open(path)) != FileFormat::TorchScript)
+    return;
+  ImportedModel large = importModel(*single.getContext(), path, options, largeBatch);
+  verifyBatchIndependence(several.front(), mainOf(*large.module).front(), large.batchedInputs);
+
+  // That proof needs more than one sample. A scalar that is not derived from the batch must agree.
+  auto one = computationOf(single), few = computationOf(several);
+  auto many = computationOf(mainOf(*large.module));
+  bool same = one.size() == few.size();
+  for (auto [a, b, c] : llvm::zip(one, few, many))
+    same &= a.first == b.first && (a.second == b.second || b.second != c.second);
+  if (!same)
+    throw Error("what the model computes depends on the size of the batch; fix the batch with "
+                "--input-shape");
+}
+
 } // namespace
 
 BatchedModel importBatches(MLIRContext &context, const std::string &path,
@@ -62,6 +93,7 @@ BatchedModel importBatches(MLIRContext &context, const std::string &path,
     markBatchedOutputs(main, function,
                        verifyBatchIndependence(mainOf(*other.module).front(), function.front(),
                                                single.batchedInputs));
+    refuseBranchesOnBatch(main, function, path, options);
     if (severalPlans) {
       function.setName("several");
       function->moveAfter(main);

@@ -159,13 +159,19 @@ def test_entangled_samples_are_refused_with_their_layer(case, tmp_path):
 
 
 class BranchOnBatch(nn.Module):
+    def __init__(self, smallest, largest):
+        super().__init__()
+        self.smallest, self.largest = smallest, largest
+
     def forward(self, x):
-        return x.relu() if x.size(0) > 4 else x.tanh()
+        return x * 2 if self.smallest <= x.size(0) and x.size(0) <= self.largest else x * 3
 
 
-def test_a_branch_on_the_batch_size_is_refused(tmp_path):
-    arguments = save_scripted(BranchOnBatch(), [torch.randn(2, 3)], tmp_path)
-    assert SIZE in tcc_error("compile", *arguments, "-o", tmp_path / "model.so")
+@pytest.mark.parametrize("limits", [(5, 10**6), (2, 10**6), (1, 16)])
+def test_a_script_that_branches_on_its_batch_is_refused(limits, tmp_path):
+    arguments = save_scripted(BranchOnBatch(*limits), (torch.randn(2, 4),), tmp_path)
+    message = tcc_error("compile", *arguments, "-o", tmp_path / "model.so")
+    assert SIZE in message
 
 
 def test_the_batch_must_be_the_first_extent_of_an_output(tmp_path):
