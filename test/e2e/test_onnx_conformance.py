@@ -14,9 +14,12 @@ from onnx import TensorProto, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from harness import AVX2, ROOT, VARIANTS, compile_library, tcc_error
-from onnx_models import describe, save, to_torch
+from onnx_models import check_with_runtime, describe, save, to_torch
 
 SAMPLE_SIZE = 60
+
+# Its expected mean counts what ceil_mode adds as padding, which PyTorch and ONNX Runtime do not.
+DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
 TYPES = {
     getattr(TensorProto, name)
@@ -179,6 +182,8 @@ def check_case(case, variant, folder):
         path = save(model, folder)
     if refusal:
         assert re.search(refusal[1], tcc_error("compile", path, "-o", folder / "model.so"))
+    elif case.name == DISPUTED:
+        check_with_runtime(path, inputs_of(case), variants=[variant])
     else:
         check_outputs(compile_library(path, *variant.flags)(*inputs), case)
 
@@ -204,6 +209,8 @@ def test_sampled_case(name, how, tmp_path):
 
 
 def outcome(case):
+    if case.name == DISPUTED:
+        return "Match ONNX Runtime instead"
     if refusal := reason_to_refuse(case):
         return f"Refused for {refusal[0]}"
     return "Pass with constant inputs" if inputs_to_fix(case) else "Pass as they are"
