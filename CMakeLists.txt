@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
+
+# The compiler's build needs clang 22 anyway, for the runtime core, and is tested with it.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT DEFINED CMAKE_TOOLCHAIN_FILE)
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-22 c++)
+endif()
+
 project(tcc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TCC_BUILD_COMPILER "Build the compiler, which needs LLVM and MLIR 22" ON)

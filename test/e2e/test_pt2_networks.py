@@ -111,7 +111,6 @@ def is_small(name):
     return parameters <= 12e6 and network.default_cfg["input_size"][1] <= 256
 
 
-@functools.cache
 def small_timm_models(seed):
     """Yields one model of up to 12 million parameters from each family, in random order."""
     import timm
@@ -125,12 +124,17 @@ def small_timm_models(seed):
         yield from itertools.islice(filter(is_small, names), 1)
 
 
+@functools.cache
+def timm_draws():
+    return list(itertools.islice(small_timm_models(seed=0), 40))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("draw", range(40))
 def test_timm(draw, tmp_path):
     import timm
 
-    name = next(small_timm_models(seed=0))
+    name = timm_draws()[draw]
     print(name)
     network = timm.create_model(name)
     x = torch.randn(1, *network.default_cfg["input_size"])
