@@ -65,7 +65,7 @@ def randomize_deep(network, x):
     return randomize(network, x)
 
 
-def build(name):
+def build(name, side=None):
     """The network, with weights that expose mistakes, and its inputs."""
     torch.manual_seed(0)
     own = {
@@ -81,5 +81,6 @@ def build(name):
         network = torchvision.models.get_model(name, weights_backbone=None)
     else:
         network = torchvision.models.get_model(name)
-    x = torch.randn(1, 100 if name == "dcgan_generator" else 3, SIDES[name], SIDES[name])
+    side = side or SIDES[name]
+    x = torch.randn(1, 100 if name == "dcgan_generator" else 3, side, side)
     return randomize_deep(network, x), (x,)

@@ -41,7 +41,9 @@ def test_networks(name, tmp_path):
 
 @pytest.mark.parametrize("name", with_sample("squeezenet1_1"))
 def test_networks_from_the_legacy_exporter(name, tmp_path):
-    check_export(*build(name), tmp_path, dynamo=False)
+    # This exporter refuses an adaptive pool that enlarges its input.
+    side = 224 if name in ("alexnet", "vgg11_bn") else None
+    check_export(*build(name, side), tmp_path, dynamo=False)
 
 
 def resampling(x, grid):
