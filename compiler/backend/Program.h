@@ -3,6 +3,7 @@
 #include "runtime/support/DType.h"
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,9 @@ struct Step {
   std::string failure;
   /// Index into `Plan::layers`. A layer may take several consecutive steps.
   int64_t layer = 0;
+  /// In a backward pass: the earlier steps of that pass whose results this one reads. The step
+  /// writes its last argument, and runs if that is a wanted gradient or a step that runs needs it.
+  std::vector<int64_t> needs;
 };
 
 /// A unit of the per-layer profile.
@@ -62,6 +66,24 @@ struct Plan {
   int64_t scratchBytes = 0;
 };
 
+/// A `tcc_training_array`.
+struct TrainingArray {
+  Port port;
+  int64_t role;
+  int64_t source = -1;
+  /// For a parameter or buffer: where its initial value lies among the weights.
+  int64_t initialOffset = -1;
+};
+
+/// What `--train` adds to a model.
+struct Training {
+  bool hasTrainingMode = false;
+  std::vector<TrainingArray> arrays;
+  /// Forward and then backward. `Address::Region::Input` stands for all of the arrays.
+  Plan plan;
+  int64_t forwardSteps = 0;
+};
+
 /// Everything about a compiled model apart from its kernels' code.
 struct Program {
   std::vector<Port> inputs;
@@ -72,6 +94,7 @@ struct Program {
   int64_t weightsBytes = 0;
   /// Writes the weights and frees them as it goes, so it can be called only once.
   std::function<void(llvm::raw_ostream &)> writeWeights;
+  std::optional<Training> training;
 };
 
 } // namespace tcc

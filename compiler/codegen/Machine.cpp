@@ -22,6 +22,9 @@ void forEachField(Machine &machine, Visit visit) {
   visit("vector_registers", machine.vectorRegisters);
   visit("fma", machine.hasFma);
   visit("masked_stores", machine.hasMaskedStores);
+  visit("int8_dot", machine.hasInt8Dot);
+  visit("bf16_dot", machine.hasBf16Dot);
+  visit("arm", machine.isArm);
   visit("l1_bytes", machine.l1Bytes);
   visit("l2_bytes", machine.l2Bytes);
 }

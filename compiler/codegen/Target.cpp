@@ -94,6 +94,8 @@ Target resolveTarget(const std::string &cpu, const std::string &tune) {
                                 : describeMachine(tune, featuresOf(tune, "--tune"));
   // Without the instruction, a fused multiply-add would be a call into libm.
   target.machine.hasFma = features.contains("fma");
+  target.machine.hasInt8Dot = features.contains(hasAvx512(features) ? "avx512vnni" : "avxvnni");
+  target.machine.hasBf16Dot = hasAvx512(features) && features.contains("avx512bf16");
   return target;
 }
 

@@ -12,6 +12,10 @@ struct Machine {
   bool hasFma = false;
   /// Whether a store of some of a vector's lanes is as cheap as a whole one.
   bool hasMaskedStores = false;
+  /// Whether one instruction adds four products of bytes, or two of bf16 values, to each lane.
+  bool hasInt8Dot = false;
+  bool hasBf16Dot = false;
+  bool isArm = false;
   int64_t l1Bytes = 32 << 10;
   int64_t l2Bytes = 512 << 10;
 };

@@ -12,6 +12,8 @@ struct BatchedModel {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::string> warnings;
+  /// With `--train`: the arrays of the function `@train`, which comes last.
+  std::optional<Training> training;
 };
 
 /// Imports a model. If it has a run-time batch, proves that its samples are independent, and with

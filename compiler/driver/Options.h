@@ -18,6 +18,8 @@ struct InputShape {
   std::optional<DType> dtype;
 };
 
+enum class Precision { F32, BF16, Int8 };
+
 struct CompileOptions {
   /// The symbol prefix; empty derives it from the output's name.
   std::string name;
@@ -27,12 +29,29 @@ struct CompileOptions {
   /// Whether `weights` may lack some of the model's tensors or hold others.
   bool partialWeights = false;
   std::string outputLayer;
+  /// One name, or several with commas between them.
   std::string cpu = "host";
+  /// Empty for this machine's.
+  std::string triple;
+  /// Whether the weights go into a file of their own, beside the library.
+  bool separateWeights = false;
   std::string tune;
   bool optimize = true;
   bool winograd = true;
   /// Whether the model counts the time spent in each layer.
   bool profile = false;
+
+  Precision precision = Precision::F32;
+  /// Files and folders of samples.
+  std::vector<std::string> calibration;
+  /// Patterns of the layers that stay in f32.
+  std::vector<std::string> keepFloat;
+
+  bool train = false;
+  /// The most samples in a training step of a model with a run-time batch.
+  int64_t trainingBatch = 32;
+  /// Patterns of the parameters that get no gradient.
+  std::vector<std::string> frozen;
 };
 
 } // namespace tcc

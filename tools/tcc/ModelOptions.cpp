@@ -72,7 +72,15 @@ OptionGroup codeOptions() {
   return {
       "Compiling a model file",
       {{"--name", "NAME", "the prefix of the C functions (default: from the output's name)"},
-       {"--cpu", "CPU", "host (default), x86-64-v2, x86-64-v3, x86-64-v4, or any LLVM name"},
+       {"--cpu", "LIST",
+        "host (default), x86-64-v2, x86-64-v3, x86-64-v4, or any LLVM name; with several, "
+        "comma-separated, the model chooses when it is loaded"},
+       {"--target", "TRIPLE", "compile for x86_64-linux-gnu or aarch64-linux-gnu"},
+       {"--separate-weights", "", "put the weights into a file of their own, beside the library"},
+       {"--precision", "TYPE", "f32 (default), bf16, or int8, which needs --calibration"},
+       {"--calibration", "INPUT", "typical samples: arrays, images or a folder of them", "",
+        /*repeatable=*/true},
+       {"--keep-float", "GLOB", "leave these layers in f32", "", /*repeatable=*/true},
        {"--tune", "CPU", "choose tiles for this processor, but use only the instructions of --cpu"},
        {"--no-winograd", "", "compute every convolution directly"},
        {"--profile", "", "count the time spent in each layer"},
@@ -101,6 +109,16 @@ CompileOptions readCompileOptions(const Arguments &arguments) {
       throw UsageError(std::string(option) + " needs --weights");
   options.outputLayer = arguments.value("--output-layer");
   options.cpu = arguments.value("--cpu", options.cpu);
+  options.triple = arguments.value("--target");
+  options.separateWeights = arguments.has("--separate-weights");
+  std::string precision = arguments.value("--precision", "f32");
+  if (precision != "f32" && precision != "bf16" && precision != "int8")
+    throw UsageError("--precision must be f32, bf16 or int8, not " + quote(precision));
+  options.precision = precision == "f32"    ? Precision::F32
+                      : precision == "bf16" ? Precision::BF16
+                                            : Precision::Int8;
+  options.calibration = arguments.values("--calibration");
+  options.keepFloat = arguments.values("--keep-float");
   options.tune = arguments.value("--tune");
   options.optimize = !arguments.has("-O0");
   options.winograd = !arguments.has("--no-winograd");

@@ -77,6 +77,76 @@ typedef struct tcc_model_info {
   const tcc_layer *layers;
 } tcc_model_info;
 
+/* What an array of a training step holds. */
+enum {
+  TCC_ROLE_INPUT = 0,
+  TCC_ROLE_OUTPUT = 1,
+  /* Always f32, in PyTorch's layout, and listed in the order of its parameters(). */
+  TCC_ROLE_PARAMETER = 2,
+  TCC_ROLE_BUFFER = 3,
+  /* No array, but another name of the parameter or buffer `source`. */
+  TCC_ROLE_ALIAS = 4,
+  /* Forward writes here the next value of the buffer `source`. */
+  TCC_ROLE_NEW_BUFFER = 5,
+  /* Backward reads it. Only a floating-point output has one. */
+  TCC_ROLE_OUTPUT_GRADIENT = 6,
+  /* Backward writes it. Only a floating-point input has one. */
+  TCC_ROLE_INPUT_GRADIENT = 7,
+  /* Backward adds to it. A parameter has none if it was frozen when compiling, or is unused. */
+  TCC_ROLE_PARAMETER_GRADIENT = 8,
+  /* One float for each parameter gradient, in their order, which multiplies what is added. */
+  TCC_ROLE_GRADIENT_SCALES = 9,
+  /* A tcc_training_settings. */
+  TCC_ROLE_SETTINGS = 10
+};
+
+typedef struct tcc_training_settings {
+  /* How many samples count, from the first. The others must have finite results, as copies of a
+     real sample do, and output gradients of zero. */
+  int64_t samples;
+  /* 1 for batch statistics, new running statistics and dropout; 0 for evaluation. */
+  int64_t training;
+  /* Decides dropout's masks. Use another for each step. */
+  int64_t seed;
+} tcc_training_settings;
+
+typedef struct tcc_training_array {
+  /* With batched, the shape and size are those of one sample, and the array holds `batch`. */
+  tcc_port port;
+  int64_t role;
+  /* The array that this one is the gradient, next value or alias of, or else -1. */
+  int64_t source;
+} tcc_training_array;
+
+typedef struct tcc_training_info {
+  /* The samples in each batched array; 1 if no array is batched. */
+  int64_t batch;
+  /* Whether the model was exported in training mode, so that the two modes differ. */
+  int64_t has_training_mode;
+  int64_t array_count;
+  const tcc_training_array *arrays;
+  /* Those of forward come first. Their time is always counted. */
+  int64_t layer_count;
+  int64_t forward_layer_count;
+  const tcc_layer *layers;
+} tcc_training_info;
+
+/* The bare training step of a model compiled with --train; tcc/module.h makes a module of it. Its
+   instances are served by the descriptor's destroy, last_error, threads and profile functions. */
+typedef struct tcc_training_descriptor {
+  const tcc_training_info *info;
+  tcc_status (*create)(const tcc_instance_options *options, tcc_instance **instance);
+  size_t (*workspace_bytes)(int32_t threads);
+  /* The value that a parameter or buffer was compiled with. Valid while the instance is. */
+  const void *(*initial_value)(const tcc_instance *instance, int64_t array);
+  /* Takes one pointer per array, and ignores those of gradients and aliases. Leaves in the
+     workspace what backward needs. */
+  tcc_status (*forward)(tcc_instance *instance, void *const *arrays);
+  /* Takes the arrays of the last forward, unchanged, and may be called more than once. It skips the
+     work for a gradient that is NULL; the input gradients must all be NULL, or none. */
+  tcc_status (*backward)(tcc_instance *instance, void *const *arrays);
+} tcc_training_descriptor;
+
 /* A model behind one pointer. Later releases only append fields, or else raise abi_version. */
 typedef struct tcc_model_descriptor {
   uint32_t abi_version;
@@ -92,6 +162,8 @@ typedef struct tcc_model_descriptor {
   int32_t (*threads)(const tcc_instance *instance);
   const tcc_layer_counters *(*profile)(const tcc_instance *instance);
   void (*reset_profile)(tcc_instance *instance);
+  /* NULL unless the model was compiled with --train. */
+  const tcc_training_descriptor *training;
 } tcc_model_descriptor;
 
 #ifdef __cplusplus
