@@ -15,9 +15,9 @@
 namespace tcc {
 namespace {
 
-int64_t mostOfAnyPlan(const Program &program, int64_t Plan::*bytes) {
+int64_t mostOfAnyPlan(llvm::ArrayRef<Plan> plans, int64_t Plan::*bytes) {
   int64_t most = 0;
-  for (const Plan &plan : program.plans)
+  for (const Plan &plan : plans)
     most = std::max(most, plan.*bytes);
   return llvm::alignTo(most, 64);
 }
@@ -33,9 +33,12 @@ void verify(const llvm::Module &kernels, const Program &program) {
   bool broken = llvm::verifyModule(kernels, &log);
   require(!broken, problems);
   require(!program.plans.empty() && program.plans.back().batch == 1, "no plan for a batch of one");
-  for (const Plan &plan : program.plans) {
-    for (const Step &step : plan.steps) {
-      require(step.layer >= 0 && step.layer < std::ssize(plan.layers), "a step has no layer");
+  for (const Plan *plan : allPlans(program)) {
+    for (const Step &step : plan->steps) {
+      require(step.layer >= 0 && step.layer < std::ssize(plan->layers), "a step has no layer");
+      require(!step.arguments.empty(), "a step has no arguments");
+      for (int64_t need : step.needs)
+        require(need >= 0 && need < &step - plan->steps.data(), "a step needs a later one");
       require(step.tasks >= 0 && step.tasks <= INT32_MAX, "a step has too many tasks");
       require(step.kernel.empty() ? step.arguments.size() == 1
                                   : kernels.getFunction(step.kernel) != nullptr,
@@ -51,11 +54,22 @@ bool EmittedModel::hasRuntimeBatch() const {
                       [](const Port &port) { return port.batched; });
 }
 
-int64_t EmittedModel::workspaceBytes() const {
-  return mostOfAnyPlan(program, &Plan::workspaceBytes);
+int64_t workspaceBytes(llvm::ArrayRef<Plan> plans) {
+  return mostOfAnyPlan(plans, &Plan::workspaceBytes);
 }
 
-int64_t EmittedModel::scratchBytes() const { return mostOfAnyPlan(program, &Plan::scratchBytes); }
+int64_t scratchBytes(llvm::ArrayRef<Plan> plans) {
+  return mostOfAnyPlan(plans, &Plan::scratchBytes);
+}
+
+std::vector<const Plan *> allPlans(const Program &program) {
+  std::vector<const Plan *> plans;
+  for (const Plan &plan : program.plans)
+    plans.push_back(&plan);
+  if (program.training)
+    plans.push_back(&program.training->plan);
+  return plans;
+}
 
 bool isNativeOutput(const std::string &output) {
   return llvm::is_contained({".so", ".o", ".a", ".ll", ".s"}, llvm::sys::path::extension(output));

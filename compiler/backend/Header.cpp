@@ -52,8 +52,15 @@ void writeSummary(llvm::raw_ostream &out, const EmittedModel &model,
   out << " *\n * Arrays are dense and row-major, in the model's own order, at any element-aligned "
          "address.\n"
       << " * Instances share " << formatBytes(model.program.weightsBytes)
-      << " of read-only weights. Each has a workspace of " << formatBytes(model.workspaceBytes())
-      << ",\n * and " << formatBytes(model.scratchBytes()) << " more per thread. */\n";
+      << " of read-only weights. Each has a workspace of "
+      << formatBytes(workspaceBytes(model.program.plans)) << ",\n * and "
+      << formatBytes(scratchBytes(model.program.plans)) << " more per thread.";
+  if (const std::optional<Training> &training = model.program.training)
+    out << "\n *\n * It also holds a training step for a batch of " << training->plan.batch
+        << ", with a workspace of " << formatBytes(workspaceBytes(training->plan))
+        << ".\n * Use that through tcc/module.h, or bare through " << model.options.name
+        << "_descriptor()->training.";
+  out << " */\n";
 }
 
 void writeSizes(llvm::raw_ostream &out, const EmittedModel &model,

@@ -143,8 +143,8 @@ void prepareKernels(llvm::Module &kernels, const EmittedModel &model) {
   kernels.setPICLevel(llvm::PICLevel::BigPIC);
 
   llvm::StringSet<> used;
-  for (const Plan &plan : model.program.plans)
-    for (const Step &step : plan.steps)
+  for (const Plan *plan : allPlans(model.program))
+    for (const Step &step : plan->steps)
       used.insert(step.kernel);
   for (llvm::GlobalObject &object : kernels.global_objects()) {
     if (object.isDeclaration())

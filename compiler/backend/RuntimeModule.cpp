@@ -74,14 +74,22 @@ GlobalVariable *defineWeights(llvm::Module &module) {
   return weights;
 }
 
-void defineProgram(llvm::Module &module, const EmittedModel &model) {
-  llvm::Constant *tables = buildTables(module, model, defineWeights(module));
-  auto *program = new GlobalVariable(module, tables->getType(), /*isConstant=*/true,
-                                     GlobalValue::InternalLinkage, tables);
-  GlobalVariable *declaration = module.getNamedGlobal("tccProgram");
-  program->takeName(declaration);
-  declaration->replaceAllUsesWith(program);
+void define(llvm::Module &module, llvm::StringRef name, llvm::Constant *value) {
+  auto *definition = new GlobalVariable(module, value->getType(), /*isConstant=*/true,
+                                        GlobalValue::InternalLinkage, value);
+  GlobalVariable *declaration = module.getNamedGlobal(name);
+  definition->takeName(declaration);
+  declaration->replaceAllUsesWith(definition);
   declaration->eraseFromParent();
+}
+
+void defineTables(llvm::Module &module, const EmittedModel &model) {
+  Tables tables = buildTables(module, model, defineWeights(module));
+  define(module, "tccProgram", tables.program);
+  if (tables.training)
+    return define(module, "tccTraining", tables.training);
+  GlobalVariable *descriptor = module.getNamedGlobal("tccTrainingDescriptor");
+  descriptor->replaceAllUsesWith(llvm::Constant::getNullValue(descriptor->getType()));
 }
 
 void defineNote(llvm::Module &module, const EmittedModel &model) {
@@ -112,7 +120,7 @@ std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
   module->setSourceFileName("runtime");
   nameEntryPoints(*module, model.options);
   defineRun(*module, model);
-  defineProgram(*module, model);
+  defineTables(*module, model);
   defineNote(*module, model);
   return module;
 }

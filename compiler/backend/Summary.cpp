@@ -1,10 +1,32 @@
 #include "compiler/backend/Summary.h"
 
+#include "runtime/storage/Shape.h"
 #include "runtime/support/JsonWriter.h"
+#include "tcc/model.h"
 
 #include <map>
 
 namespace tcc {
+namespace {
+
+void writeTraining(JsonWriter &json, const Training &training) {
+  int64_t parameters = 0, trained = 0, flops = 0;
+  for (const TrainingArray &array : training.arrays) {
+    parameters += array.role == TCC_ROLE_PARAMETER ? elementCount(array.port.shape) : 0;
+    trained += array.role == TCC_ROLE_PARAMETER_GRADIENT ? elementCount(array.port.shape) : 0;
+  }
+  for (const Layer &layer : training.plan.layers)
+    flops += layer.flops;
+  json.key("training").object([&] {
+    json.key("batch").value(training.plan.batch);
+    json.key("parameters").value(parameters);
+    json.key("trained_parameters").value(trained);
+    json.key("workspace_bytes").value(workspaceBytes(training.plan));
+    json.key("flops").value(flops);
+  });
+}
+
+} // namespace
 
 void writePorts(JsonWriter &json, std::string_view key, const std::vector<Port> &ports) {
   json.key(key).array([&] {
@@ -32,9 +54,11 @@ std::string generateSummary(const EmittedModel &model) {
     json.key("features").value(model.target.features);
     json.key("profile").value(model.options.profile);
     json.key("weights_bytes").value(model.program.weightsBytes);
-    json.key("workspace_bytes").value(model.workspaceBytes());
-    json.key("scratch_bytes").value(model.scratchBytes());
+    json.key("workspace_bytes").value(workspaceBytes(model.program.plans));
+    json.key("scratch_bytes").value(scratchBytes(model.program.plans));
     json.key("flops").value(flops);
+    if (model.program.training)
+      writeTraining(json, *model.program.training);
     writePorts(json, "inputs", model.program.inputs);
     writePorts(json, "outputs", model.program.outputs);
     json.key("ops").object([&] {

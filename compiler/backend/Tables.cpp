@@ -15,30 +15,73 @@ using llvm::Constant;
 
 class TableBuilder {
 public:
-  TableBuilder(llvm::Module &module, const EmittedModel &model)
-      : module(module), context(module.getContext()), model(model), program(model.program) {}
+  TableBuilder(llvm::Module &module, const EmittedModel &model, Constant *weights)
+      : module(module), context(module.getContext()), model(model), program(model.program),
+        weights(weights) {}
 
-  Constant *build(Constant *weights) {
-    std::vector<Constant *> layers, plans, features = cpuChecks();
-    for (const Plan &plan : program.plans) {
-      int64_t firstLayer = layers.size();
-      if (model.options.profile)
-        for (const Layer &layer : plan.layers)
-          layers.push_back(record<tcc_layer>(string(layer.name), string(layer.op),
-                                             string(layer.schedule), plan.batch, layer.flops));
-      Constant *steps = array(plan.steps, [&](const Step &s) { return step(s, firstLayer); });
-      plans.push_back(record<TccPlan>(plan.batch, plan.steps.size(), steps));
-    }
+  Constant *inference() {
     Constant *inputs = ports(program.inputs), *outputs = ports(program.outputs);
-    Constant *name = string(model.options.name), *cpu = string(model.target.cpu);
-    Constant *layerTable = array(layers), *planTable = array(plans);
-    return record<TccProgram>(name, cpu, program.inputs.size(), inputs, program.outputs.size(),
-                              outputs, model.hasRuntimeBatch(), program.weightsBytes, layers.size(),
-                              layerTable, weights, model.workspaceBytes(), model.scratchBytes(),
-                              plans.size(), planTable, features.size(), array(features));
+    std::vector<Constant *> layers;
+    if (model.options.profile)
+      layers = layersOf(program.plans);
+    return programOf(program.plans,
+                     info(program.inputs.size(), inputs, program.outputs.size(), outputs, layers));
+  }
+
+  Constant *training() {
+    if (!program.training)
+      return nullptr;
+    const Training &step = *program.training;
+    Constant *arrays = array(step.arrays, [&](const TrainingArray &item) {
+      return record<tcc_training_array>(port(item.port), item.role, item.source);
+    });
+    Constant *offsets =
+        array(step.arrays, [&](const TrainingArray &item) { return field(item.initialOffset); });
+    std::vector<Constant *> layers = layersOf(step.plan);
+    int64_t forwardLayers = step.forwardSteps < std::ssize(step.plan.steps)
+                                ? step.plan.steps[step.forwardSteps].layer
+                                : std::ssize(layers);
+    Constant *description =
+        record<tcc_training_info>(step.plan.batch, step.hasTrainingMode, step.arrays.size(), arrays,
+                                  layers.size(), forwardLayers, array(layers));
+    Constant *tables = programOf(step.plan, info(step.arrays.size(), null(), 0, null(), layers));
+    return record<TccTraining>(description, tables, step.forwardSteps, offsets);
   }
 
 private:
+  std::vector<Constant *> layersOf(llvm::ArrayRef<Plan> plans) {
+    std::vector<Constant *> layers;
+    for (const Plan &plan : plans) {
+      for (const Layer &layer : plan.layers) {
+        Constant *name = string(layer.name), *op = string(layer.op);
+        layers.push_back(
+            record<tcc_layer>(name, op, string(layer.schedule), plan.batch, layer.flops));
+      }
+    }
+    return layers;
+  }
+
+  Constant *info(size_t inputCount, Constant *inputs, size_t outputCount, Constant *outputs,
+                 llvm::ArrayRef<Constant *> layers) {
+    Constant *name = string(model.options.name), *cpu = string(model.target.cpu);
+    return record<tcc_model_info>(name, cpu, inputCount, inputs, outputCount, outputs,
+                                  model.hasRuntimeBatch(), program.weightsBytes, layers.size(),
+                                  array(layers));
+  }
+
+  Constant *programOf(llvm::ArrayRef<Plan> plans, Constant *description) {
+    std::vector<Constant *> planRecords, features = cpuChecks();
+    int64_t firstLayer = 0;
+    for (const Plan &plan : plans) {
+      Constant *steps = array(plan.steps, [&](const Step &s) { return step(s, firstLayer); });
+      planRecords.push_back(record<TccPlan>(plan.batch, plan.steps.size(), steps));
+      firstLayer += plan.layers.size();
+    }
+    Constant *planTable = array(planRecords);
+    return record<TccProgram>(description, weights, workspaceBytes(plans), scratchBytes(plans),
+                              plans.size(), planTable, features.size(), array(features));
+  }
+
   Constant *field(Constant *pointer) { return pointer; }
   Constant *field(std::integral auto number) {
     return llvm::ConstantInt::getSigned(llvm::Type::getInt64Ty(context), number);
@@ -46,8 +89,10 @@ private:
 
   template <typename Struct, typename... Fields>
   Constant *record(Fields... fields) {
-    static_assert(sizeof(Struct) == 8 * sizeof...(Fields), "the fields must match the struct");
-    return llvm::ConstantStruct::getAnon({field(fields)...});
+    Constant *value = llvm::ConstantStruct::getAnon({field(fields)...});
+    if (module.getDataLayout().getTypeAllocSize(value->getType()) != sizeof(Struct))
+      llvm::reportFatalInternalError("a table's fields do not match its struct");
+    return value;
   }
 
   Constant *null() { return llvm::ConstantPointerNull::get(llvm::PointerType::get(context, 0)); }
@@ -77,13 +122,18 @@ private:
     return array(llvm::to_vector(llvm::map_range(items, convert)));
   }
 
+  Constant *numbers(const std::vector<int64_t> &list) {
+    return array(list, [&](int64_t number) { return field(number); });
+  }
+
+  Constant *port(const Port &port) {
+    Constant *shape = numbers(port.shape);
+    return record<tcc_port>(string(port.name), static_cast<int64_t>(port.dtype), port.shape.size(),
+                            shape, port.batched, byteCount(port.dtype, elementCount(port.shape)));
+  }
+
   Constant *ports(const std::vector<Port> &list) {
-    return array(list, [&](const Port &port) {
-      Constant *shape = array(port.shape, [&](int64_t extent) { return field(extent); });
-      return record<tcc_port>(string(port.name), static_cast<int64_t>(port.dtype),
-                              port.shape.size(), shape, port.batched,
-                              byteCount(port.dtype, elementCount(port.shape)));
-    });
+    return array(list, [&](const Port &item) { return port(item); });
   }
 
   int64_t base(const Address &address) const {
@@ -112,10 +162,11 @@ private:
     Constant *arguments = array(step.arguments, [&](const Address &address) {
       return record<TccArgument>(base(address), address.byteOffset);
     });
+    Constant *needs = numbers(step.needs);
     bool isCheck = step.kernel.empty();
-    return record<TccStep>(isCheck ? null() : kernel(step.kernel), step.tasks,
-                           step.arguments.size(), arguments,
-                           isCheck ? string(step.failure) : null(), firstLayer + step.layer);
+    return record<TccStep>(
+        isCheck ? null() : kernel(step.kernel), step.tasks, step.arguments.size(), arguments,
+        isCheck ? string(step.failure) : null(), firstLayer + step.layer, step.needs.size(), needs);
   }
 
   std::vector<Constant *> cpuChecks() {
@@ -138,13 +189,15 @@ private:
   llvm::LLVMContext &context;
   const EmittedModel &model;
   const Program &program;
+  Constant *weights;
   llvm::DenseMap<Constant *, Constant *> globals;
 };
 
 } // namespace
 
-Constant *buildTables(llvm::Module &module, const EmittedModel &model, Constant *weights) {
-  return TableBuilder(module, model).build(weights);
+Tables buildTables(llvm::Module &module, const EmittedModel &model, Constant *weights) {
+  TableBuilder builder(module, model, weights);
+  return {builder.inference(), builder.training()};
 }
 
 } // namespace tcc

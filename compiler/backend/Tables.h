@@ -8,9 +8,14 @@ class Constant;
 
 namespace tcc {
 
-/// Adds the tables of runtime/core/Tables.h to `module`, and returns the value of the `TccProgram`.
-/// Kernels are declared under their private symbols.
-llvm::Constant *buildTables(llvm::Module &module, const EmittedModel &model,
-                            llvm::Constant *weights);
+/// The values of the structs of runtime/core/Tables.h.
+struct Tables {
+  llvm::Constant *program;
+  /// Null without a training step.
+  llvm::Constant *training;
+};
+
+/// Adds what they point to to `module`. Kernels are declared under their private symbols.
+Tables buildTables(llvm::Module &module, const EmittedModel &model, llvm::Constant *weights);
 
 } // namespace tcc

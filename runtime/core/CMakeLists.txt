@@ -1,5 +1,6 @@
 # Models get the core as bitcode (see compiler/backend). This library is for its tests and lint.
-add_library(tcc_core STATIC Cpu.c Entry.c Instance.c Pool.c Run.c Signal.c)
+add_library(tcc_core STATIC Cpu.c Entry.c Instance.c Pool.c Run.c Signal.c Training.c
+                            TrainingEntry.c)
 target_compile_definitions(tcc_core PRIVATE _GNU_SOURCE)
 find_package(Threads REQUIRED)
 target_link_libraries(tcc_core PUBLIC Threads::Threads)

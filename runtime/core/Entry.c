@@ -3,6 +3,7 @@
 #include "runtime/core/Instance.h"
 
 extern const TccProgram tccProgram;
+extern const tcc_training_descriptor tccTrainingDescriptor;
 
 // The descriptor points to no exported function, which a model of the same name could interpose.
 static tcc_status create(const tcc_instance_options *options, tcc_instance **instance) {
@@ -46,6 +47,7 @@ const tcc_model_descriptor *model_descriptor(void) {
       .threads = tccThreads,
       .profile = tccProfile,
       .reset_profile = tccResetProfile,
+      .training = &tccTrainingDescriptor,
   };
   return &descriptor;
 }

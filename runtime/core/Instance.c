@@ -163,6 +163,7 @@ void tccDestroy(tcc_instance *instance) {
   free(instance->bases);
   free(instance->arguments);
   free(instance->counters);
+  free(instance->selected);
   free(instance);
 }
 

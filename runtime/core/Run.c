@@ -69,14 +69,21 @@ static const char *runStep(tcc_instance *instance, const TccStep *step) {
   return NULL;
 }
 
-static const char *runPlan(tcc_instance *instance, const TccPlan *plan) {
+static int64_t nextStep(const TccPlan *plan, const bool *selected, int64_t from) {
+  while (selected && from < plan->stepCount && !selected[from])
+    ++from;
+  return from;
+}
+
+static const char *runSteps(tcc_instance *instance, const TccPlan *plan, const bool *selected) {
   int64_t start = instance->counters ? tccNowNs() : 0;
-  for (int64_t i = 0; i < plan->stepCount; ++i) {
+  for (int64_t i = nextStep(plan, selected, 0); i < plan->stepCount;) {
     const TccStep *step = &plan->steps[i];
     const char *failure = runStep(instance, step);
     if (failure)
       return failure;
-    if (!instance->counters || (i + 1 < plan->stepCount && step[1].layer == step->layer))
+    i = nextStep(plan, selected, i + 1);
+    if (!instance->counters || (i < plan->stepCount && plan->steps[i].layer == step->layer))
       continue;
     int64_t end = tccNowNs();
     tcc_layer_counters *counters = &instance->counters[step->layer];
@@ -87,6 +94,13 @@ static const char *runPlan(tcc_instance *instance, const TccPlan *plan) {
     start = end;
   }
   return NULL;
+}
+
+const char *tccRunPlan(tcc_instance *instance, const TccPlan *plan, const bool *selected) {
+  uint32_t floatMode = tccEnterFloatMode();
+  const char *failure = runSteps(instance, plan, selected);
+  tccLeaveFloatMode(floatMode);
+  return failure;
 }
 
 /// Covers the samples with the largest plans that fit.
@@ -101,31 +115,40 @@ static const char *runSamples(tcc_instance *instance, const Call *call) {
       instance->bases[TccBaseFirstPort + i] =
           array && port->batched ? array + done * port->bytes : array;
     }
-    const char *failure = runPlan(instance, plan);
+    const char *failure = tccRunPlan(instance, plan, NULL);
     if (failure)
       return failure;
   }
   return NULL;
 }
 
-tcc_status tccRun(const TccProgram *program, tcc_instance *instance, int64_t batch,
-                  const void *const *inputs, void *const *outputs) {
+tcc_status tccBeginCall(const TccProgram *program, tcc_instance *instance) {
   if (!instance)
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT, "the instance is NULL");
   if (instance->program != program)
-    return tccFail(instance, TCC_ERROR_INVALID_ARGUMENT, "the instance belongs to another model");
-  Call call = {&program->info, batch, inputs, outputs};
-  const char *problem = findProblem(&call);
-  if (problem)
-    return tccFail(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
+    return tccFail(
+        instance, TCC_ERROR_INVALID_ARGUMENT,
+        "the instance belongs to another model; training and inference each need their own");
   if (atomic_exchange(&instance->running, true))
     return tccFail(instance, TCC_ERROR_BUSY,
                    "the instance is serving another call; give each thread its own instance");
-
   tccPoolAdopt(instance->pool);
-  uint32_t floatMode = tccEnterFloatMode();
-  const char *failure = runSamples(instance, &call);
-  tccLeaveFloatMode(floatMode);
+  return TCC_OK;
+}
+
+tcc_status tccEndCall(tcc_instance *instance, tcc_status status, const char *failure) {
   atomic_store_explicit(&instance->running, false, memory_order_release);
-  return failure ? tccFail(instance, TCC_ERROR_INVALID_VALUE, failure) : TCC_OK;
+  return failure ? tccFail(instance, status, failure) : TCC_OK;
+}
+
+tcc_status tccRun(const TccProgram *program, tcc_instance *instance, int64_t batch,
+                  const void *const *inputs, void *const *outputs) {
+  tcc_status status = tccBeginCall(program, instance);
+  if (status)
+    return status;
+  Call call = {&program->info, batch, inputs, outputs};
+  const char *problem = findProblem(&call);
+  if (problem)
+    return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
+  return tccEndCall(instance, TCC_ERROR_INVALID_VALUE, runSamples(instance, &call));
 }

@@ -23,6 +23,9 @@ typedef struct TccStep {
   const char *failure;
   /// Index into `tcc_model_info::layers`.
   int64_t layer;
+  /// In a backward pass: the earlier steps of the plan whose results this one reads.
+  int64_t needCount;
+  const int64_t *needs;
 } TccStep;
 
 typedef struct TccPlan {
@@ -56,3 +59,12 @@ typedef struct TccProgram {
   int64_t featureCount;
   const TccCpuFeature *features;
 } TccProgram;
+
+typedef struct TccTraining {
+  tcc_training_info info;
+  /// Its inputs stand for the arrays, and its one plan is forward and then backward.
+  TccProgram program;
+  int64_t forwardSteps;
+  /// For each array: where its initial value lies among the weights, or -1.
+  const int64_t *initialOffsets;
+} TccTraining;

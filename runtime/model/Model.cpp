@@ -66,7 +66,7 @@ std::string describePort(const tcc_port &port) {
   return std::string(dtypeName(dtypeOf(port))) + " " + formatPortShape(shapeOf(port), port.batched);
 }
 
-Model Model::open(const std::string &path, const tcc_instance_options *options) {
+ModelLibrary ModelLibrary::load(const std::string &path) {
   ModelNote note = readModelNote(InputFile::open(path));
   if (note.container != ModelNote::Container::SharedLibrary)
     throw FileError(path, "it can be linked into a program, but not loaded; compile the model to a "
@@ -82,19 +82,32 @@ Model Model::open(const std::string &path, const tcc_instance_options *options) 
       reinterpret_cast<const tcc_model_descriptor *(*)()>(dlsym(handle, symbol.c_str()));
   if (!describe)
     throw FileError(path, "it does not export " + quote(symbol) + "; compile the model again");
-  Model model = inFile(path, [&] { return Model(*describe(), options); });
-  model.library = std::move(library);
-  return model;
+  return {inFile(path, [&] { return of(*describe()); }).descriptor, std::move(library)};
 }
 
-Model::Model(const tcc_model_descriptor &descriptor, const tcc_instance_options *options)
-    : descriptor(&descriptor) {
-  if (descriptor.abi_version != TCC_MODEL_ABI_VERSION || descriptor.size < sizeof descriptor)
+ModelLibrary ModelLibrary::of(const tcc_model_descriptor &descriptor) {
+  if (descriptor.abi_version != TCC_MODEL_ABI_VERSION ||
+      descriptor.size < offsetof(tcc_model_descriptor, training))
     throw Failure(TCC_ERROR_VERSION, "the model is from another version of tcc; compile it again");
+  return {&descriptor, nullptr};
+}
+
+const tcc_training_descriptor *ModelLibrary::training() const {
+  return descriptor->size > offsetof(tcc_model_descriptor, training) ? descriptor->training
+                                                                     : nullptr;
+}
+
+Model Model::open(const std::string &path, const tcc_instance_options *options) {
+  ModelLibrary library = ModelLibrary::load(path);
+  return inFile(path, [&] { return Model(library, options); });
+}
+
+Model::Model(const ModelLibrary &library, const tcc_instance_options *options)
+    : handle(library.handle), descriptor(library.descriptor) {
   tcc_instance *created = nullptr;
-  if (tcc_status status = descriptor.create(options, &created))
-    throw Failure(status, printable(descriptor.last_error(nullptr)));
-  instance = {created, descriptor.destroy};
+  if (tcc_status status = descriptor->create(options, &created))
+    throw Failure(status, printable(descriptor->last_error(nullptr)));
+  instance = {created, descriptor->destroy};
 }
 
 void Model::checkInput(size_t index, DType dtype, const Extents &shape) const {

@@ -13,11 +13,27 @@ inline DType dtypeOf(const tcc_port &port) { return static_cast<DType>(port.dtyp
 /// "f32 Nx3x224x224".
 std::string describePort(const tcc_port &port);
 
+/// A compiled model without an instance. Failures throw `Error`.
+struct ModelLibrary {
+  static ModelLibrary load(const std::string &path);
+  /// For a model that is linked into the program.
+  static ModelLibrary of(const tcc_model_descriptor &descriptor);
+
+  /// Null unless the model was compiled with --train.
+  const tcc_training_descriptor *training() const;
+
+  const tcc_model_descriptor *descriptor;
+  /// Keeps the code loaded, so it must outlive every instance.
+  std::shared_ptr<void> handle;
+};
+
 /// A compiled model with one instance. Failures throw `Error`.
 class Model {
 public:
   static Model open(const std::string &path, const tcc_instance_options *options);
-  Model(const tcc_model_descriptor &descriptor, const tcc_instance_options *options);
+  Model(const ModelLibrary &library, const tcc_instance_options *options);
+  Model(const tcc_model_descriptor &descriptor, const tcc_instance_options *options)
+      : Model(ModelLibrary::of(descriptor), options) {}
 
   const tcc_model_info &info() const { return *descriptor->info; }
   std::span<const tcc_port> inputs() const { return {info().inputs, size_t(info().input_count)}; }
@@ -46,7 +62,7 @@ public:
 
 private:
   /// Declared first, so that the code is unloaded last.
-  std::shared_ptr<void> library;
+  std::shared_ptr<void> handle;
   const tcc_model_descriptor *descriptor;
   std::unique_ptr<tcc_instance, void (*)(tcc_instance *)> instance = {nullptr, nullptr};
 };

@@ -100,6 +100,26 @@ std::vector<Port> readPorts(const Json &list) {
   return ports;
 }
 
+std::string trainingText(const Json *training) {
+  if (!training)
+    return "none";
+  const Json &facts = *training;
+  return "batch " + std::to_string(facts["batch"].asInt()) + ", " +
+         std::to_string(facts["trained_parameters"].asInt()) + " of " +
+         countOf(facts["parameters"].asInt(), "parameter") + ", " +
+         formatBytes(facts["workspace_bytes"].asInt()) + " of workspace";
+}
+
+void writeTraining(JsonWriter &json, const Json *training) {
+  json.key("training");
+  if (!training)
+    return json.null();
+  json.object([&] {
+    for (const auto &[key, number] : training->asObject())
+      json.key(key).value(number.asInt());
+  });
+}
+
 std::string describeLibrary(const InputFile &file, bool asJson) {
   ModelNote note = readModelNote(file);
   Json facts = Json::parse(note.summary);
@@ -117,6 +137,7 @@ std::string describeLibrary(const InputFile &file, bool asJson) {
                  {"GFLOP", fixed(facts["flops"].asNumber() / 1e9, 3)}};
     for (const ByteCount &size : sizes)
       rows.push_back({size.label, formatBytes(facts[size.key].asInt())});
+    rows.push_back({"training step", trainingText(facts.find("training"))});
     return printable(file.name()) + ": compiled model (" + summary.format + ")\n" +
            formatTable(rows, "ll", "  ") + graphText(summary);
   }
@@ -131,6 +152,7 @@ std::string describeLibrary(const InputFile &file, bool asJson) {
     json.key("flops").value(facts["flops"].asInt());
     for (const ByteCount &size : sizes)
       json.key(size.key).value(facts[size.key].asInt());
+    writeTraining(json, facts.find("training"));
   });
   return json.take() + "\n";
 }

@@ -30,6 +30,8 @@ typedef struct tcc_instance_options {
   /* With this the instance starts no threads, and count never exceeds threads. */
   tcc_parallel_for parallel_for;
   void *parallel_for_context;
+  /* For a model with separate weights: their file, if it is not beside the library or program. */
+  const char *weights_path;
 } tcc_instance_options;
 
 /* An input or output. */

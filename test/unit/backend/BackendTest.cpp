@@ -1,5 +1,6 @@
 #include "compiler/backend/Backend.h"
 #include "compiler/backend/Names.h"
+#include "runtime/model/Model.h"
 #include "runtime/model/ModelNote.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/TemporaryFolder.h"
@@ -50,6 +51,8 @@ protected:
       program.plans.push_back({batch,
                                {{"rows", batch, {{Input}, {Weights, 0, weightsOffset}, {Output}}}},
                                {{"scale", "mul", "rows", 16 * batch}}});
+    if (train)
+      program.training = trainingStep();
     program.weightsBytes = weightsOffset + 64;
     program.writeWeights = [&](llvm::raw_ostream &out) {
       std::string block(1 << 20, 0);
@@ -61,6 +64,26 @@ protected:
     std::string path = folder.pathOf(file);
     emitModel(std::move(kernels), program, resolveTarget(cpu, ""), {"scale", path, true, profile});
     return path;
+  }
+
+  /// y = x * w, whose backward pass takes two steps: dx = dy * w * w.
+  Training trainingStep() const {
+    using enum Address::Region;
+    Port row = {"row", DType::F32, {1, 16}, true};
+    Address w = {Input, 2};
+    return {true,
+            {{row, TCC_ROLE_INPUT},
+             {row, TCC_ROLE_OUTPUT},
+             {{"w", DType::F32, {16}}, TCC_ROLE_PARAMETER, -1, weightsOffset},
+             {row, TCC_ROLE_OUTPUT_GRADIENT, 1},
+             {row, TCC_ROLE_INPUT_GRADIENT, 0}},
+            {2,
+             {{"rows", 2, {{Input, 0}, w, {Input, 1}}},
+              {"rows", 2, {{Input, 3}, w, {Workspace}}, "", 1},
+              {"rows", 2, {{Workspace}, w, {Input, 4}}, "", 1, {1}}},
+             {{"scale", "mul"}, {"scale", "mul backward"}},
+             128},
+            1};
   }
 
   static std::string contentOf(const std::string &path) {
@@ -99,6 +122,7 @@ protected:
   std::string cpu = "host";
   int64_t weightsOffset = 128;
   bool profile = false;
+  bool train = false;
 };
 
 TEST_F(Backend, ALibraryRunsOnAnyBatch) {
@@ -161,6 +185,34 @@ TEST_F(Backend, AProfileCountsEachPlansLayers) {
   EXPECT_EQ(tcc_model_profile(model.get())[1].calls, 2);
   tcc_model_reset_profile(model.get());
   EXPECT_EQ(tcc_model_profile(model.get())[1].calls, 0);
+}
+
+TEST_F(Backend, OnlyAModelForTrainingHoldsItsStep) {
+  std::string plain = emit("plain.so");
+  EXPECT_EQ(ModelLibrary::load(plain).training(), nullptr);
+  EXPECT_THAT(contentOf(plain), testing::Not(HasSubstr("backward")));
+
+  train = true;
+  ModelLibrary library = ModelLibrary::load(emit("a.so"));
+  const tcc_training_descriptor &step = *library.training();
+  EXPECT_EQ(step.info->batch, 2);
+  EXPECT_EQ(step.info->forward_layer_count, 1);
+  EXPECT_EQ(step.info->arrays[3].source, 1);
+  EXPECT_EQ(step.workspace_bytes(1), library.descriptor->workspace_bytes(1) + 128);
+  EXPECT_THAT(contentOf(folder.pathOf("a.h")), HasSubstr("training step for a batch of 2"));
+
+  tcc_instance *instance = nullptr;
+  ASSERT_EQ(step.create(nullptr, &instance), TCC_OK);
+  std::vector<float> x(32, 2), y(32), dy(32, 5), dx(32);
+  void *arrays[] = {x.data(), y.data(), const_cast<void *>(step.initial_value(instance, 2)),
+                    dy.data(), dx.data()};
+  EXPECT_EQ(step.forward(instance, arrays), TCC_OK);
+  EXPECT_EQ(step.backward(instance, arrays), TCC_OK);
+  EXPECT_THAT(y, testing::Each(6));
+  EXPECT_THAT(dx, testing::Each(45));
+  EXPECT_EQ(library.descriptor->profile(instance)[1].calls, 1);
+  EXPECT_EQ(library.descriptor->run(instance, 1, arrays, arrays + 1), TCC_ERROR_INVALID_ARGUMENT);
+  library.descriptor->destroy(instance);
 }
 
 TEST_F(Backend, EveryContainerIsReproducibleAndCarriesItsNote) {

@@ -4,4 +4,5 @@ extern "C" {
 #include "runtime/core/Cpu.h"
 #include "runtime/core/Instance.h"
 #include "runtime/core/Pool.h"
+#include "runtime/core/Training.h"
 }
