@@ -10,7 +10,9 @@ add_library(
   Flatten.cpp
   Ftz.cpp
   LazyStorage.cpp
+  ModelRewriting.cpp
   Npy.cpp
+  OnnxRewriting.cpp
   OrderedJobs.cpp
   Pickle.cpp
   PickleReader.cpp
@@ -22,6 +24,7 @@ add_library(
   TensorOutput.cpp
   TorchLegacy.cpp
   TorchPickle.cpp
+  TorchRewriting.cpp
   TorchWriter.cpp
   WeightMatching.cpp
   ZipArchive.cpp

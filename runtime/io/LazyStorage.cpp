@@ -24,6 +24,8 @@ LazyStorage::Ptr LazyStorage::inZip(const ZipArchive &archive, const ZipArchive:
                                     uint64_t offset, int64_t byteSize, bool bigEndian) {
   constexpr auto content = limits::Content::Tensor;
   Ptr storage = encoded(archive.file(), byteSize, nullptr, bigEndian);
+  if (!bigEndian && entry.size == byteSize)
+    storage->zipPath = {entry.name};
   // The copy of the archive keeps its entry alive.
   if (!entry.compressed) {
     storage->locate = [=, &entry] { return archive.open(entry, content).slice(offset, byteSize); };

@@ -43,6 +43,10 @@ public:
   bool hasRandomAccess() const { return locate != nullptr; }
   StoragePtr loadPart(DType type, int64_t first, int64_t count);
 
+  /// If the storage is all of a little-endian zip entry: that entry's name, after the names of any
+  /// entries that hold its archive.
+  std::vector<std::string> zipPath;
+
 private:
   const InputFile &range();
   StoragePtr makeStorage(DType type, Bytes bytes) const;

@@ -68,7 +68,11 @@ private:
     const FileFormat format = detectFormat(file);
     if (format != FileFormat::TorchZip && format != FileFormat::TorchLegacy)
       throw Error("the zip entry " + quote(entry.name) + " is not a torch.save file");
-    return TensorFile::open(file);
+    TensorFile saved = TensorFile::open(file);
+    for (const TensorEntry &tensor : saved.tensors())
+      if (tensor.storage && tensor.storage->zipPath.size() == 1)
+        tensor.storage->zipPath.insert(tensor.storage->zipPath.begin(), entry.name);
+    return saved;
   }
 
   std::optional<TensorEntry> describePayload(const std::string &folder, const Json &payload) {

@@ -1,0 +1,85 @@
+// New weights go into the records that held the old ones, so graph, code and pickles stay as they
+// are, whichever version of PyTorch wrote them.
+#include "runtime/io/LazyStorage.h"
+#include "runtime/io/ModelRewriting.h"
+#include "runtime/io/ZipWriter.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/TemporaryFolder.h"
+#include "runtime/support/Text.h"
+
+#include <map>
+
+namespace tcc {
+namespace {
+
+struct Replacement {
+  const TensorEntry *old;
+  const TensorEntry *weight;
+};
+using Replacements = std::vector<Replacement>;
+
+/// The storage that all of `replacements` view, with their new values.
+Bytes patchStorage(const Replacements &replacements) {
+  const StoragePtr storage = replacements[0].old->load().storage();
+  for (const auto &[old, weight] : replacements) {
+    const Tensor values = weight->load().contiguous();
+    Tensor(storage, old->layout).write(values.dtype(), values.data());
+  }
+  return storage->bytes();
+}
+
+/// `depth` counts the archives around this one.
+void rewriteArchive(const ZipArchive &archive, const Replacements &replacements, size_t depth,
+                    const std::string &path) {
+  std::map<std::string, Replacements> byRecord;
+  for (const Replacement &replacement : replacements)
+    byRecord[replacement.old->storage->zipPath.at(depth)].push_back(replacement);
+
+  OutputFile file(path);
+  TensorOutput output(file, 0, nullptr);
+  ZipWriter zip(output);
+  for (const std::string &name : archive.names()) {
+    const ZipArchive::Entry &entry = archive.at(name);
+    const Replacements &inside = byRecord[name];
+    Bytes content;
+    if (!inside.empty() && inside[0].old->storage->zipPath.size() == depth + 1) {
+      content = patchStorage(inside);
+    } else if (const InputFile record = archive.open(entry, limits::Content::Tensor);
+               inside.empty()) {
+      content = record.loadAll();
+    } else {
+      const TemporaryFolder folder;
+      rewriteArchive(ZipArchive(record), inside, depth + 1, folder.pathOf("record"));
+      content = mapFile(folder.pathOf("record"));
+    }
+    const Tensor bytes(std::make_shared<Storage>(DType::U8, content),
+                       TensorLayout::rowMajor({int64_t(content.size())}));
+    zip.add(name,
+            {entry.compressed ? Compression::Algorithm::Deflate : Compression::Algorithm::None}, "",
+            ElementRange::all(bytes, DType::U8));
+    output.finish();
+  }
+  zip.finish();
+  file.commit();
+}
+
+} // namespace
+
+void rewriteTorchModel(const InputFile &original, const std::vector<TensorEntry> &weights,
+                       const std::string &path) {
+  const TensorFile saved = TensorFile::open(original);
+  Replacements replacements;
+  for (const TensorEntry &weight : weights) {
+    const TensorEntry *old = saved.find(weight.name);
+    checkReplaceable(weight, old ? &old->shape() : nullptr);
+    old->checkSupported();
+    if (old->storage->zipPath.empty())
+      throw Failure(TCC_ERROR_UNSUPPORTED,
+                    "the tensor " + quote(weight.name) +
+                        " is stored in a form that tcc cannot write; save a checkpoint instead");
+    replacements.push_back({old, &weight});
+  }
+  rewriteArchive(ZipArchive(original), replacements, 0, path);
+}
+
+} // namespace tcc

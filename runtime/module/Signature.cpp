@@ -1,0 +1,106 @@
+#include "runtime/module/Signature.h"
+
+#include "runtime/support/Failure.h"
+#include "runtime/support/Text.h"
+
+#include <algorithm>
+#include <fnmatch.h>
+#include <optional>
+
+namespace tcc {
+
+ModuleSignature::ModuleSignature(const tcc_training_info &info) : info(info) {
+  std::vector<Slot> all;
+  for (const tcc_training_array &array : std::span(info.arrays, info.array_count))
+    all.push_back({array.port, {array.port.name ? array.port.name : ""}, std::ssize(all)});
+  for (int64_t i = 0; i < info.array_count; ++i) {
+    const tcc_training_array &array = info.arrays[i];
+    if (array.role == TCC_ROLE_ALIAS)
+      all.at(array.source).names.emplace_back(array.port.name);
+    else if (array.source >= 0)
+      all.at(array.source).companion = i;
+  }
+
+  for (Slot &slot : all) {
+    switch (info.arrays[slot.array].role) {
+    case TCC_ROLE_INPUT:
+      inputs.push_back(slot);
+      break;
+    case TCC_ROLE_OUTPUT:
+      outputs.push_back(slot);
+      break;
+    case TCC_ROLE_PARAMETER:
+      slot.offset = flatSize;
+      flatSize += slot.size = elementCount(shapeOf(slot.port));
+      parameters.push_back(slot);
+      break;
+    case TCC_ROLE_BUFFER:
+      buffers.push_back(slot);
+      break;
+    case TCC_ROLE_GRADIENT_SCALES:
+      scalesArray = slot.array;
+      break;
+    case TCC_ROLE_SETTINGS:
+      settingsArray = slot.array;
+      break;
+    default:
+      break;
+    }
+  }
+}
+
+int64_t ModuleSignature::countSamples(const std::vector<Tensor> &tensors) const {
+  checkCount(inputs, std::ssize(tensors), "input");
+  std::optional<int64_t> samples;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const tcc_port &port = inputs[i].port;
+    if (port.batched && !samples && !tensors[i].shape().empty())
+      samples = tensors[i].shape()[0] / std::max<int64_t>(port.shape[0], 1);
+    checkTensor("input", port, samples.value_or(1), tensors[i]);
+  }
+  return samples.value_or(1);
+}
+
+std::vector<size_t> ModuleSignature::matchParameters(const std::string &pattern) const {
+  const std::string inLayer = pattern + ".*";
+  auto matches = [&](const std::string &name) {
+    return name == pattern || name.starts_with(pattern + ".") ||
+           fnmatch(pattern.c_str(), name.c_str(), 0) == 0 ||
+           fnmatch(inLayer.c_str(), name.c_str(), 0) == 0;
+  };
+  std::vector<size_t> found;
+  for (size_t i = 0; i < parameters.size(); ++i)
+    if (std::ranges::any_of(parameters[i].names, matches))
+      found.push_back(i);
+  if (!found.empty())
+    return found;
+  throw Failure(TCC_ERROR_NOT_FOUND,
+                "no parameter matches " + quote(pattern) +
+                    (parameters.empty() ? "; the model has none"
+                                        : "; they run from " + quote(parameters.front().port.name) +
+                                              " to " + quote(parameters.back().port.name)));
+}
+
+int64_t findSlot(const std::vector<Slot> &slots, std::string_view name) {
+  for (size_t i = 0; i < slots.size(); ++i)
+    if (std::ranges::count(slots[i].names, name))
+      return i;
+  return -1;
+}
+
+void checkTensor(const std::string &role, const tcc_port &port, int64_t samples,
+                 const Tensor &tensor) {
+  const Extents shape = shapeOf(port, samples);
+  if (tensor.dtype() != dtypeOf(port) || tensor.shape() != shape)
+    throw Error(role + " " + quote(port.name) + " must be " +
+                std::string(dtypeName(dtypeOf(port))) + " " + formatShape(shape) + ", but is " +
+                std::string(dtypeName(tensor.dtype())) + " " + formatShape(tensor.shape()));
+}
+
+void checkCount(const std::vector<Slot> &slots, int64_t given, const std::string &role) {
+  if (given != std::ssize(slots))
+    throw Error("the module needs " + countOf(slots.size(), role) + ", but got " +
+                std::to_string(given));
+}
+
+} // namespace tcc

@@ -1,0 +1,89 @@
+#include "runtime/module/Step.h"
+
+#include "runtime/module/Options.h"
+#include "runtime/module/Pages.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/Text.h"
+
+namespace tcc {
+
+static const tcc_training_descriptor &trainingOf(const ModelLibrary &library) {
+  if (!library.training())
+    throw Failure(TCC_ERROR_UNSUPPORTED,
+                  "the model has no backward pass; compile it again with --train");
+  return *library.training();
+}
+
+TrainingStep::TrainingStep(const ModelLibrary &library, const tcc_instance_options *options)
+    : model(*library.descriptor), step(trainingOf(library)), arrays(step.info->array_count),
+      owned(arrays.size()) {
+  const tcc_instance_options given = readOptions(options, {sizeof given});
+  tcc_instance_options used = given;
+  if (!given.workspace) {
+    workspace = mapZeros(step.workspace_bytes(given.threads));
+    used.workspace = workspace.data();
+    used.workspace_bytes = workspace.size();
+  }
+  if (!given.parallel_for) {
+    used.parallel_for = Workers::parallelFor;
+    used.parallel_for_context = &workers;
+  }
+  tcc_instance *created = nullptr;
+  if (tcc_status status = step.create(&used, &created))
+    throw Failure(status, printable(model.last_error(nullptr)));
+  instance = {created, model.destroy};
+  workers.start(threads(), given);
+}
+
+const void *TrainingStep::initialValue(const Slot &slot) const {
+  return step.initial_value(instance.get(), slot.array);
+}
+
+char *TrainingStep::own(int64_t array) {
+  const tcc_port &port = portOf(array);
+  if (!owned[array].data())
+    owned[array] = Bytes::allocate(port.bytes * (port.batched ? step.info->batch : 1));
+  bind(array, owned[array].data());
+  return owned[array].data();
+}
+
+void TrainingStep::copyIn(int64_t array, const Tensor &source, int64_t first, int64_t samples) {
+  const tcc_port &port = portOf(array);
+  const int64_t size = port.bytes / elementSize(dtypeOf(port));
+  source.read(port.batched ? first * size : 0, port.batched ? samples * size : size, dtypeOf(port),
+              own(array));
+}
+
+void TrainingStep::copyOut(int64_t array, const Tensor &dense, int64_t first, int64_t samples) {
+  const tcc_port &port = portOf(array);
+  std::copy_n(own(array), port.bytes * (port.batched ? samples : 1),
+              dense.data() + (port.batched ? first * port.bytes : 0));
+}
+
+void TrainingStep::padWithCopies(int64_t array, int64_t samples) {
+  const tcc_port &port = portOf(array);
+  char *start = own(array);
+  for (int64_t sample = samples; port.batched && sample < step.info->batch; ++sample)
+    std::copy_n(start, port.bytes, start + sample * port.bytes);
+}
+
+void TrainingStep::padWithZeros(int64_t array, int64_t samples) {
+  const int64_t sampleBytes = portOf(array).bytes;
+  char *start = own(array);
+  if (portOf(array).batched || samples == 0)
+    std::fill(start + samples * sampleBytes, start + owned[array].size(), 0);
+}
+
+void TrainingStep::releaseMemory() {
+  releasePages(workspace);
+  std::ranges::fill(owned, Bytes());
+  std::ranges::fill(arrays, nullptr);
+}
+
+void TrainingStep::call(tcc_status (*function)(tcc_instance *, void *const *)) {
+  workers.adopt();
+  if (tcc_status status = function(instance.get(), arrays.data()))
+    throw Failure(status, printable(model.last_error(instance.get())));
+}
+
+} // namespace tcc

@@ -1,0 +1,27 @@
+#include "runtime/module/Workers.h"
+
+extern "C" {
+#include "runtime/core/Pool.h"
+}
+
+namespace tcc {
+
+void Workers::start(int32_t count, const tcc_instance_options &options) {
+  static char noScratch;
+  pool = {tccPoolCreate(count, &noScratch, 0, options.parallel_for, options.parallel_for_context),
+          tccPoolDestroy};
+  if (!pool)
+    throw std::bad_alloc();
+}
+
+void Workers::adopt() { tccPoolAdopt(pool.get()); }
+
+void Workers::parallelFor(void *workers, int32_t count, void (*item)(void *, int32_t), void *work) {
+  void *const call[] = {reinterpret_cast<void *>(item), work};
+  auto kernel = [](void *const *call, int64_t task, auto *) {
+    reinterpret_cast<decltype(item)>(call[0])(call[1], static_cast<int32_t>(task));
+  };
+  tccPoolRun(static_cast<Workers *>(workers)->pool.get(), kernel, call, count);
+}
+
+} // namespace tcc
