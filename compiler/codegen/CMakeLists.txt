@@ -1,5 +1,5 @@
 add_library(tcc_codegen STATIC CostModel.cpp ExpandMath.cpp FormChains.cpp Lanes.cpp
             LowerToLLVM.cpp Machine.cpp Nest.cpp PackWeights.cpp PlanMemory.cpp RegisterTile.cpp
-            Schedule.cpp Tiling.cpp Vectorize.cpp)
+            Retile.cpp Schedule.cpp Tiling.cpp Vectorize.cpp)
 target_link_libraries(tcc_codegen PUBLIC tcc_lowering tcc_target tcc_transforms)
 tcc_tablegen(tcc_codegen Passes.td Passes.h.inc -gen-pass-decls -name Codegen)

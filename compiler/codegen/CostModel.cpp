@@ -40,6 +40,8 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(allVectors, 8); ++vectors) {
     if (shape.vectors && vectors != shape.vectors)
       continue;
+    if (shape.panelColumns % (vectors * lanes) != 0)
+      continue;
     // Beside the accumulators: the weights, one broadcast, and without FMA one product.
     int64_t spare = machine.vectorRegisters - (shape.rows > 1 ? vectors : 0) - 1 - !machine.hasFma;
     int64_t rows = std::min<int64_t>({std::max<int64_t>(spare / vectors, 1), shape.rows, 16});
@@ -58,6 +60,12 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
       best = {rows, vectors, lanes, cycles};
   }
   return best;
+}
+
+TileChoice chooseChannelwiseTile(int64_t channels, int64_t taps, int64_t elementBytes,
+                                 const Machine &machine) {
+  int64_t spare = machine.vectorRegisters - std::min<int64_t>(taps, 7) - 2;
+  return {std::min<int64_t>(spare, 16), 1, chooseLanes(channels, elementBytes, machine)};
 }
 
 double withStreaming(double cycles, int64_t weightBytes) {

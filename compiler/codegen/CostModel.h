@@ -26,9 +26,15 @@ struct ProductShape {
   int64_t rowStrideBytes = 0;
   /// Set when weights are already packed for this many vectors.
   int64_t vectors = 0;
+  /// Set when they are packed for a wider machine, in panels that the tile must divide.
+  int64_t panelColumns = 0;
 };
 
 TileChoice chooseTile(const ProductShape &shape, const Machine &machine);
+
+/// For a convolution with one filter per channel, whose window is `taps` wide.
+TileChoice chooseChannelwiseTile(int64_t channels, int64_t taps, int64_t elementBytes,
+                                 const Machine &machine);
 
 /// The widest useful vector, up to the machine's, for `extent` elements.
 int64_t chooseLanes(int64_t extent, int64_t elementBytes, const Machine &machine);

@@ -69,8 +69,11 @@ Access accessOf(Nest &nest, linalg::GenericOp op, OpOperand &operand) {
   for (auto [dim, index] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
     int64_t stride = view.getStaticStrides()[dim];
     addLinear(index, stride, access.strides);
-    if (index.getKind() == AffineExprKind::FloorDiv)
+    if (index.getKind() == AffineExprKind::FloorDiv) {
       access.panelSize = stride;
+      access.panelColumns =
+          cast<AffineConstantExpr>(cast<AffineBinaryOpExpr>(index).getRHS()).getValue();
+    }
     if (padded) {
       access.base -= padded.getLow()[dim] * stride;
       addBound(nest, index, padded.getLow()[dim], view.getStaticSizes()[dim]);

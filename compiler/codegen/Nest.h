@@ -14,6 +14,7 @@ struct Access {
   /// Packed weights are contiguous along the vector loop only within a panel. Their entry in
   /// `strides` holds for the starts of panels, which are this many elements apart.
   int64_t panelSize = 0;
+  int64_t panelColumns = 0;
   /// For a gather: values of the formula that add to the position, each with its stride.
   llvm::SmallVector<std::pair<mlir::Value, int64_t>> indirect;
 

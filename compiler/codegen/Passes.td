@@ -14,6 +14,14 @@ def SchedulePass : Pass<"tcc-schedule", "::mlir::ModuleOp"> {
   let options = [Option<"winograd", "winograd", "bool", "true", "Allow Winograd's algorithm">];
 }
 
+def RetilePass : Pass<"tcc-retile", "::mlir::ModuleOp"> {
+  let summary = "Fit a schedule that was made for a wider machine to the module's own";
+  let description = [{
+    The weights keep their form, so that the code for several machines can share them. A wide panel
+    is read as several narrow tiles.
+  }];
+}
+
 def FormChainsPass : Pass<"tcc-form-chains", "::mlir::ModuleOp"> {
   let summary = "Join fused ops whose intermediate results are better kept in cache";
 }

@@ -73,11 +73,25 @@ private:
     return width == 1 ? 0 : access.laneStride(tiling.vectorLoop);
   }
 
+  Value startOf(const Access &access) {
+    Value start = access.offset;
+    for (auto [loop, variable] : llvm::enumerate(position)) {
+      Value outer = variable;
+      // A tile that is narrower than a panel may start inside one.
+      if (variable && loop == tiling.vectorLoop && access.panelColumns > tiling.columns()) {
+        Scalar inner = b.scalar(variable).apply<arith::RemUIOp>(b.index(access.panelColumns));
+        start = b.addScaled(start, inner, access.laneStride(loop));
+        outer = b.scalar(variable) - inner;
+      }
+      start = b.addScaled(start, outer, access.strides[loop]);
+    }
+    return start;
+  }
+
   Scalar offsetOf(const Access &access, const Cell &cell) {
     auto [entry, isNew] = starts.try_emplace(&access, access.offset);
     if (isNew)
-      for (auto [variable, stride] : llvm::zip(position, access.strides))
-        entry->second = b.addScaled(entry->second, variable, stride);
+      entry->second = startOf(access);
     Scalar shift = b.index(shiftOf(access, cell));
     return entry->second ? b.scalar(entry->second) + shift : shift;
   }

@@ -1,4 +1,5 @@
-#include "compiler/codegen/CostModel.h"
+#include "compiler/codegen/Schedule.h"
+
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/PackWeights.h"
 #include "compiler/codegen/Passes.h"
@@ -36,6 +37,8 @@ struct Product {
   OpOperand &weights() { return *op.getOperandFor(op.getAnchor()->getOperand(1)); }
 };
 
+} // namespace
+
 ProductShape shapeOfProduct(Operation *anchor) {
   Dims result = shapeOf(anchor->getResult(0));
   int64_t bytes = elementSize(dtypeOf(anchor->getResult(0))), steps = reductionLength(anchor);
@@ -53,6 +56,8 @@ ProductShape shapeOfProduct(Operation *anchor) {
                                  : std::max(result[2], result[0]);
   return {rows, result[1] / conv.getGroups(), steps, bytes, input[1] * conv.getStride()[1] * bytes};
 }
+
+namespace {
 
 std::optional<ConvShape> shapeForWinograd(Product &product) {
   auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
@@ -107,10 +112,9 @@ private:
     ProductShape shape = shapeOfProduct(anchor);
     product.weightBytes = bytesOf(typeOf(anchor->getOperand(1)));
     if (isChannelwise(anchor)) {
-      int64_t taps = std::min<int64_t>(getWindow(anchor, 1).kernel, 7);
       if (!prefersPlanes(anchor))
-        product.tile = {std::min<int64_t>(machine.vectorRegisters - taps - 2, 16), 1,
-                        chooseLanes(shapeOf(fused)[1], shape.elementBytes, machine)};
+        product.tile = chooseChannelwiseTile(shapeOf(fused)[1], getWindow(anchor, 1).kernel,
+                                             shape.elementBytes, machine);
       return product;
     }
     int64_t contiguousSteps = hasWindows(anchor) ? shapeOf(anchor->getOperand(1))[1] : shape.steps;

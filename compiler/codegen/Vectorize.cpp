@@ -119,7 +119,7 @@ private:
   }
 
   bool prefetches() const {
-    return tiling.columnsOutside && nest.inputs[1].panelSize > 0 &&
+    return tiling.columnsOutside && nest.inputs[1].panelColumns == tiling.columns() &&
            nest.inputs[1].panelSize * 4 <= machine.l2Bytes / 2 && tiling.rowTiles > 1;
   }
 

@@ -55,7 +55,9 @@ void buildModel(BatchedModel model, ArrayRef<Target> targets, const EmitOptions 
   program.training = model.training;
   setMachine(*model.module, targets.front().machine);
   runPasses(*model.module, [&](OpPassManager &passes) { buildPipeline(passes, options); });
-  readPlans(*model.module, model.batches, program);
+  WeightsBlob weights;
+  readPlans(*model.module, model.batches, program, weights);
+  weights.moveInto(program);
   runPasses(*model.module, [](OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); });
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> kernels = translateKernels(*model.module, context);

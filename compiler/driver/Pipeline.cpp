@@ -21,6 +21,9 @@ void addPlainPasses(OpPassManager &passes) {
   passes.addPass(createDecomposePass({.explicitPadding = true}));
   passes.addPass(createFusePass({.alone = true}));
   passes.addPass(createAssignLayoutPass());
+}
+
+void addPlainKernelPasses(OpPassManager &passes) {
   passes.addPass(createLowerToLinalgPass());
   passes.addPass(createMergeKernelsPass());
   passes.addPass(createConvertLinalgToLoopsPass());
@@ -36,8 +39,9 @@ void addGraphPasses(OpPassManager &passes) {
   passes.addPass(createAssignLayoutPass());
 }
 
-void addKernelPasses(OpPassManager &passes, const CompileOptions &options) {
-  passes.addPass(createSchedulePass({.winograd = options.winograd}));
+void addKernelPasses(OpPassManager &passes, bool retile) {
+  if (retile)
+    passes.addPass(createRetilePass());
   // A chain's blocks must start on the panels of packed weights, so it comes after the schedule.
   passes.addPass(createFormChainsPass());
   passes.addPass(createLowerToLinalgPass());
@@ -54,12 +58,24 @@ void registerDialects(DialectRegistry &registry) {
 }
 
 void buildPipeline(OpPassManager &passes, const CompileOptions &options) {
+  buildSharedPipeline(passes, options);
+  buildMachinePipeline(passes, options, /*retile=*/false);
+}
+
+void buildSharedPipeline(OpPassManager &passes, const CompileOptions &options) {
   if (options.optimize) {
     addGraphPasses(passes);
-    addKernelPasses(passes, options);
+    passes.addPass(createSchedulePass({.winograd = options.winograd}));
   } else {
     addPlainPasses(passes);
   }
+}
+
+void buildMachinePipeline(OpPassManager &passes, const CompileOptions &options, bool retile) {
+  if (options.optimize)
+    addKernelPasses(passes, retile);
+  else
+    addPlainKernelPasses(passes);
   passes.addPass(createExpandMathPass());
   passes.addPass(createPlanMemoryPass());
 }

@@ -10,41 +10,9 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-constexpr int64_t alignment = 64;
-
 int64_t integerAttr(Operation *op, StringRef name) {
   return op->getAttrOfType<IntegerAttr>(name).getInt();
 }
-
-/// Lays the constants out in the order of their first use, storing equal ones once.
-class WeightsBlob {
-public:
-  int64_t add(WeightsOp weights) {
-    HostTensor tensor = HostTensor::of(weights.getValue());
-    StringRef bytes(tensor.elements<char>(), tensor.layout.span() * elementSize(tensor.dtype));
-    auto [entry, isNew] = offsets.try_emplace(bytes, size);
-    if (isNew) {
-      parts.emplace_back(tensor, bytes);
-      size += roundUp(bytes.size(), alignment);
-    }
-    return entry->second;
-  }
-
-  void moveInto(Program &program) {
-    program.weightsBytes = size;
-    program.writeWeights = [parts = std::move(parts)](raw_ostream &out) {
-      for (StringRef bytes : llvm::make_second_range(parts)) {
-        out << bytes;
-        out.write_zeros(roundUp(bytes.size(), alignment) - bytes.size());
-      }
-    };
-  }
-
-private:
-  DenseMap<StringRef, int64_t> offsets;
-  std::vector<std::pair<HostTensor, StringRef>> parts;
-  int64_t size = 0;
-};
 
 class PlanReader {
 public:
@@ -56,7 +24,7 @@ public:
     plan.workspaceBytes = integerAttr(function, "tcc.workspace");
     for (Operation &op : function.front()) {
       if (auto weights = dyn_cast<WeightsOp>(op))
-        weightOffsets[weights] = blob.add(weights);
+        weightOffsets[weights] = blob.add(HostTensor::of(weights.getValue()));
       else if (auto launch = dyn_cast<LaunchOp>(op))
         addLaunch(launch);
       else if (auto stop = dyn_cast<StopIfOp>(op))
@@ -110,14 +78,12 @@ private:
 
 } // namespace
 
-void readPlans(ModuleOp module, ArrayRef<int64_t> batches, Program &program) {
+void readPlans(ModuleOp module, ArrayRef<int64_t> batches, Program &program, WeightsBlob &blob) {
   SymbolTable kernels(module);
-  WeightsBlob blob;
   for (auto function : module.getOps<func::FuncOp>())
     if (function.isPublic())
       program.plans.push_back(PlanReader(function, kernels, blob).read(batches.consume_front()));
   llvm::sort(program.plans, [](const Plan &a, const Plan &b) { return a.batch > b.batch; });
-  blob.moveInto(program);
 }
 
 } // namespace tcc
