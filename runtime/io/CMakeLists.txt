@@ -9,6 +9,7 @@ add_library(
   FileFormat.cpp
   Flatten.cpp
   Ftz.cpp
+  Idx.cpp
   LazyStorage.cpp
   ModelRewriting.cpp
   Npy.cpp

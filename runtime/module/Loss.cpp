@@ -108,11 +108,6 @@ std::vector<double> doublesOf(const Tensor &tensor) {
   return values;
 }
 
-Extents withoutOnes(Extents shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 Loss computeLoss(LossKind kind, const Tensor &output, const Tensor &target) {
   if (!isFloat(output.dtype()))
     throw Error("a loss needs a floating-point output, not " +

@@ -26,7 +26,4 @@ Loss computeLoss(LossKind kind, const Tensor &output, const Tensor &target);
 /// The elements in row-major order.
 std::vector<double> doublesOf(const Tensor &tensor);
 
-/// `shape` without its extents of 1.
-Extents withoutOnes(Extents shape);
-
 } // namespace tcc

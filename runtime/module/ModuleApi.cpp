@@ -7,13 +7,6 @@ using namespace tcc::capi;
 
 namespace {
 
-std::vector<tcc_port> portsOf(const std::vector<Slot> &slots) {
-  std::vector<tcc_port> ports;
-  for (const Slot &slot : slots)
-    ports.push_back(slot.port);
-  return ports;
-}
-
 /// Checks the tensors that a caller has given for results, before anything changes.
 void checkPlaces(const std::string &role, const std::vector<Slot> &slots, int64_t samples,
                  tcc_tensor **places, int64_t count) {

@@ -81,6 +81,13 @@ std::vector<size_t> ModuleSignature::matchParameters(const std::string &pattern)
                                               " to " + quote(parameters.back().port.name)));
 }
 
+std::vector<tcc_port> portsOf(const std::vector<Slot> &slots) {
+  std::vector<tcc_port> ports;
+  for (const Slot &slot : slots)
+    ports.push_back(slot.port);
+  return ports;
+}
+
 int64_t findSlot(const std::vector<Slot> &slots, std::string_view name) {
   for (size_t i = 0; i < slots.size(); ++i)
     if (std::ranges::count(slots[i].names, name))

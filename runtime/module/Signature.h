@@ -36,6 +36,8 @@ struct ModuleSignature {
   int64_t flatSize = 0;
 };
 
+std::vector<tcc_port> portsOf(const std::vector<Slot> &slots);
+
 /// The index of the slot that has this name, or -1.
 int64_t findSlot(const std::vector<Slot> &slots, std::string_view name);
 

@@ -16,6 +16,11 @@ int64_t elementCount(const Extents &shape);
 /// Throws if `count` is negative or the size overflows.
 int64_t byteCount(DType type, int64_t count);
 
+inline Extents withoutOnes(Extents shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 /// "1x3x224x224", or "scalar".
 std::string formatShape(const Extents &shape);
 

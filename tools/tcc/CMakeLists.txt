@@ -1,5 +1,34 @@
-add_executable(tcc Bench.cpp BenchReport.cpp ClassNames.cpp Command.cpp Compile.cpp Convert.cpp
-                   ImageOptions.cpp InputTensors.cpp Inspect.cpp Main.cpp ModelOptions.cpp Peak.cpp
-                   Predict.cpp Run.cpp Samples.cpp TensorListing.cpp Terminal.cpp)
-target_link_libraries(tcc PRIVATE tcc_driver tcc_backend tcc_image tcc_io tcc_model)
+add_executable(
+  tcc
+  Arrays.cpp
+  Bench.cpp
+  BenchReport.cpp
+  ClassNames.cpp
+  Command.cpp
+  Compile.cpp
+  Convert.cpp
+  Dataset.cpp
+  Evaluate.cpp
+  ImageOptions.cpp
+  InputTensors.cpp
+  Inspect.cpp
+  LabelTable.cpp
+  Labels.cpp
+  Main.cpp
+  ModelOptions.cpp
+  Objective.cpp
+  Peak.cpp
+  Predict.cpp
+  Run.cpp
+  SampleFormat.cpp
+  Samples.cpp
+  TensorListing.cpp
+  Terminal.cpp
+  TextFile.cpp
+  Train.cpp
+  Trainer.cpp
+  TrainingModel.cpp
+  TrainingOptions.cpp
+  TrainingState.cpp)
+target_link_libraries(tcc PRIVATE tcc_driver tcc_backend tcc_image tcc_io tcc_model tcc_module)
 set_property(SOURCE Main.cpp PROPERTY COMPILE_DEFINITIONS TCC_VERSION="${PROJECT_VERSION}")

@@ -1,42 +1,19 @@
 #include "tools/tcc/ClassNames.h"
 
 #include "runtime/support/Failure.h"
-#include "runtime/support/InputFile.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Text.h"
+#include "tools/tcc/TextFile.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ConvertUTF.h"
 
 namespace tcc {
 namespace {
 
-/// Text as Windows programs save it, in UTF-8.
-std::string decodeText(llvm::StringRef bytes) {
-  std::string text;
-  if (llvm::hasUTF16ByteOrderMark({bytes.data(), bytes.size()})) {
-    if (!llvm::convertUTF16ToUTF8String(llvm::ArrayRef(bytes.data(), bytes.size()), text))
-      throw Error("its UTF-16 text is damaged; save it again as UTF-8");
-    return text;
-  }
-  if (bytes.contains('\0'))
-    throw Error("it is not text; give a file with one class name per line");
-  bytes.consume_front("\xef\xbb\xbf");
-  if (isUtf8(bytes))
-    return bytes.str();
-  std::vector<llvm::UTF16> latin1(bytes.bytes_begin(), bytes.bytes_end());
-  llvm::convertUTF16ToUTF8String(latin1, text);
-  return text;
-}
-
-std::vector<std::string> namesFromLines(llvm::StringRef text) {
+std::vector<std::string> namesFromLines(std::string_view text) {
   std::vector<std::string> names;
-  while (!text.empty()) {
-    llvm::StringRef line = text.take_until([](char c) { return c == '\n' || c == '\r'; });
-    text = text.substr(line.size() + 1);
-    if (!line.trim().empty())
-      names.push_back(line.trim().str());
-  }
+  for (const TextLine &line : linesOf(text))
+    names.push_back(line.text);
   return names;
 }
 
@@ -77,7 +54,7 @@ bool isJson(llvm::StringRef text) {
 
 std::vector<std::string> readClassNames(const std::string &path, int64_t count) {
   return inFile(path, [&] {
-    std::string text = decodeText(mapFile(path).view());
+    std::string text = readText(path, "a file with one class name per line");
     auto names = isJson(text) ? namesFromJson(Json::parse(text)) : namesFromLines(text);
     if (std::ssize(names) != count)
       throw Error("it has " + countOf(names.size(), "name") + ", but the model gives " +

@@ -69,7 +69,7 @@ Arguments::Arguments(const Command &command, std::span<const std::string_view> w
       throw UsageError(name + " needs a value: " + std::string(option.valueName));
     if (has(option.name) && !option.repeatable && !option.valueName.empty())
       throw UsageError(name + " is given twice");
-    given[option.name].emplace_back(value);
+    add(option, value);
   }
 
   if (positional.size() < command.operands.size())
@@ -113,6 +113,23 @@ std::vector<double> Arguments::numbers(std::string_view option) const {
       throw UsageError(std::string(option) + " takes numbers, not " + quote(text));
   }
   return list;
+}
+
+double Arguments::number(std::string_view option, double fallback) const {
+  double number = fallback;
+  if (has(option) && (!llvm::to_float(value(option), number) || !std::isfinite(number)))
+    throw UsageError(std::string(option) + " takes a number such as 0.01, not " + quote(value(option)));
+  return number;
+}
+
+size_t Arguments::choice(std::string_view option, const std::vector<std::string_view> &choices) const {
+  std::string text = llvm::StringRef(value(option, choices[0])).lower();
+  llvm::replace(text, '-', '_');
+  if (auto found = llvm::find(choices, text); found != choices.end())
+    return found - choices.begin();
+  throw UsageError(std::string(option) + " must be " +
+                   llvm::join(choices.begin(), choices.end() - 1, ", ") + " or " +
+                   std::string(choices.back()) + ", not " + quote(value(option)));
 }
 
 std::string helpFor(const Command &command) {

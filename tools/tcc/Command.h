@@ -64,6 +64,12 @@ public:
 
   /// Finite numbers separated by commas.
   std::vector<double> numbers(std::string_view option) const;
+  double number(std::string_view option, double fallback) const;
+
+  /// The index of the option's value among `choices`; 0 if it is not given.
+  size_t choice(std::string_view option, const std::vector<std::string_view> &choices) const;
+
+  void add(const Option &option, std::string_view value) { given[option.name].emplace_back(value); }
 
 private:
   std::vector<std::string> positional;
@@ -81,6 +87,8 @@ std::vector<int64_t> parseExtents(std::string_view text, std::string_view option
 Command compileCommand();
 Command runCommand();
 Command predictCommand();
+Command evaluateCommand();
+Command trainCommand();
 Command benchCommand();
 Command inspectCommand();
 Command convertCommand();

@@ -4,6 +4,7 @@
 #include "runtime/support/Text.h"
 #include "tools/tcc/ModelOptions.h"
 #include "tools/tcc/Terminal.h"
+#include "tools/tcc/TrainingModel.h"
 
 namespace tcc {
 namespace {
@@ -15,9 +16,17 @@ void compile(const Arguments &arguments) {
     throw UsageError("the output " + quote(output) +
                      " must end in .so, .o, .a, .mlir, .mlirbc, .ll or .s, which picks its format");
   CompileOptions options = readCompileOptions(arguments);
+  options.train = arguments.has("--train");
+  options.trainingBatch = arguments.integer("--batch-size", options.trainingBatch, 1, 1 << 20);
+  options.frozen = arguments.values("--freeze");
+  for (const char *option : {"--batch-size", "--freeze"})
+    if (arguments.has(option) && !options.train)
+      throw UsageError(std::string(option) + " needs --train");
   // Opening leaves no trace, and reports a bad path before the long work.
   (void)OutputFile(output);
   StatusLine status("Compiling " + model);
+  if (arguments.has("--batch-size"))
+    freeBatch(model, options);
   compileModel(model, output, options);
 }
 
@@ -32,6 +41,12 @@ Command compileCommand() {
               ".a, and gets a C header beside it; or in .mlir, .mlirbc, .ll or .s.",
           .operands = {"MODEL"},
           .groups = {{"Options", {{"--output", "OUT", "the file to write", "-o"}}},
+                     {"Training",
+                      {{"--train", "", "also compile the backward pass"},
+                       {"--batch-size", "N",
+                        "the most samples in a training step (default: the model's fixed batch, or else 32)"},
+                       {"--freeze", "GLOB", "give these parameters or layers no gradient", "",
+                        /*repeatable=*/true}}},
                      importOptions(),
                      codeOptions()},
           .run = compile};

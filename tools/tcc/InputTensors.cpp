@@ -6,10 +6,10 @@
 namespace tcc {
 namespace {
 
-std::string listInputs(const Model &model) {
-  std::string list = "the model takes " + countOf(model.inputs().size(), "input");
-  for (const tcc_port &port : model.inputs())
-    list += (&port == model.inputs().data() ? ": " : ", ") + quote(port.name) + " (" +
+std::string listInputs(std::span<const tcc_port> inputs) {
+  std::string list = "the model takes " + countOf(inputs.size(), "input");
+  for (const tcc_port &port : inputs)
+    list += (&port == inputs.data() ? ": " : ", ") + quote(port.name) + " (" +
             describePort(port) + ")";
   return list;
 }
@@ -22,10 +22,10 @@ std::string listTensors(const TensorFile &file) {
   return list + (file.tensors().size() > shown ? ", ..." : "");
 }
 
-const TensorEntry *findInput(const Model &model, const TensorFile &file, size_t index) {
-  if (const TensorEntry *named = file.find(model.inputs()[index].name))
+const TensorEntry *findInput(std::span<const tcc_port> inputs, const TensorFile &file, size_t index) {
+  if (const TensorEntry *named = file.find(inputs[index].name))
     return named;
-  if (file.tensors().size() != model.inputs().size())
+  if (file.tensors().size() != inputs.size())
     return nullptr;
   if (file.tensors().size() == 1)
     return &file.tensors()[0];
@@ -45,12 +45,12 @@ Tensor loadInput(const Model &model, size_t index, const TensorFile &file,
 
 } // namespace
 
-std::vector<TensorEntry> entriesForInputs(const Model &model, const TensorFile &file) {
+std::vector<TensorEntry> entriesForInputs(std::span<const tcc_port> inputs, const TensorFile &file) {
   std::vector<TensorEntry> entries;
-  for (size_t i = 0; i < model.inputs().size(); ++i) {
-    const TensorEntry *entry = findInput(model, file, i);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorEntry *entry = findInput(inputs, file, i);
     if (!entry)
-      throw FileError(file.path(), listTensors(file) + "; but " + listInputs(model) +
+      throw FileError(file.path(), listTensors(file) + "; but " + listInputs(inputs) +
                                        ". Give one file per input, or use the inputs' names");
     entries.push_back(*entry);
   }
@@ -62,12 +62,12 @@ std::vector<Tensor> readInputs(const Model &model, const std::string &modelPath,
   std::vector<Tensor> tensors;
   if (paths.size() == 1) {
     TensorFile file = TensorFile::open(paths[0]);
-    for (const TensorEntry &entry : entriesForInputs(model, file))
+    for (const TensorEntry &entry : entriesForInputs(model.inputs(), file))
       tensors.push_back(loadInput(model, tensors.size(), file, entry));
     return tensors;
   }
   if (paths.size() != model.inputs().size())
-    throw FileError(modelPath, listInputs(model) + "; but got " + countOf(paths.size(), "file"));
+    throw FileError(modelPath, listInputs(model.inputs()) + "; but got " + countOf(paths.size(), "file"));
   for (const std::string &path : paths) {
     TensorFile file = TensorFile::open(path);
     const char *name = model.inputs()[tensors.size()].name;

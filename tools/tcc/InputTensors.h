@@ -7,7 +7,7 @@ namespace tcc {
 
 /// The entry of `file` for each of the model's inputs: by name, or in order where the file gives
 /// none, as with numpy.savez(file, a, b) or a saved tuple.
-std::vector<TensorEntry> entriesForInputs(const Model &model, const TensorFile &file);
+std::vector<TensorEntry> entriesForInputs(std::span<const tcc_port> inputs, const TensorFile &file);
 
 /// The model's inputs from one file each, or from one file for all. Types and shapes are checked.
 std::vector<Tensor> readInputs(const Model &model, const std::string &modelPath,

@@ -17,7 +17,7 @@ enum ExitCode { Success = 0, Failed = 1, BadUsage = 2 };
 
 std::vector<Command> allCommands() {
   return {
-      compileCommand(), runCommand(),     predictCommand(),
+      compileCommand(), runCommand(),     predictCommand(), evaluateCommand(), trainCommand(),
       benchCommand(),   inspectCommand(), convertCommand(),
   };
 }

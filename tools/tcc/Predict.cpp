@@ -3,6 +3,7 @@
 #include "tools/tcc/ClassNames.h"
 #include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/ModelOptions.h"
+#include "tools/tcc/Objective.h"
 #include "tools/tcc/Samples.h"
 #include "tools/tcc/Terminal.h"
 
@@ -48,7 +49,7 @@ std::vector<int64_t> topClasses(std::span<const double> scores, size_t count) {
 class Report {
 public:
   explicit Report(const Arguments &arguments)
-      : top(arguments.integer("--top", 5, 1, INT32_MAX)), asJson(arguments.has("--json")) {}
+      : top(arguments.integer("--top", 5, 1, INT32_MAX)), firstClass(arguments.has("--one-based")), asJson(arguments.has("--json")) {}
 
   void add(const SampleOrigin &origin, std::span<const double> scores) {
     status.clear();
@@ -85,7 +86,7 @@ private:
       json.key("top").array([&] {
         for (int64_t i : topClasses(scores, top))
           json.object([&] {
-            json.key("class").value(i);
+            json.key("class").value(i + firstClass);
             if (!names.empty())
               json.key("name").value(names[i]);
             json.key("probability").value(static_cast<float>(probabilities[i]));
@@ -100,13 +101,14 @@ private:
     std::vector<double> probabilities = probabilitiesOf(scores);
     std::vector<std::vector<std::string>> rows;
     for (int64_t i : topClasses(scores, top))
-      rows.push_back({fixed(100 * probabilities[i], 1) + "%", "class " + std::to_string(i),
+      rows.push_back({fixed(100 * probabilities[i], 1) + "%", "class " + std::to_string(i + firstClass),
                       names.empty() ? "" : printable(names[i])});
     std::string row = origin.index ? "[" + std::to_string(*origin.index) + "]" : "";
     return printable(origin.path) + row + (top == 1 ? ":" : "\n") + formatTable(rows, "rll", "  ");
   }
 
   int64_t top;
+  int64_t firstClass;
   bool asJson;
   StatusLine status;
 };
@@ -167,7 +169,7 @@ Command predictCommand() {
           .groups = {{"Options",
                       {{"--classes", "FILE", "class names, one per line or as JSON"},
                        {"--top", "K", "how many classes to show (default: 5)"},
-                       {"--json", "", "print JSON"},
+                       oneBasedOption(), {"--json", "", "print JSON"}, batchSizeOption(),
                        threadsOption()}},
                      imageOptions(),
                      importOptions(),

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "runtime/image/Preprocess.h"
-#include "runtime/model/Model.h"
-#include "tools/tcc/Command.h"
+#include "tools/tcc/SampleFormat.h"
 
 #include <functional>
 
@@ -26,7 +24,7 @@ public:
   SampleStream(Model &model, const Arguments &arguments, Consumer consumer);
 
   /// The shape of a sample's part of the first output.
-  const Extents &resultShape() const { return sampleResult; }
+  const Extents &resultShape() const { return format.resultShape; }
 
   /// Adds an image, or the rows of a file of arrays. Throws `FileError` for a bad file.
   void addFile(const std::string &path);
@@ -35,23 +33,19 @@ public:
   void flush();
 
 private:
-  Extents sampleShape(const tcc_port &port) const;
-  char *nextRow(size_t input) const;
-  void addImage(const InputFile &file);
-  void addArrays(const InputFile &file);
   void commitRow(SampleOrigin origin);
 
   Model &model;
   Consumer consumer;
-  /// Whether the first extent of every array counts samples. If not, a call is one sample.
-  bool hasBatchAxis;
-  int64_t capacity = 1;
-  Extents sampleResult;
-  /// Empty if the model takes no image.
-  std::optional<Preprocessing> preprocessing;
-  std::vector<Tensor> inputs;
+  SampleFormat format;
+  int64_t capacity;
+  Batch batch;
   std::vector<SampleOrigin> waiting;
 };
+
+/// The samples in one call of a model with a run-time batch.
+Option batchSizeOption();
+int64_t readBatchSize(const Arguments &arguments);
 
 /// `path` itself, or the images in and below the folder that it is, sorted. Hidden files are left
 /// out.

@@ -45,6 +45,8 @@ std::string fixed(double number, int digits) {
   return text;
 }
 
+std::string percent(double share) { return fixed(100 * share, 2) + "%"; }
+
 std::string formatTable(const std::vector<std::vector<std::string>> &rows,
                         std::string_view alignment, std::string_view indent) {
   std::vector<size_t> widths(alignment.size());
@@ -76,6 +78,26 @@ void StatusLine::clear() {
   if (visible)
     std::fputs("\r\x1b[K", stderr);
   visible = false;
+}
+
+void ProgressBar::show(int64_t done, std::string_view detail) {
+  Clock::time_point now = Clock::now();
+  if (firstDone && now - lastTime < std::chrono::milliseconds(100))
+    return;
+  lastTime = now;
+  constexpr int64_t width = 20;
+  std::string bar(width * done / total, '#');
+  bar.resize(width, '.');
+  std::string text = title + " [" + bar + "] " + std::to_string(done) + "/" + std::to_string(total) +
+                     (detail.empty() ? "" : "  ") + std::string(detail);
+  if (firstDone) {
+    double seconds = std::chrono::duration<double>(now - firstTime).count();
+    text += "  " + fixed(seconds * (total - done) / (done - firstDone), 0) + " s left";
+  } else {
+    firstDone = done;
+    firstTime = now;
+  }
+  line.show(text);
 }
 
 } // namespace tcc

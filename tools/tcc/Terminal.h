@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ void printWarning(std::string_view message);
 /// `number` with this many digits after the point.
 std::string fixed(double number, int digits);
 
+/// "91.25%" for 0.9125.
+std::string percent(double share);
+
 /// Rows of printable cells in aligned columns, where `alignment` has an 'l' or 'r' for each.
 std::string formatTable(const std::vector<std::vector<std::string>> &rows,
                         std::string_view alignment, std::string_view indent = "");
@@ -38,6 +42,24 @@ public:
 
 private:
   bool visible = false;
+};
+
+/// A `StatusLine` that shows how much of some work is done, and how long the rest will take.
+class ProgressBar {
+public:
+  ProgressBar(std::string title, int64_t total) : title(std::move(title)), total(total) {}
+
+  void show(int64_t done, std::string_view detail = "");
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  StatusLine line;
+  std::string title;
+  int64_t total;
+  /// At the first call, or 0 before it.
+  int64_t firstDone = 0;
+  Clock::time_point firstTime, lastTime;
 };
 
 } // namespace tcc

@@ -1,0 +1,56 @@
+#include "tools/tcc/Arrays.h"
+
+#include "runtime/io/Idx.h"
+#include "runtime/io/LazyStorage.h"
+#include "runtime/support/Failure.h"
+
+#include <filesystem>
+
+namespace tcc {
+
+ArrayPath::ArrayPath(const std::string &text) : file(text) {
+  std::error_code ignored;
+  size_t colon = text.rfind(':');
+  if (colon == text.npos || std::filesystem::exists(text, ignored) ||
+      !std::filesystem::is_regular_file(text.substr(0, colon), ignored))
+    return;
+  file = text.substr(0, colon);
+  name = text.substr(colon + 1);
+}
+
+std::optional<TensorFile> ArrayPath::tryOpen() const {
+  InputFile input = InputFile::open(file);
+  std::optional<TensorFile> tensors = inFile(file, [&] {
+    return isTensorFormat(detectFormat(input)) ? TensorFile::open(input) : openIdx(input);
+  });
+  return tensors && !name.empty() ? tensors->select(name) : tensors;
+}
+
+const TensorEntry *findLabels(const TensorFile &file, size_t inputCount) {
+  if (file.tensors().size() <= inputCount)
+    return nullptr;
+  std::string position = std::to_string(inputCount);
+  for (const std::string &name : std::initializer_list<std::string>{
+           "labels", "label", "targets", "target", "y", "Y", "arr_" + position, position})
+    if (const TensorEntry *entry = file.find(name))
+      return entry;
+  return nullptr;
+}
+
+ArrayRows::ArrayRows(const TensorEntry &entry, int64_t count)
+    : count(count), rowSize(count ? elementCount(entry.shape()) / count : 0), entry(entry) {
+  entry.checkSupported();
+  constexpr int64_t smallArray = 1 << 20;
+  if (!entry.layout.isRowMajor() || !entry.storage->hasRandomAccess() ||
+      entry.storage->byteSize() <= smallArray)
+    whole = entry.load();
+}
+
+void ArrayRows::read(int64_t row, DType as, void *out) const {
+  if (whole)
+    return whole->read(row * rowSize, rowSize, as, out);
+  entry.storage->loadPart(entry.dtype, entry.layout.offset + row * rowSize, rowSize)
+      ->read(0, rowSize, as, out);
+}
+
+} // namespace tcc

@@ -1,0 +1,90 @@
+#include "tools/tcc/Labels.h"
+
+#include "runtime/support/Failure.h"
+#include "runtime/support/Text.h"
+#include "tools/tcc/LabelTable.h"
+
+#include <map>
+#include <set>
+
+namespace tcc {
+namespace {
+
+int64_t checkedCount(const std::string &source, const TensorEntry &entry, int64_t samples) {
+  const Extents shape = withoutOnes(entry.shape());
+  const int64_t count = shape.empty() ? 1 : shape[0];
+  if (count != samples && (samples != 1 || entry.shape().empty() || entry.shape()[0] != 1))
+    throw FileError(source, "it has " + countOf(count, "label") + ", but there " +
+                                (samples == 1 ? "is " : "are ") + countOf(samples, "sample") +
+                                "; give one for each, along the first axis");
+  return samples;
+}
+
+TensorEntry entryOf(const std::vector<double> &values, Extents shape) {
+  return TensorEntry::of("labels", Tensor::copyOf(DType::F64, std::move(shape), values.data()));
+}
+
+Labels fromText(const std::string &path, int64_t samples, const std::vector<std::string> &images,
+                std::vector<std::string> &classNames) {
+  const LabelTable table = readLabelTable(path, samples, images, classNames);
+  if (!table.names.empty()) {
+    checkedCount(path, {.layout = {{std::ssize(table.names)}}}, samples);
+    return Labels::ofNamedClasses(path, numberClasses(table.names, classNames));
+  }
+  return {path, entryOf(table.numbers, {std::ssize(table.numbers) / table.columns, table.columns}),
+          samples};
+}
+
+} // namespace
+
+Labels::Labels(std::string path, const TensorEntry &entry, int64_t samples)
+    : source(std::move(path)), shape(withoutOnes(entry.shape())),
+      rows(entry, checkedCount(source, entry, samples)) {
+  if (samples != 1)
+    shape.erase(shape.begin());
+}
+
+Labels Labels::ofNamedClasses(std::string source, const std::vector<double> &classes) {
+  Labels labels(std::move(source), entryOf(classes, {std::ssize(classes)}), std::ssize(classes));
+  labels.fromNames = true;
+  return labels;
+}
+
+Labels readLabels(const std::string &path, int64_t samples, const std::vector<std::string> &images,
+                  std::vector<std::string> &classNames) {
+  const ArrayPath arrayPath(path);
+  return inFile(arrayPath.file, [&] {
+    const std::optional<TensorFile> file = arrayPath.tryOpen();
+    if (!file)
+      return fromText(path, samples, images, classNames);
+    const auto &tensors = file->tensors();
+    const TensorEntry *entry = tensors.size() == 1 ? &tensors[0] : findLabels(*file, 1);
+    if (!entry)
+      throw Error("it holds " + countOf(tensors.size(), "tensor") + ", and none is called 'labels'" +
+                  (tensors.empty() ? ""
+                                   : "; name one, as in " +
+                                         quote(arrayPath.file + ":" + tensors.back().name)));
+    return Labels(path, *entry, samples);
+  });
+}
+
+std::vector<double> numberClasses(const std::vector<std::string> &names,
+                                  std::vector<std::string> &classNames) {
+  if (classNames.empty()) {
+    const std::set<std::string> sorted(names.begin(), names.end());
+    classNames.assign(sorted.begin(), sorted.end());
+  }
+  std::map<std::string_view, double> numbers;
+  for (size_t i = 0; i < classNames.size(); ++i)
+    numbers.emplace(classNames[i], i);
+  std::vector<double> classes;
+  for (const std::string &name : names) {
+    if (!numbers.contains(name))
+      throw Error(quote(name) + " is not among the classes, which run from " +
+                  quote(classNames.front()) + " to " + quote(classNames.back()));
+    classes.push_back(numbers[name]);
+  }
+  return classes;
+}
+
+} // namespace tcc

@@ -1,0 +1,112 @@
+#include "tools/tcc/Trainer.h"
+
+#include "runtime/support/Text.h"
+#include "tools/tcc/Terminal.h"
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <numbers>
+
+namespace tcc {
+namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+uint64_t mix(uint64_t seed, uint64_t number) { return nextRandom(seed) + number; }
+
+std::span<const int64_t> batchAt(std::span<const int64_t> samples, int64_t first, int64_t size) {
+  return samples.subspan(first, std::min(size, std::ssize(samples) - first));
+}
+
+} // namespace
+
+void catchInterrupts() {
+  for (int number : {SIGINT, SIGTERM})
+    std::signal(number, [](int) { interrupted = 1; });
+}
+
+void shuffle(std::vector<int64_t> &samples, uint64_t seed) {
+  for (size_t left = samples.size(); left > 1; --left)
+    std::swap(samples[left - 1], samples[nextRandom(seed) % left]);
+}
+
+Trainer::Trainer(const std::shared_ptr<Module> &module, const Recipe &recipe)
+    : module(*module), optimizer(module, recipe.optimizer), recipe(recipe),
+      firstRate(optimizer.learningRate()) {}
+
+std::string Trainer::epochName() const {
+  return "epoch " + std::to_string(progress.epochs + 1) + "/" + std::to_string(recipe.epochs);
+}
+
+void Trainer::failNotFinite(const std::string &what) const {
+  throw Error("in " + epochName() + ", after " + countOf(progress.position, "sample") + ", " + what +
+              " became NaN or infinite; lower --lr, add --clip-norm, or check the samples for such "
+              "values. What was saved before is untouched");
+}
+
+void Trainer::step(const Split &training, std::span<const int64_t> samples) {
+  module.seed(mix(mix(recipe.seed, progress.epochs), progress.position + 1));
+  const std::vector<Tensor> outputs = module.forward(training.data.readInputs(samples));
+  const Loss loss = training.objective.add(outputs[0], samples, progress.scores);
+  if (!std::isfinite(loss.sum))
+    failNotFinite("the loss");
+  Module::OptionalTensors gradients(outputs.size());
+  gradients[0] = Tensor(loss.gradient.storage(), outputs[0].layout());
+  module.zeroGradients();
+  module.backward(gradients, /*toInputs=*/false, /*toParameters=*/true);
+  if (recipe.maxGradientNorm)
+    module.clipGradients(*recipe.maxGradientNorm);
+  if (recipe.cosineSchedule) {
+    const double done = (progress.epochs + double(progress.position) / progress.samples) / recipe.epochs;
+    optimizer.setLearningRate(firstRate * (1 + std::cos(std::numbers::pi * done)) / 2);
+  }
+  optimizer.step();
+}
+
+std::optional<Scores> Trainer::finishEpoch(const Split &training) {
+  std::vector<int64_t> order = training.samples;
+  if (recipe.shuffle)
+    shuffle(order, mix(mix(recipe.seed, progress.epochs), 0));
+  module.training = true;
+  ProgressBar bar(epochName(), progress.samples);
+  while (progress.position < progress.samples && !interrupted) {
+    const auto samples = batchAt(order, progress.position, recipe.batchSize);
+    step(training, samples);
+    progress.position += std::ssize(samples);
+    bar.show(progress.position, "loss " + fixed(progress.scores.loss(), 4));
+  }
+  checkWeights();
+  return interrupted ? std::nullopt : std::optional(progress.scores);
+}
+
+void Trainer::checkWeights() const {
+  auto isFinite = [](auto value) { return std::isfinite(value); };
+  const ModuleWeights &weights = *module.weights;
+  for (const Slot &slot : module.signature.parameters)
+    if (!std::ranges::all_of(std::span(floatsOf(weights.flat) + slot.offset, slot.size), isFinite))
+      failNotFinite(quote(slot.port.name));
+  for (size_t i = 0; i < weights.buffers.size(); ++i)
+    if (const Slot &slot = module.signature.buffers[i];
+        slot.hasCompanion() && !std::ranges::all_of(doublesOf(weights.buffers[i]), isFinite))
+      failNotFinite(quote(slot.port.name));
+}
+
+std::optional<Scores> Trainer::validate(const Split &validation) {
+  module.training = false;
+  Scores scores;
+  const int64_t count = std::ssize(validation.samples);
+  ProgressBar bar("Validating", count);
+  for (int64_t first = 0; first < count; first += recipe.batchSize) {
+    if (interrupted)
+      return std::nullopt;
+    const auto samples = batchAt(validation.samples, first, recipe.batchSize);
+    validation.objective.add(module.forward(validation.data.readInputs(samples))[0], samples, scores);
+    bar.show(first + std::ssize(samples));
+  }
+  if (!std::isfinite(scores.lossSum))
+    failNotFinite("the validation loss");
+  return scores;
+}
+
+} // namespace tcc

@@ -1,0 +1,66 @@
+#include "tools/tcc/TrainingOptions.h"
+
+namespace tcc {
+namespace {
+
+Optimizer::Options readOptimizer(const Arguments &arguments) {
+  enum { Sgd, Adam, AdamW };
+  const size_t kind = arguments.choice("--optimizer", {"sgd", "adam", "adamw"});
+  const double rate = arguments.number("--lr", kind == Sgd ? 0.01 : 0.001);
+  const double decay = arguments.number("--weight-decay", kind == AdamW ? 0.01 : 0);
+  if (kind == Sgd) {
+    tcc_sgd_options sgd = TCC_SGD_DEFAULTS;
+    sgd.learning_rate = rate;
+    sgd.weight_decay = decay;
+    sgd.momentum = arguments.number("--momentum", 0);
+    sgd.nesterov = arguments.has("--nesterov");
+    return sgd;
+  }
+  for (const char *option : {"--momentum", "--nesterov"})
+    if (arguments.has(option))
+      throw UsageError(std::string(option) + " applies only to --optimizer sgd");
+  tcc_adam_options adam = TCC_ADAM_DEFAULTS;
+  adam.learning_rate = rate;
+  adam.weight_decay = decay;
+  adam.decoupled_weight_decay = kind == AdamW;
+  return adam;
+}
+
+} // namespace
+
+OptionGroup recipeOptions() {
+  return {"Training",
+          {{"--epochs", "N", "passes over the samples, in all (default: 1)"},
+           {"--batch-size", "N", "samples in a step (default: 32, or what a library was compiled for)"},
+           {"--optimizer", "KIND", "sgd (default), adam or adamw"},
+           {"--lr", "RATE", "the learning rate (default: 0.01 for sgd, otherwise 0.001)"},
+           {"--lr-schedule", "KIND", "constant (default), or cosine, which falls to 0 at the end"},
+           {"--momentum", "M", "for sgd (default: 0)"},
+           {"--nesterov", "", "use Nesterov's momentum"},
+           {"--weight-decay", "W", "default: 0.01 for adamw, otherwise 0"},
+           {"--clip-norm", "NORM", "scale each step's gradients down to at most this L2 norm"},
+           {"--freeze", "GLOB", "leave these parameters or layers as they are", "", /*repeatable=*/true},
+           {"--no-shuffle", "", "take the samples in their order"},
+           {"--seed", "N", "decides the order, the split and dropout (default: 0)"}}};
+}
+
+Recipe readRecipe(const Arguments &arguments) {
+  Recipe recipe = {.optimizer = readOptimizer(arguments),
+                   .epochs = arguments.integer("--epochs", 1, 1, INT32_MAX),
+                   .batchSize = arguments.integer("--batch-size", 32, 1, 1 << 20),
+                   .shuffle = !arguments.has("--no-shuffle"),
+                   .seed = uint64_t(arguments.integer("--seed", 0, 0, INT64_MAX)),
+                   .cosineSchedule = arguments.choice("--lr-schedule", {"constant", "cosine"}) == 1};
+  if (arguments.has("--clip-norm"))
+    recipe.maxGradientNorm = arguments.number("--clip-norm", 0);
+  if (recipe.maxGradientNorm.value_or(1) <= 0)
+    throw UsageError("--clip-norm must be above zero");
+  try {
+    Optimizer::check(recipe.optimizer);
+  } catch (const Error &error) {
+    throw UsageError(error.what());
+  }
+  return recipe;
+}
+
+} // namespace tcc
