@@ -118,11 +118,13 @@ std::vector<double> Arguments::numbers(std::string_view option) const {
 double Arguments::number(std::string_view option, double fallback) const {
   double number = fallback;
   if (has(option) && (!llvm::to_float(value(option), number) || !std::isfinite(number)))
-    throw UsageError(std::string(option) + " takes a number such as 0.01, not " + quote(value(option)));
+    throw UsageError(std::string(option) + " takes a number such as 0.01, not " +
+                     quote(value(option)));
   return number;
 }
 
-size_t Arguments::choice(std::string_view option, const std::vector<std::string_view> &choices) const {
+size_t Arguments::choice(std::string_view option,
+                         const std::vector<std::string_view> &choices) const {
   std::string text = llvm::StringRef(value(option, choices[0])).lower();
   llvm::replace(text, '-', '_');
   if (auto found = llvm::find(choices, text); found != choices.end())

@@ -33,23 +33,24 @@ void compile(const Arguments &arguments) {
 } // namespace
 
 Command compileCommand() {
-  return {.name = "compile",
-          .synopsis = "MODEL -o OUT",
-          .summary = "Compile a model to a native library",
-          .details =
-              "MODEL is a .pt2, TorchScript, ONNX or tcc dialect file. OUT ends in .so, .o or\n"
-              ".a, and gets a C header beside it; or in .mlir, .mlirbc, .ll or .s.",
-          .operands = {"MODEL"},
-          .groups = {{"Options", {{"--output", "OUT", "the file to write", "-o"}}},
-                     {"Training",
-                      {{"--train", "", "also compile the backward pass"},
-                       {"--batch-size", "N",
-                        "the most samples in a training step (default: the model's fixed batch, or else 32)"},
-                       {"--freeze", "GLOB", "give these parameters or layers no gradient", "",
-                        /*repeatable=*/true}}},
-                     importOptions(),
-                     codeOptions()},
-          .run = compile};
+  return {
+      .name = "compile",
+      .synopsis = "MODEL -o OUT",
+      .summary = "Compile a model to a native library",
+      .details = "MODEL is a .pt2, TorchScript, ONNX or tcc dialect file. OUT ends in .so, .o or\n"
+                 ".a, and gets a C header beside it; or in .mlir, .mlirbc, .ll or .s.",
+      .operands = {"MODEL"},
+      .groups =
+          {{"Options", {{"--output", "OUT", "the file to write", "-o"}}},
+           {"Training",
+            {{"--train", "", "also compile the backward pass"},
+             {"--batch-size", "N",
+              "the most samples in a training step (default: the model's fixed batch, or else 32)"},
+             {"--freeze", "GLOB", "give these parameters or layers no gradient", "",
+              /*repeatable=*/true}}},
+           importOptions(),
+           codeOptions()},
+      .run = compile};
 }
 
 } // namespace tcc

@@ -8,9 +8,9 @@ namespace tcc {
 /// Labelled samples, read from their files when they are asked for.
 class Dataset {
 public:
-  /// `input` is a file of arrays or a folder of images. Without `labelsPath`, the labels are in that
-  /// file or are the names of the folder's folders. `classNames` is filled if it is empty and the
-  /// labels are names.
+  /// `input` is a file of arrays or a folder of images. Without `labelsPath`, the labels are in
+  /// that file or are the names of the folder's folders. `classNames` is filled if it is empty and
+  /// the labels are names.
   Dataset(const SampleFormat &format, const std::string &input, const std::string &labelsPath,
           std::vector<std::string> &classNames);
 

@@ -110,19 +110,21 @@ void evaluate(const Arguments &arguments) {
 } // namespace
 
 Command evaluateCommand() {
-  return {.name = "evaluate",
-          .synopsis = "MODEL INPUT --labels Y",
-          .summary = "Measure a model's accuracy and loss on labelled samples",
-          .details = "MODEL is a compiled library or a model file. INPUT is a tensor file with samples\n"
-                     "along its first axis, or a folder of images. FILE:NAME picks one tensor. A\n"
-                     "folder with a folder for each class needs no --labels.",
-          .operands = {"MODEL", "INPUT"},
-          .groups = {{"Options", {{"--json", "", "print JSON"}, batchSizeOption(), threadsOption()}},
-                     {"Labels", labelOptions()},
-                     imageOptions(),
-                     importOptions(),
-                     codeOptions()},
-          .run = evaluate};
+  return {
+      .name = "evaluate",
+      .synopsis = "MODEL INPUT --labels Y",
+      .summary = "Measure a model's accuracy and loss on labelled samples",
+      .details =
+          "MODEL is a compiled library or a model file. INPUT is a tensor file with samples\n"
+          "along its first axis, or a folder of images. FILE:NAME picks one tensor. A\n"
+          "folder with a folder for each class needs no --labels.",
+      .operands = {"MODEL", "INPUT"},
+      .groups = {{"Options", {{"--json", "", "print JSON"}, batchSizeOption(), threadsOption()}},
+                 {"Labels", labelOptions()},
+                 imageOptions(),
+                 importOptions(),
+                 codeOptions()},
+      .run = evaluate};
 }
 
 } // namespace tcc

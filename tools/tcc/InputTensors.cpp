@@ -9,8 +9,8 @@ namespace {
 std::string listInputs(std::span<const tcc_port> inputs) {
   std::string list = "the model takes " + countOf(inputs.size(), "input");
   for (const tcc_port &port : inputs)
-    list += (&port == inputs.data() ? ": " : ", ") + quote(port.name) + " (" +
-            describePort(port) + ")";
+    list +=
+        (&port == inputs.data() ? ": " : ", ") + quote(port.name) + " (" + describePort(port) + ")";
   return list;
 }
 
@@ -22,7 +22,8 @@ std::string listTensors(const TensorFile &file) {
   return list + (file.tensors().size() > shown ? ", ..." : "");
 }
 
-const TensorEntry *findInput(std::span<const tcc_port> inputs, const TensorFile &file, size_t index) {
+const TensorEntry *findInput(std::span<const tcc_port> inputs, const TensorFile &file,
+                             size_t index) {
   if (const TensorEntry *named = file.find(inputs[index].name))
     return named;
   if (file.tensors().size() != inputs.size())
@@ -45,7 +46,8 @@ Tensor loadInput(const Model &model, size_t index, const TensorFile &file,
 
 } // namespace
 
-std::vector<TensorEntry> entriesForInputs(std::span<const tcc_port> inputs, const TensorFile &file) {
+std::vector<TensorEntry> entriesForInputs(std::span<const tcc_port> inputs,
+                                          const TensorFile &file) {
   std::vector<TensorEntry> entries;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorEntry *entry = findInput(inputs, file, i);
@@ -67,7 +69,8 @@ std::vector<Tensor> readInputs(const Model &model, const std::string &modelPath,
     return tensors;
   }
   if (paths.size() != model.inputs().size())
-    throw FileError(modelPath, listInputs(model.inputs()) + "; but got " + countOf(paths.size(), "file"));
+    throw FileError(modelPath,
+                    listInputs(model.inputs()) + "; but got " + countOf(paths.size(), "file"));
   for (const std::string &path : paths) {
     TensorFile file = TensorFile::open(path);
     const char *name = model.inputs()[tensors.size()].name;

@@ -60,10 +60,11 @@ Labels readLabels(const std::string &path, int64_t samples, const std::vector<st
     const auto &tensors = file->tensors();
     const TensorEntry *entry = tensors.size() == 1 ? &tensors[0] : findLabels(*file, 1);
     if (!entry)
-      throw Error("it holds " + countOf(tensors.size(), "tensor") + ", and none is called 'labels'" +
-                  (tensors.empty() ? ""
-                                   : "; name one, as in " +
-                                         quote(arrayPath.file + ":" + tensors.back().name)));
+      throw Error("it holds " + countOf(tensors.size(), "tensor") +
+                  ", and none is called 'labels'" +
+                  (tensors.empty()
+                       ? ""
+                       : "; name one, as in " + quote(arrayPath.file + ":" + tensors.back().name)));
     return Labels(path, *entry, samples);
   });
 }

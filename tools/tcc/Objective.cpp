@@ -107,7 +107,9 @@ void Objective::checkLabels() const {
       if (isNumbered && (value < 0 || value >= limit))
         reject("the model's classes run from " + std::to_string(base) + " to " +
                std::to_string(limit - 1 + base) +
-               (value == limit && !base && !labels.fromNames ? "; if yours start at 1, add --one-based" : ""));
+               (value == limit && !base && !labels.fromNames
+                    ? "; if yours start at 1, add --one-based"
+                    : ""));
       if (!isNumbered && (isBinaryLoss() || isClassLoss()) && (value < 0 || value > 1))
         reject("this loss takes labels from " + std::to_string(base) + " to " +
                std::to_string(base + 1));
@@ -138,11 +140,11 @@ Loss Objective::add(const Tensor &output, std::span<const int64_t> samples, Scor
         targets[(i / inner * classes + int64_t(given[i])) * inner + i % inner] = 1;
     }
   }
-  Loss result = computeLoss(
-      loss, used,
-      isNumbered && isClassLoss()
-          ? Tensor::copyOf(DType::F64, {rows, inner}, given.data()).castTo(DType::I64)
-          : Tensor::copyOf(DType::F64, shape, targets.data()));
+  Loss result =
+      computeLoss(loss, used,
+                  isNumbered && isClassLoss()
+                      ? Tensor::copyOf(DType::F64, {rows, inner}, given.data()).castTo(DType::I64)
+                      : Tensor::copyOf(DType::F64, shape, targets.data()));
   scores.lossSum += result.sum;
   scores.lossCount += result.count;
   if (isNumbered || isOneHot || isClassLoss())
@@ -168,7 +170,8 @@ void Objective::scoreClasses(std::span<const double> outputs, std::span<const do
     if (isClassLoss())
       applySoftmax(got);
     for (int64_t c = 0; c < classes; ++c)
-      scores.errorSum += std::abs((loss == LossKind::BceWithLogits ? sigmoid(got[c]) : got[c]) - wanted[c]);
+      scores.errorSum +=
+          std::abs((loss == LossKind::BceWithLogits ? sigmoid(got[c]) : got[c]) - wanted[c]);
     scores.errorCount += classes;
   }
 }
@@ -187,11 +190,12 @@ void Objective::scoreValues(std::span<const double> outputs, std::span<const dou
 Option oneBasedOption() { return {"--one-based", "", "class numbers start at 1, not at 0"}; }
 
 std::vector<Option> labelOptions() {
-  return {{"--labels", "Y", "a tensor file or text: a class, or the output's values, for each sample"},
-          {"--loss", "LOSS",
-           "cross_entropy, nll, bce, bce_with_logits, mse or l1 (default: as suits the labels)"},
-          {"--classes", "FILE", "class names, one per line or as JSON"},
-          oneBasedOption()};
+  return {
+      {"--labels", "Y", "a tensor file or text: a class, or the output's values, for each sample"},
+      {"--loss", "LOSS",
+       "cross_entropy, nll, bce, bce_with_logits, mse or l1 (default: as suits the labels)"},
+      {"--classes", "FILE", "class names, one per line or as JSON"},
+      oneBasedOption()};
 }
 
 std::optional<LossKind> readLoss(const Arguments &arguments) {

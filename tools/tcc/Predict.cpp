@@ -49,7 +49,8 @@ std::vector<int64_t> topClasses(std::span<const double> scores, size_t count) {
 class Report {
 public:
   explicit Report(const Arguments &arguments)
-      : top(arguments.integer("--top", 5, 1, INT32_MAX)), firstClass(arguments.has("--one-based")), asJson(arguments.has("--json")) {}
+      : top(arguments.integer("--top", 5, 1, INT32_MAX)), firstClass(arguments.has("--one-based")),
+        asJson(arguments.has("--json")) {}
 
   void add(const SampleOrigin &origin, std::span<const double> scores) {
     status.clear();
@@ -101,7 +102,8 @@ private:
     std::vector<double> probabilities = probabilitiesOf(scores);
     std::vector<std::vector<std::string>> rows;
     for (int64_t i : topClasses(scores, top))
-      rows.push_back({fixed(100 * probabilities[i], 1) + "%", "class " + std::to_string(i + firstClass),
+      rows.push_back({fixed(100 * probabilities[i], 1) + "%",
+                      "class " + std::to_string(i + firstClass),
                       names.empty() ? "" : printable(names[i])});
     std::string row = origin.index ? "[" + std::to_string(*origin.index) + "]" : "";
     return printable(origin.path) + row + (top == 1 ? ":" : "\n") + formatTable(rows, "rll", "  ");
@@ -169,7 +171,9 @@ Command predictCommand() {
           .groups = {{"Options",
                       {{"--classes", "FILE", "class names, one per line or as JSON"},
                        {"--top", "K", "how many classes to show (default: 5)"},
-                       oneBasedOption(), {"--json", "", "print JSON"}, batchSizeOption(),
+                       oneBasedOption(),
+                       {"--json", "", "print JSON"},
+                       batchSizeOption(),
                        threadsOption()}},
                      imageOptions(),
                      importOptions(),

@@ -22,7 +22,8 @@ bool isNamedAsImage(const fs::path &path) {
 } // namespace
 
 Option batchSizeOption() {
-  return {"--batch-size", "N", "samples in each call of a model with a run-time batch (default: 16)"};
+  return {"--batch-size", "N",
+          "samples in each call of a model with a run-time batch (default: 16)"};
 }
 
 int64_t readBatchSize(const Arguments &arguments) {
@@ -30,7 +31,8 @@ int64_t readBatchSize(const Arguments &arguments) {
 }
 
 SampleStream::SampleStream(Model &model, const Arguments &arguments, Consumer consumer)
-    : model(model), consumer(std::move(consumer)), format(model.inputs(), model.outputs(), arguments),
+    : model(model), consumer(std::move(consumer)),
+      format(model.inputs(), model.outputs(), arguments),
       capacity(format.fixedBatch.value_or(readBatchSize(arguments))),
       batch(format.newBatch(capacity)) {}
 
@@ -61,7 +63,8 @@ void SampleStream::flush() {
   if (waiting.empty())
     return;
   std::vector<SampleOrigin> origins = std::exchange(waiting, {});
-  Tensor results = inFile(origins.front().path, [&] { return model.run(format.finish(batch, std::ssize(origins)))[0]; });
+  Tensor results = inFile(origins.front().path,
+                          [&] { return model.run(format.finish(batch, std::ssize(origins)))[0]; });
   std::vector<double> scores(elementCount(format.resultShape));
   for (size_t row = 0; row < origins.size(); ++row) {
     results.read(row * scores.size(), scores.size(), DType::F64, scores.data());

@@ -88,8 +88,8 @@ void ProgressBar::show(int64_t done, std::string_view detail) {
   constexpr int64_t width = 20;
   std::string bar(width * done / total, '#');
   bar.resize(width, '.');
-  std::string text = title + " [" + bar + "] " + std::to_string(done) + "/" + std::to_string(total) +
-                     (detail.empty() ? "" : "  ") + std::string(detail);
+  std::string text = title + " [" + bar + "] " + std::to_string(done) + "/" +
+                     std::to_string(total) + (detail.empty() ? "" : "  ") + std::string(detail);
   if (firstDone) {
     double seconds = std::chrono::duration<double>(now - firstTime).count();
     text += "  " + fixed(seconds * (total - done) / (done - firstDone), 0) + " s left";

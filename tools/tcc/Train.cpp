@@ -40,8 +40,8 @@ double readValidationShare(const Arguments &arguments) {
   return share;
 }
 
-int64_t chooseBatchSize(const Arguments &arguments, const Module &module, const SampleFormat &format,
-                        int64_t asked) {
+int64_t chooseBatchSize(const Arguments &arguments, const Module &module,
+                        const SampleFormat &format, int64_t asked) {
   const int64_t most = format.fixedBatch.value_or(module.signature.info.batch);
   if (!arguments.has("--batch-size"))
     return most;
@@ -88,8 +88,9 @@ public:
     const double seconds = std::chrono::duration<double>(now - std::exchange(last, now)).count();
     if (!asJson)
       return print("epoch " + std::to_string(epoch) + "/" + std::to_string(epochs) +
-                   describe("", training) + (validation ? describe("validation ", *validation) : "") +
-                   "  " + fixed(seconds, 1) + " s\n");
+                   describe("", training) +
+                   (validation ? describe("validation ", *validation) : "") + "  " +
+                   fixed(seconds, 1) + " s\n");
     JsonWriter json;
     auto addScores = [&](const std::string &prefix, const Scores &scores) {
       json.key(prefix + "loss").value(scores.loss());
@@ -123,8 +124,10 @@ private:
 /// How many samples an epoch takes.
 int64_t countEpochSamples(const Split &training, const SampleFormat &format) {
   const int64_t count = std::ssize(training.samples), batch = format.fixedBatch.value_or(1);
-  const std::string rule = "the model's samples depend on each other, so it takes only whole batches "
-                           "of " + std::to_string(batch);
+  const std::string rule =
+      "the model's samples depend on each other, so it takes only whole batches "
+      "of " +
+      std::to_string(batch);
   if (count < batch)
     throw Error(rule + ", but there are fewer samples than that");
   if (count % batch)
@@ -153,7 +156,8 @@ void runEpochs(Trainer &trainer, const Split &training, const std::optional<Spli
     if (!trained || (validation && !validated)) {
       save();
       throw Error("interrupted in epoch " + std::to_string(progress.epochs + 1) + "; " +
-                  quote(output.path) + " has the weights so far, and --resume continues from there");
+                  quote(output.path) +
+                  " has the weights so far, and --resume continues from there");
     }
     progress = {.epochs = progress.epochs + 1, .samples = progress.samples};
     save();
@@ -193,10 +197,10 @@ void train(const Arguments &given) {
   std::optional<Dataset> otherData;
   std::optional<Split> validation;
   if (arguments.has("--validation")) {
-    otherData.emplace(format, arguments.value("--validation"), arguments.value("--validation-labels"),
-                      names);
-    validation.emplace(wholeOf(
-        *otherData, {format.resultShape, otherData->labels(), training.objective.loss, firstClass}));
+    otherData.emplace(format, arguments.value("--validation"),
+                      arguments.value("--validation-labels"), names);
+    validation.emplace(wholeOf(*otherData, {format.resultShape, otherData->labels(),
+                                            training.objective.loss, firstClass}));
   } else if (share > 0) {
     validation.emplace(holdBack(training, share, recipe.seed));
   }
@@ -204,7 +208,8 @@ void train(const Arguments &given) {
   Trainer trainer(module, recipe);
   if (arguments.has("--resume"))
     trainer.progress = state.restore(*module, trainer.optimizer);
-  if (const int64_t samples = countEpochSamples(training, format); samples != trainer.progress.samples) {
+  if (const int64_t samples = countEpochSamples(training, format);
+      samples != trainer.progress.samples) {
     if (trainer.progress.position)
       printWarning("the number of samples has changed, so the interrupted epoch starts again");
     trainer.progress = {.epochs = trainer.progress.epochs, .samples = samples};
@@ -215,28 +220,28 @@ void train(const Arguments &given) {
 } // namespace
 
 Command trainCommand() {
-  return {.name = "train",
-          .synopsis = "MODEL INPUT --labels Y -o OUT",
-          .summary = "Train or fine-tune a model",
-          .details =
-              "MODEL is a model file, or a library compiled with --train. INPUT and Y are as\n"
-              "for 'tcc evaluate'. OUT is written after each epoch and on Ctrl-C. It is a\n"
-              "checkpoint (.pth, .safetensors, .ftz, .npz), or MODEL with the new weights\n"
-              "(.pt2, .onnx, or .pt for TorchScript).",
-          .operands = {"MODEL", "INPUT"},
-          .groups = {{"Options",
-                      {{"--output", "OUT", "the file to write", "-o"},
-                       {"--original", "FILE", "the model file that OUT is a copy of (default: MODEL)"},
-                       {"--resume", "", "continue the run that wrote OUT, with its options"},
-                       {"--json", "", "print JSON"},
-                       threadsOption()}},
-                     {"Labels", labelOptions()},
-                     recipeOptions(),
-                     validationOptions(),
-                     imageOptions(),
-                     importOptions(),
-                     codeOptions()},
-          .run = train};
+  return {
+      .name = "train",
+      .synopsis = "MODEL INPUT --labels Y -o OUT",
+      .summary = "Train or fine-tune a model",
+      .details = "MODEL is a model file, or a library compiled with --train. INPUT and Y are as\n"
+                 "for 'tcc evaluate'. OUT is written after each epoch and on Ctrl-C. It is a\n"
+                 "checkpoint (.pth, .safetensors, .ftz, .npz), or MODEL with the new weights\n"
+                 "(.pt2, .onnx, or .pt for TorchScript).",
+      .operands = {"MODEL", "INPUT"},
+      .groups = {{"Options",
+                  {{"--output", "OUT", "the file to write", "-o"},
+                   {"--original", "FILE", "the model file that OUT is a copy of (default: MODEL)"},
+                   {"--resume", "", "continue the run that wrote OUT, with its options"},
+                   {"--json", "", "print JSON"},
+                   threadsOption()}},
+                 {"Labels", labelOptions()},
+                 recipeOptions(),
+                 validationOptions(),
+                 imageOptions(),
+                 importOptions(),
+                 codeOptions()},
+      .run = train};
 }
 
 } // namespace tcc

@@ -40,7 +40,8 @@ std::string Trainer::epochName() const {
 }
 
 void Trainer::failNotFinite(const std::string &what) const {
-  throw Error("in " + epochName() + ", after " + countOf(progress.position, "sample") + ", " + what +
+  throw Error("in " + epochName() + ", after " + countOf(progress.position, "sample") + ", " +
+              what +
               " became NaN or infinite; lower --lr, add --clip-norm, or check the samples for such "
               "values. What was saved before is untouched");
 }
@@ -58,7 +59,8 @@ void Trainer::step(const Split &training, std::span<const int64_t> samples) {
   if (recipe.maxGradientNorm)
     module.clipGradients(*recipe.maxGradientNorm);
   if (recipe.cosineSchedule) {
-    const double done = (progress.epochs + double(progress.position) / progress.samples) / recipe.epochs;
+    const double done =
+        (progress.epochs + double(progress.position) / progress.samples) / recipe.epochs;
     optimizer.setLearningRate(firstRate * (1 + std::cos(std::numbers::pi * done)) / 2);
   }
   optimizer.step();
@@ -101,7 +103,8 @@ std::optional<Scores> Trainer::validate(const Split &validation) {
     if (interrupted)
       return std::nullopt;
     const auto samples = batchAt(validation.samples, first, recipe.batchSize);
-    validation.objective.add(module.forward(validation.data.readInputs(samples))[0], samples, scores);
+    validation.objective.add(module.forward(validation.data.readInputs(samples))[0], samples,
+                             scores);
     bar.show(first + std::ssize(samples));
   }
   if (!std::isfinite(scores.lossSum))

@@ -35,9 +35,10 @@ ModelLibrary compileForBatch(const Arguments &arguments, int64_t batchSize) {
   } catch (const Error &refusal) {
     // If this fails too, the batch was not the cause.
     ModelLibrary library = compileLibrary(path, asExported);
-    printWarning(std::string("the model keeps the batch that it was exported with; export it with a "
-                             "dynamic batch to choose another. The cause:\n") +
-                 refusal.what());
+    printWarning(
+        std::string("the model keeps the batch that it was exported with; export it with a "
+                    "dynamic batch to choose another. The cause:\n") +
+        refusal.what());
     return library;
   }
 }
@@ -82,7 +83,8 @@ bool givesProbabilities(Module &module, const std::vector<Tensor> &inputs) {
   bool bounded = holdsProbabilities(module.forward(inputs)[0]);
   for (const Slot &slot :
        module.signature.parameters | std::views::reverse | std::views::take(lastParameters)) {
-    const Tensor parameter = viewOf(module.weights->flat, slot), kept = parameter.castTo(DType::F32);
+    const Tensor parameter = viewOf(module.weights->flat, slot),
+                 kept = parameter.castTo(DType::F32);
     for (float extreme : {-100, 100}) {
       std::fill_n(floatsOf(parameter), slot.size, extreme);
       bounded = bounded && holdsProbabilities(module.forward(inputs)[0]);

@@ -29,19 +29,21 @@ Optimizer::Options readOptimizer(const Arguments &arguments) {
 } // namespace
 
 OptionGroup recipeOptions() {
-  return {"Training",
-          {{"--epochs", "N", "passes over the samples, in all (default: 1)"},
-           {"--batch-size", "N", "samples in a step (default: 32, or what a library was compiled for)"},
-           {"--optimizer", "KIND", "sgd (default), adam or adamw"},
-           {"--lr", "RATE", "the learning rate (default: 0.01 for sgd, otherwise 0.001)"},
-           {"--lr-schedule", "KIND", "constant (default), or cosine, which falls to 0 at the end"},
-           {"--momentum", "M", "for sgd (default: 0)"},
-           {"--nesterov", "", "use Nesterov's momentum"},
-           {"--weight-decay", "W", "default: 0.01 for adamw, otherwise 0"},
-           {"--clip-norm", "NORM", "scale each step's gradients down to at most this L2 norm"},
-           {"--freeze", "GLOB", "leave these parameters or layers as they are", "", /*repeatable=*/true},
-           {"--no-shuffle", "", "take the samples in their order"},
-           {"--seed", "N", "decides the order, the split and dropout (default: 0)"}}};
+  return {
+      "Training",
+      {{"--epochs", "N", "passes over the samples, in all (default: 1)"},
+       {"--batch-size", "N", "samples in a step (default: 32, or what a library was compiled for)"},
+       {"--optimizer", "KIND", "sgd (default), adam or adamw"},
+       {"--lr", "RATE", "the learning rate (default: 0.01 for sgd, otherwise 0.001)"},
+       {"--lr-schedule", "KIND", "constant (default), or cosine, which falls to 0 at the end"},
+       {"--momentum", "M", "for sgd (default: 0)"},
+       {"--nesterov", "", "use Nesterov's momentum"},
+       {"--weight-decay", "W", "default: 0.01 for adamw, otherwise 0"},
+       {"--clip-norm", "NORM", "scale each step's gradients down to at most this L2 norm"},
+       {"--freeze", "GLOB", "leave these parameters or layers as they are", "",
+        /*repeatable=*/true},
+       {"--no-shuffle", "", "take the samples in their order"},
+       {"--seed", "N", "decides the order, the split and dropout (default: 0)"}}};
 }
 
 Recipe readRecipe(const Arguments &arguments) {
@@ -50,7 +52,8 @@ Recipe readRecipe(const Arguments &arguments) {
                    .batchSize = arguments.integer("--batch-size", 32, 1, 1 << 20),
                    .shuffle = !arguments.has("--no-shuffle"),
                    .seed = uint64_t(arguments.integer("--seed", 0, 0, INT64_MAX)),
-                   .cosineSchedule = arguments.choice("--lr-schedule", {"constant", "cosine"}) == 1};
+                   .cosineSchedule =
+                       arguments.choice("--lr-schedule", {"constant", "cosine"}) == 1};
   if (arguments.has("--clip-norm"))
     recipe.maxGradientNorm = arguments.number("--clip-norm", 0);
   if (recipe.maxGradientNorm.value_or(1) <= 0)

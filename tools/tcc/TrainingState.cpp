@@ -48,7 +48,8 @@ void TrainingState::restoreOptions(Arguments &arguments, const std::vector<Optio
   inFile(path, [&] {
     const Json header = readHeader(open());
     for (const Option &option : options)
-      if (const Json *saved = header["options"].find(option.name); saved && !arguments.has(option.name))
+      if (const Json *saved = header["options"].find(option.name);
+          saved && !arguments.has(option.name))
         for (const Json &value : saved->asArray())
           arguments.add(option, value.asString());
   });
@@ -106,7 +107,8 @@ TrainingOutput::TrainingOutput(std::string output, const std::string &model)
     needed = FileFormat::Pt2;
   else if (extension == ".onnx")
     needed = FileFormat::Onnx;
-  else if (isOneOf({".ts", ".torchscript", ".jit"}) || (extension == ".pt" && format == FileFormat::TorchScript))
+  else if (isOneOf({".ts", ".torchscript", ".jit"}) ||
+           (extension == ".pt" && format == FileFormat::TorchScript))
     needed = FileFormat::TorchScript;
   else if (!isOneOf({".pth", ".pt", ".tar", ".bin", ".ckpt", ".safetensors", ".ftz", ".npz"}))
     throw UsageError("the output " + quote(path) +
