@@ -1,5 +1,6 @@
 #include "compiler/backend/Backend.h"
 
+#include "compiler/backend/Embedded.h"
 #include "compiler/backend/Header.h"
 #include "compiler/backend/Image.h"
 #include "compiler/backend/Linker.h"
@@ -14,13 +15,6 @@
 
 namespace tcc {
 namespace {
-
-int64_t mostOfAnyPlan(llvm::ArrayRef<Plan> plans, int64_t Plan::*bytes) {
-  int64_t most = 0;
-  for (const Plan &plan : plans)
-    most = std::max(most, plan.*bytes);
-  return llvm::alignTo(most, 64);
-}
 
 /// The core trusts its tables, so a mistake in them must stop here.
 void verify(const llvm::Module &kernels, const Program &program) {
@@ -47,40 +41,33 @@ void verify(const llvm::Module &kernels, const Program &program) {
   }
 }
 
+std::string withExtension(llvm::StringRef path, const char *extension) {
+  return path.drop_back(llvm::sys::path::extension(path).size()).str() + extension;
+}
+
 } // namespace
 
-bool EmittedModel::hasRuntimeBatch() const {
-  return llvm::any_of(llvm::concat<const Port>(program.inputs, program.outputs),
-                      [](const Port &port) { return port.batched; });
+void requireRuntimeCore(const Target &target) {
+  if (embedded::coreBitcode(target.machine.isArm).empty())
+    throw Error("this tcc was built without the C library's headers for " + target.triple +
+                "; install libc6-dev-" + (target.machine.isArm ? "arm64" : "amd64") +
+                "-cross, run cmake again and rebuild");
 }
 
-int64_t workspaceBytes(llvm::ArrayRef<Plan> plans) {
-  return mostOfAnyPlan(plans, &Plan::workspaceBytes);
-}
-
-int64_t scratchBytes(llvm::ArrayRef<Plan> plans) {
-  return mostOfAnyPlan(plans, &Plan::scratchBytes);
-}
-
-std::vector<const Plan *> allPlans(const Program &program) {
-  std::vector<const Plan *> plans;
-  for (const Plan &plan : program.plans)
-    plans.push_back(&plan);
-  if (program.training)
-    plans.push_back(&program.training->plan);
-  return plans;
+std::string weightsFileName(const EmitOptions &options) {
+  return withExtension(llvm::sys::path::filename(options.output), ".weights");
 }
 
 bool isNativeOutput(const std::string &output) {
   return llvm::is_contained({".so", ".o", ".a", ".ll", ".s"}, llvm::sys::path::extension(output));
 }
 
-void emitModel(std::unique_ptr<llvm::Module> kernels, Program &program, const Target &target,
-               const EmitOptions &options) {
+void emitModel(std::vector<Variant> variants, const EmitOptions &options) {
   assert(isNativeOutput(options.output));
-  verify(*kernels, program);
-  EmittedModel model{program, target, options};
-  prepareKernels(*kernels, model);
+  for (const Variant &variant : variants)
+    verify(*variant.kernels, variant.program);
+  EmittedModel model{variants, options};
+  std::unique_ptr<llvm::Module> kernels = joinKernels(variants, model);
 
   llvm::StringRef extension = llvm::sys::path::extension(options.output);
   if (extension == ".ll")
@@ -90,19 +77,28 @@ void emitModel(std::unique_ptr<llvm::Module> kernels, Program &program, const Ta
 
   bool shared = extension == ".so";
   OutputFile library(options.output, /*executable=*/shared);
-  OutputFile header(llvm::StringRef(options.output).drop_back(extension.size()).str() + ".h");
+  OutputFile header(withExtension(options.output, ".h"));
   header.write(generateHeader(model));
+  std::vector<OutputFile *> files = {&library, &header};
+
+  // The library holds the checksum of separate weights, so they come first.
+  Weights weights{model.program.weightsBytes, model.program.writeWeights};
+  std::optional<OutputFile> weightsFile;
+  if (options.separateWeights) {
+    files.push_back(&weightsFile.emplace(withExtension(options.output, ".weights")));
+    model.weightsHeader = writeWeightsFile(std::exchange(weights, {}), *weightsFile);
+  }
 
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> runtime = buildRuntimeModule(context, model);
   std::vector<std::string> imports = libcFunctions(*runtime);
-  std::string image =
-      linkObjects(generateObjects(*runtime, std::move(kernels), model), imports, shared);
+  std::string image = linkObjects(generateObjects(*runtime, std::move(kernels), model), imports,
+                                  model.target, shared);
   if (extension == ".a")
-    writeArchive(std::move(image), program, library);
+    writeArchive(std::move(image), weights, library);
   else
-    writeImage(std::move(image), program, library);
-  OutputFile::commitTogether({&library, &header});
+    writeImage(std::move(image), weights, library);
+  OutputFile::commitTogether(files);
 }
 
 } // namespace tcc

@@ -18,7 +18,25 @@ struct EmitOptions {
   std::string output;
   bool optimize = true;
   bool profile = false;
+  bool separateWeights = false;
 };
+
+/// Beyond this, a program that links the model would overflow its 32-bit offsets.
+constexpr int64_t mostEmbeddedBytes = 2'000'000'000;
+
+/// A model's code for one kind of processor. The module needs no triple, data layout or function
+/// attributes, and may call nothing but memcpy, memmove and memset.
+struct Variant {
+  Target target;
+  Program program;
+  std::unique_ptr<llvm::Module> kernels;
+};
+
+/// Throws `Error` if tcc was built without the runtime core for the target's architecture.
+void requireRuntimeCore(const Target &target);
+
+/// The name of the file, in the output's folder, that separate weights go into.
+std::string weightsFileName(const EmitOptions &options);
 
 /// Whether `emitModel` knows the extension of `output`.
 bool isNativeOutput(const std::string &output);
@@ -27,10 +45,9 @@ bool isNativeOutput(const std::string &output);
 /// Throws `Error`.
 std::string symbolPrefix(const std::string &requested, const std::string &output);
 
-/// Generates code for `kernels` and writes the model, with its header, atomically. The module
-/// needs no triple, data layout or function attributes, and may call nothing but memcpy, memmove
-/// and memset. Throws `Error`.
-void emitModel(std::unique_ptr<llvm::Module> kernels, Program &program, const Target &target,
-               const EmitOptions &options);
+/// Generates code and writes the model, with its header and weights, atomically. When loaded it
+/// uses the first variant that the processor can run. All read the first one's weights, and their
+/// modules share a context. Throws `Error`.
+void emitModel(std::vector<Variant> variants, const EmitOptions &options);
 
 } // namespace tcc

@@ -5,7 +5,8 @@
 /// Parts of the runtime that the build puts into the compiler.
 namespace tcc::embedded {
 
-std::string_view coreBitcode();
+/// Empty if the build found no C library headers for the architecture.
+std::string_view coreBitcode(bool isArm);
 std::string_view typesHeader();
 std::string_view modelHeader();
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/backend/Backend.h"
+#include "runtime/core/WeightsFile.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -15,14 +16,26 @@ std::vector<const Plan *> allPlans(const Program &program);
 
 /// What every stage of the back end reads.
 struct EmittedModel {
-  const Program &program;
-  const Target &target;
+  llvm::ArrayRef<Variant> variants;
   const EmitOptions &options;
+  /// The first variant's, for what they have in common.
+  const Program &program = variants.front().program;
+  const Target &target = variants.front().target;
+  /// Set once separate weights have been written.
+  std::optional<TccWeightsHeader> weightsHeader;
 
   bool hasRuntimeBatch() const;
 
-  /// The symbol of a kernel or a table. No C name has a dot, so it can clash with none.
-  std::string privateSymbol(const std::string &name) const { return options.name + "." + name; }
+  /// The variants' processors, with commas between them.
+  std::string cpus() const;
+
+  /// The most that any variant needs.
+  int64_t mostWorkspaceBytes() const;
+  int64_t mostScratchBytes() const;
+  int64_t mostTrainingWorkspaceBytes() const;
+
+  /// No C name has a dot, so this can clash with none.
+  std::string kernelSymbol(const Variant &variant, const std::string &kernel) const;
 };
 
 } // namespace tcc

@@ -39,8 +39,12 @@ const char *cType(DType type) {
 
 void writeSummary(llvm::raw_ostream &out, const EmittedModel &model,
                   const std::vector<Parameter> &parameters) {
-  out << "/* The model " << model.options.name << ", compiled by tcc for " << model.target.cpu
-      << ". It needs only the C library.\n *\n";
+  out << "/* The model " << model.options.name << ", compiled by tcc for " << model.target.triple
+      << "\n * (" << model.cpus() << "). It needs only the C library";
+  if (model.options.separateWeights)
+    out << ",\n * and the file \"" << commentText(weightsFileName(model.options))
+        << "\" beside the library or program, or at the options' weights_path";
+  out << ".\n *\n";
   for (const Parameter &parameter : parameters) {
     out << llvm::formatv(" *   {0,-6} {1}: {2} {3}", parameter.isInput ? "input" : "output",
                          parameter.name, dtypeName(parameter.port->dtype),
@@ -53,11 +57,11 @@ void writeSummary(llvm::raw_ostream &out, const EmittedModel &model,
          "address.\n"
       << " * Instances share " << formatBytes(model.program.weightsBytes)
       << " of read-only weights. Each has a workspace of "
-      << formatBytes(workspaceBytes(model.program.plans)) << ",\n * and "
-      << formatBytes(scratchBytes(model.program.plans)) << " more per thread.";
+      << formatBytes(model.mostWorkspaceBytes()) << ",\n * and "
+      << formatBytes(model.mostScratchBytes()) << " more per thread.";
   if (const std::optional<Training> &training = model.program.training)
     out << "\n *\n * It also holds a training step for a batch of " << training->plan.batch
-        << ", with a workspace of " << formatBytes(workspaceBytes(training->plan))
+        << ", with a workspace of " << formatBytes(model.mostTrainingWorkspaceBytes())
         << ".\n * Use that through tcc/module.h, or bare through " << model.options.name
         << "_descriptor()->training.";
   out << " */\n";

@@ -1,55 +1,20 @@
 #include "compiler/backend/Image.h"
 
-#include "runtime/support/Error.h"
 #include "runtime/support/OutputFile.h"
 
 #include "llvm/Object/ELF.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/FormatVariadic.h"
 
-#include <exception>
-
 namespace tcc {
 namespace {
 
 using Elf = llvm::object::ELF64LEFile;
 
-/// Holds an error back until `finish`, so that none is thrown through the frames of the writer.
-class WeightsStream : public llvm::raw_ostream {
-public:
-  explicit WeightsStream(OutputFile &file) : raw_ostream(/*unbuffered=*/true), file(file) {}
-
-  void finish() const {
-    if (failure)
-      std::rethrow_exception(failure);
-  }
-
-private:
-  void write_impl(const char *data, size_t size) override {
-    position += size;
-    try {
-      if (!failure)
-        file.write({data, size});
-    } catch (...) {
-      failure = std::current_exception();
-    }
-  }
-  uint64_t current_pos() const override { return position; }
-
-  OutputFile &file;
-  uint64_t position = 0;
-  std::exception_ptr failure;
-};
-
-/// Never empty, and a vector load at the last weight stays inside it.
-uint64_t sectionBytes(const Program &program) {
-  return llvm::alignTo(program.weightsBytes, weightsAlignment) + weightsAlignment;
-}
-
 /// Pads `image` to where the weights start, and points its headers there.
-void makeRoomForWeights(std::string &image, const Program &program) {
-  constexpr uint64_t page = 4096;
+void makeRoomForWeights(std::string &image, const Weights &weights) {
   Elf elf = llvm::cantFail(Elf::create(image));
+  uint64_t page = elf.getHeader().e_machine == llvm::ELF::EM_AARCH64 ? 65536 : 4096;
   const auto *found = llvm::find_if(llvm::cantFail(elf.sections()), [&](const Elf::Elf_Shdr &s) {
     return llvm::cantFail(elf.getSectionName(s)) == llvm::StringRef(weightsSection);
   });
@@ -57,7 +22,7 @@ void makeRoomForWeights(std::string &image, const Program &program) {
   assert(section.sh_size == weightsAlignment && "the section holds the stand-in alone");
   uint64_t offset = llvm::alignTo(image.size(), page, section.sh_addr % page);
   section.sh_offset = offset;
-  section.sh_size = sectionBytes(program);
+  section.sh_size = weights.paddedBytes();
 
   for (const Elf::Elf_Phdr &header : llvm::cantFail(elf.program_headers())) {
     if (header.p_type != llvm::ELF::PT_LOAD || header.p_vaddr + header.p_memsz <= section.sh_addr)
@@ -65,22 +30,10 @@ void makeRoomForWeights(std::string &image, const Program &program) {
     assert(header.p_vaddr == section.sh_addr && "the weights have the last segment to themselves");
     auto &segment = const_cast<Elf::Elf_Phdr &>(header);
     segment.p_offset = offset;
-    segment.p_filesz = sectionBytes(program);
-    segment.p_memsz = sectionBytes(program);
+    segment.p_filesz = weights.paddedBytes();
+    segment.p_memsz = weights.paddedBytes();
   }
   image.resize(offset);
-}
-
-void writeWithWeights(std::string_view head, Program &program, OutputFile &file) {
-  file.checkRoomFor(head.size() + sectionBytes(program));
-  file.write(head);
-  WeightsStream weights(file);
-  if (program.writeWeights)
-    program.writeWeights(weights);
-  if (weights.tell() != program.weightsBytes)
-    throw Error("internal error: the weights are not of their planned size");
-  weights.write_zeros(sectionBytes(program) - program.weightsBytes);
-  weights.finish();
 }
 
 std::vector<std::string> exportedSymbols(const std::string &object) {
@@ -99,20 +52,19 @@ std::vector<std::string> exportedSymbols(const std::string &object) {
 }
 
 std::string memberHeader(llvm::StringRef name, uint64_t size) {
-  if (size > 9'999'999'999)
-    throw Error("the model is too large for a static library; write a .so or a .o");
   return llvm::formatv("{0,-16}{1,-12}{1,-6}{1,-6}{2,-8}{3,-10}`\n", name, 0, 644, size);
 }
 
 } // namespace
 
-void writeImage(std::string image, Program &program, OutputFile &file) {
-  makeRoomForWeights(image, program);
-  writeWithWeights(image, program, file);
+void writeImage(std::string image, const Weights &weights, OutputFile &file) {
+  makeRoomForWeights(image, weights);
+  file.write(image);
+  appendWeights(weights, file);
 }
 
 // LLVM's archive writer would need the whole member in memory.
-void writeArchive(std::string object, Program &program, OutputFile &file) {
+void writeArchive(std::string object, const Weights &weights, OutputFile &file) {
   constexpr llvm::StringLiteral magic = "!<arch>\n";
   std::vector<std::string> symbols = exportedSymbols(object);
   std::string names;
@@ -121,7 +73,7 @@ void writeArchive(std::string object, Program &program, OutputFile &file) {
   names.resize(llvm::alignTo(names.size(), 2));
   uint64_t indexBytes = 4 * (1 + symbols.size()) + names.size();
   std::string indexHeader = memberHeader("/", indexBytes);
-  makeRoomForWeights(object, program);
+  makeRoomForWeights(object, weights);
 
   std::string head;
   llvm::raw_string_ostream out(head);
@@ -130,8 +82,9 @@ void writeArchive(std::string object, Program &program, OutputFile &file) {
   words.write<uint32_t>(symbols.size());
   for (size_t i = 0; i < symbols.size(); ++i)
     words.write<uint32_t>(magic.size() + indexHeader.size() + indexBytes);
-  out << names << memberHeader("model.o/", object.size() + sectionBytes(program)) << object;
-  writeWithWeights(head, program, file);
+  out << names << memberHeader("model.o/", object.size() + weights.paddedBytes()) << object;
+  file.write(head);
+  appendWeights(weights, file);
 }
 
 } // namespace tcc

@@ -1,22 +1,19 @@
 #pragma once
 
-#include "compiler/backend/Program.h"
+#include "compiler/backend/Weights.h"
 
-#include <string_view>
+#include <string>
 
 namespace tcc {
 
-class OutputFile;
-
-/// Marked as large data, which linkers keep out of the way of 32-bit offsets.
+/// On x86-64 this is large data, which linkers keep out of the way of 32-bit offsets.
 constexpr std::string_view weightsSection = ".lrodata";
-constexpr int64_t weightsAlignment = 64;
 
 /// Writes a linked library or object whose weights section holds only a stand-in. The weights
 /// stream to the end of the file and the headers are pointed at them, so no tool ever copies them.
-void writeImage(std::string image, Program &program, OutputFile &file);
+void writeImage(std::string image, const Weights &weights, OutputFile &file);
 
 /// The same for a static library that holds the object as its one member.
-void writeArchive(std::string object, Program &program, OutputFile &file);
+void writeArchive(std::string object, const Weights &weights, OutputFile &file);
 
 } // namespace tcc

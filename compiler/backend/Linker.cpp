@@ -1,5 +1,6 @@
 #include "compiler/backend/Linker.h"
 
+#include "compiler/backend/Image.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/InputFile.h"
 #include "runtime/support/TemporaryFolder.h"
@@ -9,6 +10,7 @@
 #include "llvm/InterfaceStub/ELFObjHandler.h"
 #include "llvm/InterfaceStub/IFSStub.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/FormatVariadic.h"
 
 #include <mutex>
 
@@ -18,10 +20,11 @@ namespace tcc {
 namespace {
 
 /// Stands in for libc.so.6, so that linking needs no file of the system.
-void writeLibcStub(const std::string &path, const std::vector<std::string> &functions) {
+void writeLibcStub(const std::string &path, const std::vector<std::string> &functions,
+                   const Target &target) {
   llvm::ifs::IFSStub stub;
   stub.SoName = "libc.so.6";
-  stub.Target.Arch = llvm::ELF::EM_X86_64;
+  stub.Target.Arch = target.machine.isArm ? llvm::ELF::EM_AARCH64 : llvm::ELF::EM_X86_64;
   stub.Target.BitWidth = llvm::ifs::IFSBitWidthType::IFS64;
   stub.Target.Endianness = llvm::ifs::IFSEndiannessType::Little;
   for (const std::string &function : functions)
@@ -48,18 +51,23 @@ void runLld(std::vector<const char *> arguments, const std::vector<std::string> 
 } // namespace
 
 std::string linkObjects(const std::vector<std::string> &objects,
-                        const std::vector<std::string> &libcFunctions, bool shared) {
+                        const std::vector<std::string> &libcFunctions, const Target &target,
+                        bool shared) {
   TemporaryFolder folder;
   std::vector<std::string> inputs;
   for (const std::string &object : objects)
     inputs.push_back(folder.write(std::to_string(inputs.size()) + ".o", object));
   std::string libc = folder.pathOf("libc.so"), output = folder.pathOf("output");
-  writeLibcStub(libc, libcFunctions);
+  writeLibcStub(libc, libcFunctions, target);
+  // The weights come last, where they can grow.
+  std::string script = folder.write(
+      "weights.lds",
+      llvm::formatv("SECTIONS {{ {0} : {{ KEEP(*({0})) } } INSERT AFTER .bss;", weightsSection)
+          .str());
 
-  // An object is linked as a library too, since only that reports undefined symbols. The weights
-  // come last, where they can grow.
+  // An object is linked as a library too, since only that reports undefined symbols.
   runLld({"-shared", "--no-undefined", "-Bsymbolic", "--eh-frame-hdr", "-z", "now", "-z",
-          "noexecstack", "-z", "lrodata-after-bss", libc.c_str()},
+          "noexecstack", "-T", script.c_str(), libc.c_str()},
          inputs, output);
   if (!shared)
     runLld({"--relocatable"}, inputs, output);

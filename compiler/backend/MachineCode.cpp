@@ -5,6 +5,7 @@
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
@@ -27,7 +28,9 @@ constexpr int64_t instructionsPerPart = 3000;
 constexpr int64_t maxParts = 32;
 
 /// Named features alone select instructions; the processor's name only tunes.
-constexpr llvm::StringLiteral baselineCpu = "x86-64";
+llvm::StringRef baselineCpu(const Target &target) {
+  return target.machine.isArm ? "generic" : "x86-64";
+}
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, bool optimize) {
   static std::once_flag initialized;
@@ -37,6 +40,11 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, bool op
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
   });
   llvm::Triple triple(target.triple);
   std::string error;
@@ -47,7 +55,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, bool op
   options.UseInitArray = true;
   options.LoopAlignment = 32;
   return std::unique_ptr<llvm::TargetMachine>(generator->createTargetMachine(
-      triple, baselineCpu, "", options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+      triple, baselineCpu(target), "", options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
       optimize ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::Less));
 }
 
@@ -121,7 +129,7 @@ std::string generatePart(llvm::StringRef bitcode, const llvm::StringSet<> &part,
 }
 
 void addAttributes(llvm::Function &function, const Target &target) {
-  function.addFnAttr("target-cpu", baselineCpu);
+  function.addFnAttr("target-cpu", baselineCpu(target));
   function.addFnAttr("target-features", target.features);
   function.addFnAttr("tune-cpu", target.cpu);
   // Tuning for most AVX-512 processors would otherwise split each vector in two.
@@ -132,9 +140,7 @@ void addAttributes(llvm::Function &function, const Target &target) {
   function.setUWTableKind(llvm::UWTableKind::Default);
 }
 
-} // namespace
-
-void prepareKernels(llvm::Module &kernels, const EmittedModel &model) {
+void prepareKernels(llvm::Module &kernels, const Variant &variant, const EmittedModel &model) {
   auto machine = createMachine(model.target, model.options.optimize);
   kernels.setTargetTriple(machine->getTargetTriple());
   kernels.setDataLayout(machine->createDataLayout());
@@ -143,22 +149,35 @@ void prepareKernels(llvm::Module &kernels, const EmittedModel &model) {
   kernels.setPICLevel(llvm::PICLevel::BigPIC);
 
   llvm::StringSet<> used;
-  for (const Plan *plan : allPlans(model.program))
+  for (const Plan *plan : allPlans(variant.program))
     for (const Step &step : plan->steps)
       used.insert(step.kernel);
   for (llvm::GlobalObject &object : kernels.global_objects()) {
     if (object.isDeclaration())
       continue;
     if (auto *function = llvm::dyn_cast<llvm::Function>(&object))
-      addAttributes(*function, model.target);
+      addAttributes(*function, variant.target);
     if (!object.hasName() || !used.contains(object.getName())) {
       object.setLinkage(llvm::GlobalValue::InternalLinkage);
       continue;
     }
-    object.setName(model.privateSymbol(object.getName().str()));
+    object.setName(model.kernelSymbol(variant, object.getName().str()));
     object.setLinkage(llvm::GlobalValue::ExternalLinkage);
     object.setVisibility(llvm::GlobalValue::HiddenVisibility);
   }
+}
+
+} // namespace
+
+std::unique_ptr<llvm::Module> joinKernels(llvm::MutableArrayRef<Variant> variants,
+                                          const EmittedModel &model) {
+  for (Variant &variant : variants)
+    prepareKernels(*variant.kernels, variant, model);
+  std::unique_ptr<llvm::Module> all = std::move(variants.front().kernels);
+  for (Variant &variant : variants.drop_front())
+    if (llvm::Linker::linkModules(*all, std::move(variant.kernels)))
+      llvm::reportFatalInternalError("the variants' kernels clash");
+  return all;
 }
 
 std::string printKernelIr(llvm::Module &kernels, const EmittedModel &model) {

@@ -4,8 +4,9 @@
 
 namespace tcc {
 
-/// Gives the kernels their target, attributes and private symbols.
-void prepareKernels(llvm::Module &kernels, const EmittedModel &model);
+/// Takes the variants' kernels, and gives each its target, attributes and symbol, in one module.
+std::unique_ptr<llvm::Module> joinKernels(llvm::MutableArrayRef<Variant> variants,
+                                          const EmittedModel &model);
 
 /// The optimized kernels as text.
 std::string printKernelIr(llvm::Module &kernels, const EmittedModel &model);

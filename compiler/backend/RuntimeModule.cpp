@@ -64,13 +64,14 @@ void defineRun(llvm::Module &module, const EmittedModel &model) {
 }
 
 /// A stand-in, whose section `writeImage` fills.
-GlobalVariable *defineWeights(llvm::Module &module) {
+GlobalVariable *defineWeights(llvm::Module &module, const Target &target) {
   auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), weightsAlignment);
   auto *weights = new GlobalVariable(module, type, /*isConstant=*/true, GlobalValue::PrivateLinkage,
                                      llvm::Constant::getNullValue(type), "weights");
   weights->setSection(weightsSection);
   weights->setAlignment(llvm::Align(weightsAlignment));
-  weights->setCodeModel(llvm::CodeModel::Large);
+  if (!target.machine.isArm)
+    weights->setCodeModel(llvm::CodeModel::Large);
   return weights;
 }
 
@@ -83,13 +84,23 @@ void define(llvm::Module &module, llvm::StringRef name, llvm::Constant *value) {
   declaration->eraseFromParent();
 }
 
+llvm::Constant *arrayOf(llvm::ArrayRef<llvm::Constant *> items) {
+  return llvm::ConstantArray::get(llvm::ArrayType::get(items[0]->getType(), items.size()), items);
+}
+
 void defineTables(llvm::Module &module, const EmittedModel &model) {
-  Tables tables = buildTables(module, model, defineWeights(module));
-  define(module, "tccProgram", tables.program);
-  if (tables.training)
-    return define(module, "tccTraining", tables.training);
-  GlobalVariable *descriptor = module.getNamedGlobal("tccTrainingDescriptor");
-  descriptor->replaceAllUsesWith(llvm::Constant::getNullValue(descriptor->getType()));
+  llvm::IRBuilder<> builder(module.getContext());
+  Tables tables = buildTables(module, model, defineWeights(module, model.target));
+  define(module, "tccVariantCount", builder.getInt64(model.variants.size()));
+  define(module, "tccPrograms", arrayOf(tables.programs));
+  if (!tables.trainings.empty())
+    return define(module, "tccTrainings", arrayOf(tables.trainings));
+
+  llvm::Function *describe = module.getFunction("tccDescribeTraining");
+  describe->dropAllReferences();
+  describe->setAttributes({});
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", describe));
+  builder.CreateRet(llvm::Constant::getNullValue(builder.getPtrTy()));
 }
 
 void defineNote(llvm::Module &module, const EmittedModel &model) {
@@ -115,8 +126,8 @@ void defineNote(llvm::Module &module, const EmittedModel &model) {
 
 std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
                                                  const EmittedModel &model) {
-  std::unique_ptr<llvm::Module> module = llvm::cantFail(
-      llvm::parseBitcodeFile(llvm::MemoryBufferRef(embedded::coreBitcode(), "core"), context));
+  llvm::MemoryBufferRef core(embedded::coreBitcode(model.target.machine.isArm), "core");
+  std::unique_ptr<llvm::Module> module = llvm::cantFail(llvm::parseBitcodeFile(core, context));
   module->setSourceFileName("runtime");
   nameEntryPoints(*module, model.options);
   defineRun(*module, model);

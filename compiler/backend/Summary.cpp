@@ -9,7 +9,7 @@
 namespace tcc {
 namespace {
 
-void writeTraining(JsonWriter &json, const Training &training) {
+void writeTraining(JsonWriter &json, const Training &training, int64_t workspace) {
   int64_t parameters = 0, trained = 0, flops = 0;
   for (const TrainingArray &array : training.arrays) {
     parameters += array.role == TCC_ROLE_PARAMETER ? elementCount(array.port.shape) : 0;
@@ -21,7 +21,7 @@ void writeTraining(JsonWriter &json, const Training &training) {
     json.key("batch").value(training.plan.batch);
     json.key("parameters").value(parameters);
     json.key("trained_parameters").value(trained);
-    json.key("workspace_bytes").value(workspaceBytes(training.plan));
+    json.key("workspace_bytes").value(workspace);
     json.key("flops").value(flops);
   });
 }
@@ -50,15 +50,18 @@ std::string generateSummary(const EmittedModel &model) {
 
   JsonWriter json;
   json.object([&] {
-    json.key("cpu").value(model.target.cpu);
-    json.key("features").value(model.target.features);
+    json.key("target").value(model.target.triple);
+    json.key("cpu").value(model.cpus());
+    json.key("features").value(model.variants.back().target.features);
+    if (model.options.separateWeights)
+      json.key("weights_file").value(weightsFileName(model.options));
     json.key("profile").value(model.options.profile);
     json.key("weights_bytes").value(model.program.weightsBytes);
-    json.key("workspace_bytes").value(workspaceBytes(model.program.plans));
-    json.key("scratch_bytes").value(scratchBytes(model.program.plans));
+    json.key("workspace_bytes").value(model.mostWorkspaceBytes());
+    json.key("scratch_bytes").value(model.mostScratchBytes());
     json.key("flops").value(flops);
     if (model.program.training)
-      writeTraining(json, *model.program.training);
+      writeTraining(json, *model.program.training, model.mostTrainingWorkspaceBytes());
     writePorts(json, "inputs", model.program.inputs);
     writePorts(json, "outputs", model.program.outputs);
     json.key("ops").object([&] {

@@ -3,6 +3,7 @@
 #include "compiler/codegen/CpuFeatures.h"
 #include "runtime/core/Tables.h"
 #include "runtime/storage/Shape.h"
+#include "runtime/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
@@ -15,9 +16,13 @@ using llvm::Constant;
 
 class TableBuilder {
 public:
-  TableBuilder(llvm::Module &module, const EmittedModel &model, Constant *weights)
-      : module(module), context(module.getContext()), model(model), program(model.program),
-        weights(weights) {}
+  /// Equal tables are stored once.
+  using Globals = llvm::DenseMap<Constant *, Constant *>;
+
+  TableBuilder(llvm::Module &module, const EmittedModel &model, const Variant &variant,
+               Constant *weights, Globals &globals)
+      : module(module), context(module.getContext()), model(model), variant(variant),
+        program(variant.program), weights(weights), globals(globals) {}
 
   Constant *inference() {
     Constant *inputs = ports(program.inputs), *outputs = ports(program.outputs);
@@ -28,10 +33,7 @@ public:
                      info(program.inputs.size(), inputs, program.outputs.size(), outputs, layers));
   }
 
-  Constant *training() {
-    if (!program.training)
-      return nullptr;
-    const Training &step = *program.training;
+  Constant *training(const Training &step) {
     Constant *arrays = array(step.arrays, [&](const TrainingArray &item) {
       return record<tcc_training_array>(port(item.port), item.role, item.source);
     });
@@ -63,10 +65,10 @@ private:
 
   Constant *info(size_t inputCount, Constant *inputs, size_t outputCount, Constant *outputs,
                  llvm::ArrayRef<Constant *> layers) {
-    Constant *name = string(model.options.name), *cpu = string(model.target.cpu);
+    Constant *name = string(model.options.name), *cpu = string(variant.target.cpu);
     return record<tcc_model_info>(name, cpu, inputCount, inputs, outputCount, outputs,
-                                  model.hasRuntimeBatch(), program.weightsBytes, layers.size(),
-                                  array(layers));
+                                  model.hasRuntimeBatch(), model.program.weightsBytes,
+                                  layers.size(), array(layers));
   }
 
   Constant *programOf(llvm::ArrayRef<Plan> plans, Constant *description) {
@@ -77,9 +79,9 @@ private:
       planRecords.push_back(record<TccPlan>(plan.batch, plan.steps.size(), steps));
       firstLayer += plan.layers.size();
     }
-    Constant *planTable = array(planRecords);
+    Constant *planTable = array(planRecords), *file = weightsFile();
     return record<TccProgram>(description, weights, workspaceBytes(plans), scratchBytes(plans),
-                              plans.size(), planTable, features.size(), array(features));
+                              plans.size(), planTable, features.size(), array(features), file);
   }
 
   Constant *field(Constant *pointer) { return pointer; }
@@ -97,7 +99,6 @@ private:
 
   Constant *null() { return llvm::ConstantPointerNull::get(llvm::PointerType::get(context, 0)); }
 
-  /// Equal tables are stored once.
   Constant *global(Constant *value) {
     Constant *&variable = globals[value];
     if (!variable)
@@ -153,7 +154,7 @@ private:
   Constant *kernel(const std::string &name) {
     auto *type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), /*isVarArg=*/false);
     auto *function = llvm::cast<llvm::Function>(
-        module.getOrInsertFunction(model.privateSymbol(name), type).getCallee());
+        module.getOrInsertFunction(model.kernelSymbol(variant, name), type).getCallee());
     function->setVisibility(llvm::GlobalValue::HiddenVisibility);
     return function;
   }
@@ -169,14 +170,34 @@ private:
         isCheck ? string(step.failure) : null(), firstLayer + step.layer, step.needs.size(), needs);
   }
 
+  Constant *weightsFile() {
+    if (!model.weightsHeader)
+      return null();
+    std::string name = weightsFileName(model.options);
+    auto message = [&](const std::string &problem) {
+      return string("the weights file of the model " + model.options.name + " (" + quote(name) +
+                    ") " + problem);
+    };
+    std::string remedy = "; use the one that was compiled with it";
+    Constant *messages[] = {
+        string(name),
+        message("cannot be opened; keep it beside the library or program, or set weights_path"),
+        message("belongs to another model or compilation, or is no weights file" + remedy),
+        message("has the format of another version of tcc" + remedy),
+        message("is truncated or damaged; copy it or compile the model again")};
+    return global(record<TccWeightsFile>(model.weightsHeader->bytes, model.weightsHeader->checksum,
+                                         messages[0], messages[1], messages[2], messages[3],
+                                         messages[4]));
+  }
+
   std::vector<Constant *> cpuChecks() {
     std::vector<Constant *> checks;
     for (const CpuFeature &feature : cpuFeatures()) {
       std::string name(feature.name);
-      if (!llvm::is_contained(llvm::split(model.target.features, ','), "+" + name))
+      if (!llvm::is_contained(llvm::split(variant.target.features, ','), "+" + name))
         continue;
       std::string failure = "the model " + model.options.name + " was compiled for " +
-                            model.target.cpu + " and needs " + name +
+                            model.cpus() + " and needs " + name +
                             ", which this CPU lacks; compile it here, or with a lower --cpu";
       checks.push_back(record<TccCpuFeature>(feature.leaf, feature.subleaf,
                                              static_cast<int>(feature.reg), feature.bit,
@@ -188,16 +209,24 @@ private:
   llvm::Module &module;
   llvm::LLVMContext &context;
   const EmittedModel &model;
+  const Variant &variant;
   const Program &program;
   Constant *weights;
-  llvm::DenseMap<Constant *, Constant *> globals;
+  Globals &globals;
 };
 
 } // namespace
 
 Tables buildTables(llvm::Module &module, const EmittedModel &model, Constant *weights) {
-  TableBuilder builder(module, model, weights);
-  return {builder.inference(), builder.training()};
+  TableBuilder::Globals globals;
+  Tables tables;
+  for (const Variant &variant : model.variants) {
+    TableBuilder builder(module, model, variant, weights, globals);
+    tables.programs.push_back(builder.inference());
+    if (variant.program.training)
+      tables.trainings.push_back(builder.training(*variant.program.training));
+  }
+  return tables;
 }
 
 } // namespace tcc

@@ -8,14 +8,14 @@ class Constant;
 
 namespace tcc {
 
-/// The values of the structs of runtime/core/Tables.h.
+/// The values of the structs of runtime/core/Tables.h, one for each variant.
 struct Tables {
-  llvm::Constant *program;
-  /// Null without a training step.
-  llvm::Constant *training;
+  std::vector<llvm::Constant *> programs;
+  /// Empty without a training step.
+  std::vector<llvm::Constant *> trainings;
 };
 
-/// Adds what they point to to `module`. Kernels are declared under their private symbols.
+/// Adds what they point to to `module`. Kernels are declared under their symbols.
 Tables buildTables(llvm::Module &module, const EmittedModel &model, llvm::Constant *weights);
 
 } // namespace tcc

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace tcc {
 
@@ -29,8 +30,15 @@ struct Target {
   Machine machine;
 };
 
-/// Resolves `--cpu` and `--tune`, each "host" or an LLVM name; an empty `tune` means `cpu`.
-/// Throws `Error` for an unknown processor or one below x86-64-v2.
-Target resolveTarget(const std::string &cpu, const std::string &tune);
+/// Resolves `--cpu` and `--tune`, each "host" or an LLVM name; an empty `tune` means `cpu`, and an
+/// empty `triple` this machine's. Throws `Error` for an unknown one, or a CPU below x86-64-v2.
+Target resolveTarget(const std::string &cpu, const std::string &tune,
+                     const std::string &triple = "");
+
+/// The same for a list of processors with commas between them, where "host" under another
+/// machine's triple stands for any. The most capable comes first, and no two have the same
+/// features.
+std::vector<Target> resolveTargets(const std::string &cpus, const std::string &tune,
+                                   const std::string &triple);
 
 } // namespace tcc

@@ -6,6 +6,7 @@
 #include "compiler/driver/Plans.h"
 #include "compiler/driver/Translate.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Text.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "llvm/IR/LLVMContext.h"
@@ -43,26 +44,51 @@ void runPasses(ModuleOp module, function_ref<void(OpPassManager &)> build) {
     throw Error("internal error (" + problem + "); please report it, and try -O0 meanwhile");
 }
 
+/// Takes a module that has been through the shared pipeline to one machine's plans and kernels.
+Variant buildVariant(OwningOpRef<ModuleOp> module, const BatchedModel &model, const Target &target,
+                     bool retile, const CompileOptions &options, WeightsBlob &weights,
+                     llvm::LLVMContext &context) {
+  Variant variant{target, {model.inputs, model.outputs}};
+  variant.program.training = model.training;
+  setMachine(*module, target.machine);
+  runPasses(*module, [&](OpPassManager &passes) { buildMachinePipeline(passes, options, retile); });
+  readPlans(*module, model.batches, variant.program, weights);
+  runPasses(*module, [](OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); });
+  variant.kernels = translateKernels(*module, context);
+  return variant;
+}
+
 } // namespace
 
 std::vector<Target> resolveTargets(const CompileOptions &options) {
-  return {resolveTarget(options.cpu, options.tune)};
+  std::vector<Target> targets = resolveTargets(options.cpu, options.tune, options.triple);
+  requireRuntimeCore(targets.front());
+  return targets;
 }
 
-void buildModel(BatchedModel model, ArrayRef<Target> targets, const EmitOptions &emit,
+void buildModel(BatchedModel model, ArrayRef<Target> targets, EmitOptions emit,
                 const CompileOptions &options) {
-  Program program{model.inputs, model.outputs};
-  program.training = model.training;
   setMachine(*model.module, targets.front().machine);
-  runPasses(*model.module, [&](OpPassManager &passes) { buildPipeline(passes, options); });
-  WeightsBlob weights;
-  readPlans(*model.module, model.batches, program, weights);
-  weights.moveInto(program);
-  runPasses(*model.module, [](OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); });
+  runPasses(*model.module, [&](OpPassManager &passes) { buildSharedPipeline(passes, options); });
+
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> kernels = translateKernels(*model.module, context);
-  model.module = nullptr;
-  emitModel(std::move(kernels), program, targets.front(), emit);
+  WeightsBlob weights;
+  std::vector<Variant> variants;
+  for (const Target &target : targets) {
+    OwningOpRef<ModuleOp> module =
+        &target == &targets.back() ? model.module.release() : model.module->clone();
+    variants.push_back(buildVariant(std::move(module), model, target, /*retile=*/!variants.empty(),
+                                    options, weights, context));
+  }
+  Program &first = variants.front().program;
+  weights.moveInto(first);
+
+  emit.separateWeights = options.separateWeights || first.weightsBytes > mostEmbeddedBytes;
+  if (emit.separateWeights && !options.separateWeights)
+    llvm::errs() << "tcc: note: " << formatBytes(first.weightsBytes)
+                 << " of weights are too many to embed, so they go beside the library, into "
+                 << quote(weightsFileName(emit)) << "\n";
+  emitModel(std::move(variants), emit);
 }
 
 } // namespace tcc

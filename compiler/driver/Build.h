@@ -9,7 +9,7 @@ namespace tcc {
 std::vector<Target> resolveTargets(const CompileOptions &options);
 
 /// Takes an imported model through the pipeline and the back end. Throws `Error`.
-void buildModel(BatchedModel model, llvm::ArrayRef<Target> targets, const EmitOptions &emit,
+void buildModel(BatchedModel model, llvm::ArrayRef<Target> targets, EmitOptions emit,
                 const CompileOptions &options);
 
 } // namespace tcc

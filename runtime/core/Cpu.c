@@ -1,6 +1,5 @@
 #include "runtime/core/Cpu.h"
 
-#include <cpuid.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
@@ -8,40 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { TextBytes = 4096, MaskWords = 128, OsxsaveBit = 27 };
-enum { DefaultMxcsr = 0x1f80, MxcsrFlags = 0x3f };
-
-static uint32_t savedRegisterState(void) {
-  unsigned eax, ebx, ecx, edx;
-  if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !(ecx >> OsxsaveBit & 1))
-    return 0;
-  __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-  return eax;
-}
-
-bool tccCpuHas(const TccCpuFeature *feature) {
-  unsigned regs[4];
-  if (!__get_cpuid_count(feature->leaf, feature->subleaf, &regs[TccEax], &regs[TccEbx],
-                         &regs[TccEcx], &regs[TccEdx]) ||
-      !(regs[feature->reg] >> feature->bit & 1))
-    return false;
-  return !feature->savedState ||
-         (savedRegisterState() & feature->savedState) == feature->savedState;
-}
-
-uint32_t tccEnterFloatMode(void) {
-  uint32_t saved = __builtin_ia32_stmxcsr();
-  if ((saved & ~MxcsrFlags) != DefaultMxcsr)
-    __builtin_ia32_ldmxcsr(DefaultMxcsr);
-  return saved;
-}
-
-void tccLeaveFloatMode(uint32_t saved) {
-  if ((saved & ~MxcsrFlags) != DefaultMxcsr)
-    __builtin_ia32_ldmxcsr(saved);
-}
-
-void tccRelax(void) { __builtin_ia32_pause(); }
+enum { TextBytes = 4096, MaskWords = 128 };
 
 int64_t tccNowNs(void) {
   struct timespec now;

@@ -1,21 +1,35 @@
-// Binds the core to one model. The back end defines `tccProgram`, and exports each function here
+// Binds the core to one model. The back end defines `tccPrograms`, and exports each function here
 // with the model's name in place of "model".
 #include "runtime/core/Instance.h"
+#include "runtime/core/Training.h"
 
-extern const TccProgram tccProgram;
-extern const tcc_training_descriptor tccTrainingDescriptor;
+#include <pthread.h>
+
+extern const TccProgram tccPrograms[];
+extern const int64_t tccVariantCount;
+
+static tcc_model_descriptor descriptor;
+static const TccProgram *chosen;
+
+static void choose(void);
+
+static const TccProgram *program(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, choose);
+  return chosen;
+}
 
 // The descriptor points to no exported function, which a model of the same name could interpose.
 static tcc_status create(const tcc_instance_options *options, tcc_instance **instance) {
-  return tccCreate(&tccProgram, options, instance);
+  return tccCreate(program(), options, instance);
 }
 
-static size_t workspaceBytes(int32_t threads) { return tccWorkspaceBytes(&tccProgram, threads); }
+static size_t workspaceBytes(int32_t threads) { return tccWorkspaceBytes(program(), threads); }
 
 /// Not exported: the typed `run` that the back end generates calls it.
 tcc_status tccRunArrays(tcc_instance *instance, int64_t batch, const void *const *inputs,
                         void *const *outputs) {
-  return tccRun(&tccProgram, instance, batch, inputs, outputs);
+  return tccRun(program(), instance, batch, inputs, outputs);
 }
 
 tcc_status model_create(const tcc_instance_options *options, tcc_instance **instance) {
@@ -35,10 +49,17 @@ const tcc_layer_counters *model_profile(const tcc_instance *instance) {
 void model_reset_profile(tcc_instance *instance) { tccResetProfile(instance); }
 
 const tcc_model_descriptor *model_descriptor(void) {
-  static const tcc_model_descriptor descriptor = {
+  program();
+  return &descriptor;
+}
+
+static void choose(void) {
+  int64_t variant = tccChooseProgram(tccPrograms, tccVariantCount);
+  chosen = &tccPrograms[variant];
+  descriptor = (tcc_model_descriptor){
       .abi_version = TCC_MODEL_ABI_VERSION,
       .size = sizeof(tcc_model_descriptor),
-      .info = &tccProgram.info,
+      .info = &chosen->info,
       .create = create,
       .run = tccRunArrays,
       .destroy = tccDestroy,
@@ -47,7 +68,6 @@ const tcc_model_descriptor *model_descriptor(void) {
       .threads = tccThreads,
       .profile = tccProfile,
       .reset_profile = tccResetProfile,
-      .training = &tccTrainingDescriptor,
+      .training = tccDescribeTraining(variant),
   };
-  return &descriptor;
 }

@@ -1,5 +1,6 @@
 #include "runtime/core/Cpu.h"
 #include "runtime/core/InstanceState.h"
+#include "runtime/core/WeightsFile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +98,6 @@ static bool allocate(tcc_instance *instance, const tcc_instance_options *options
   if (!instance->bases || !instance->arguments || (info->layer_count && !instance->counters) ||
       !workspace)
     return false;
-  instance->bases[TccBaseWeights] = (char *)program->weights;
   instance->bases[TccBaseWorkspace] = workspace;
   instance->pool =
       tccPoolCreate(instance->threads, workspace + program->workspaceBytes, program->scratchBytes,
@@ -119,14 +119,34 @@ static const char *readOptions(const tcc_instance_options *given, tcc_instance_o
   return NULL;
 }
 
+static const TccCpuFeature *missingFeature(const TccProgram *program) {
+  for (int64_t i = 0; i < program->featureCount; ++i)
+    if (!tccCpuHas(&program->features[i]))
+      return &program->features[i];
+  return NULL;
+}
+
+int64_t tccChooseProgram(const TccProgram *programs, int64_t count) {
+  const char *wanted = getenv("TCC_CPU");
+  int64_t chosen = count - 1;
+  for (int64_t i = count - 1; count > 1 && i >= 0; --i) {
+    if (missingFeature(&programs[i]))
+      continue;
+    chosen = i;
+    if (wanted && strcmp(wanted, programs[i].info.cpu) == 0)
+      break;
+  }
+  return chosen;
+}
+
 tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *given,
                      tcc_instance **result) {
   if (!result)
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT, "the place for the new instance is NULL");
   *result = NULL;
-  for (int64_t i = 0; i < program->featureCount; ++i)
-    if (!tccCpuHas(&program->features[i]))
-      return tccFail(NULL, TCC_ERROR_UNSUPPORTED_CPU, program->features[i].failure);
+  const TccCpuFeature *missing = missingFeature(program);
+  if (missing)
+    return tccFail(NULL, TCC_ERROR_UNSUPPORTED_CPU, missing->failure);
 
   tcc_instance_options options;
   const char *problem = readOptions(given, &options);
@@ -150,6 +170,16 @@ tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *give
     tccDestroy(instance);
     return tccFail(NULL, TCC_ERROR_OUT_OF_MEMORY, "there is not enough memory for the workspace");
   }
+  const void *weights = program->weights;
+  if (program->weightsFile) {
+    tcc_status status = tccAcquireWeights(program->weightsFile, options.weights_path, &weights);
+    if (status) {
+      tccDestroy(instance);
+      return status;
+    }
+    instance->holdsWeightsFile = true;
+  }
+  instance->bases[TccBaseWeights] = (char *)weights;
   *result = instance;
   return TCC_OK;
 }
@@ -158,6 +188,8 @@ void tccDestroy(tcc_instance *instance) {
   if (!instance)
     return;
   tccPoolDestroy(instance->pool);
+  if (instance->holdsWeightsFile)
+    tccReleaseWeights();
   if (instance->mapping)
     munmap(instance->mapping, instance->mappingBytes);
   free(instance->bases);

@@ -3,6 +3,10 @@
 
 #include "runtime/core/Tables.h"
 
+/// The index of the one that TCC_CPU names, if this processor can run it; or else of the first that
+/// it can run; or else of the last, whose instances then fail with a message.
+int64_t tccChooseProgram(const TccProgram *programs, int64_t count);
+
 tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *options,
                      tcc_instance **instance);
 void tccDestroy(tcc_instance *instance);

@@ -14,6 +14,7 @@ struct tcc_instance {
   /// Holds the workspace, unless the caller supplied that.
   void *mapping;
   size_t mappingBytes;
+  bool holdsWeightsFile;
   /// Indexed by `TccArgument::base`.
   char **bases;
   /// Those of the current step.

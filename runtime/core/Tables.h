@@ -1,5 +1,5 @@
 // The constant tables that describe a compiled model to the core. compiler/backend/Tables.cpp
-// writes them field by field, so every field is an int64_t or a pointer.
+// writes them field by field, so every field has eight bytes.
 #pragma once
 
 #include "tcc/model.h"
@@ -47,6 +47,19 @@ typedef struct TccCpuFeature {
   const char *failure;
 } TccCpuFeature;
 
+/// What a model knows of its separate weights; see WeightsFile.h.
+typedef struct TccWeightsFile {
+  uint64_t bytes;
+  uint64_t checksum;
+  const char *name;
+  /// The messages that refuse a file.
+  const char *missing;
+  const char *wrong;
+  const char *otherVersion;
+  const char *damaged;
+} TccWeightsFile;
+
+/// A model has one for each kind of processor that it was compiled for.
 typedef struct TccProgram {
   tcc_model_info info;
   const void *weights;
@@ -58,6 +71,8 @@ typedef struct TccProgram {
   const TccPlan *plans;
   int64_t featureCount;
   const TccCpuFeature *features;
+  /// Null if the weights are embedded.
+  const TccWeightsFile *weightsFile;
 } TccProgram;
 
 typedef struct TccTraining {

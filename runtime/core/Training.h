@@ -12,3 +12,6 @@ const void *tccInitialValue(const TccTraining *training, const tcc_instance *ins
 
 tcc_status tccForward(const TccTraining *training, tcc_instance *instance, void *const *arrays);
 tcc_status tccBackward(const TccTraining *training, tcc_instance *instance, void *const *arrays);
+
+/// Called once, with the index of the model's chosen program. Null for a model without the step.
+const tcc_training_descriptor *tccDescribeTraining(int64_t variant);

@@ -71,6 +71,11 @@ ModelLibrary ModelLibrary::load(const std::string &path) {
   if (note.container != ModelNote::Container::SharedLibrary)
     throw FileError(path, "it can be linked into a program, but not loaded; compile the model to a "
                           ".so to run it by path");
+  if (!note.isNative)
+    throw FileError(path,
+                    "the model is compiled for another architecture than this machine's; run "
+                    "it there, or compile it without --target",
+                    TCC_ERROR_UNSUPPORTED_CPU);
   std::string name = nameForLoader(path);
   void *handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle)

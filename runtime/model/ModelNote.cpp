@@ -13,6 +13,12 @@
 namespace tcc {
 namespace {
 
+#ifdef __aarch64__
+constexpr int ownMachine = EM_AARCH64;
+#else
+constexpr int ownMachine = EM_X86_64;
+#endif
+
 template <typename T>
 T readAt(const InputFile &file, uint64_t offset) {
   T value;
@@ -20,7 +26,7 @@ T readAt(const InputFile &file, uint64_t offset) {
   return value;
 }
 
-void collectNotes(const InputFile &area, ModelNote::Container container,
+void collectNotes(const InputFile &area, ModelNote::Container container, int machine,
                   std::vector<ModelNote> &notes) {
   auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
   for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= area.size();) {
@@ -41,7 +47,7 @@ void collectNotes(const InputFile &area, ModelNote::Container container,
     std::string text(area.slice(content, header.n_descsz).loadAll().view());
     std::string name = text.substr(0, text.find('\0'));
     text.resize(text.size() + 1);
-    notes.push_back({container, name, text.data() + name.size() + 1});
+    notes.push_back({container, name, text.data() + name.size() + 1, machine == ownMachine});
   }
 }
 
@@ -57,7 +63,7 @@ void collectFromElf(const InputFile &file, ModelNote::Container objectContainer,
     auto segment = readAt<Elf64_Phdr>(file, header.e_phoff + i * sizeof(Elf64_Phdr));
     InputFile content = file.slice(segment.p_offset, segment.p_filesz);
     if (segment.p_type == PT_NOTE)
-      collectNotes(content, ModelNote::Container::SharedLibrary, notes);
+      collectNotes(content, ModelNote::Container::SharedLibrary, header.e_machine, notes);
   }
   for (uint64_t i = 0; header.e_type == ET_REL && i < header.e_shnum; ++i) {
     auto section = readAt<Elf64_Shdr>(file, header.e_shoff + i * sizeof(Elf64_Shdr));
@@ -65,7 +71,7 @@ void collectFromElf(const InputFile &file, ModelNote::Container objectContainer,
       continue;
     InputFile content = file.slice(section.sh_offset, section.sh_size);
     if (section.sh_type == SHT_NOTE)
-      collectNotes(content, objectContainer, notes);
+      collectNotes(content, objectContainer, header.e_machine, notes);
   }
 }
 

@@ -12,6 +12,8 @@ struct ModelNote {
   std::string name;
   /// JSON.
   std::string summary;
+  /// Whether the code is for the architecture of this program.
+  bool isNative;
 };
 
 /// Reads the note of a .so, .o or .a without running any of its code. Throws `FileError` unless the

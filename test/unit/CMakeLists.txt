@@ -10,7 +10,7 @@ function(tcc_unit_test name)
 endfunction()
 
 tcc_unit_test(core_test SOURCES core/CpuTest.cpp core/InstanceTest.cpp core/PoolTest.cpp
-                                core/TrainingTest.cpp LIBRARIES tcc_core tcc_support)
+                                core/ChecksumTest.cpp core/TrainingTest.cpp LIBRARIES tcc_core tcc_support)
 
 # The public headers, with the library that users link.
 tcc_unit_test(api_test SOURCES io/CheckpointTest.cpp storage/StorageTest.cpp storage/TensorTest.cpp

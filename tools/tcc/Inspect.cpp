@@ -129,14 +129,20 @@ std::string describeLibrary(const InputFile &file, bool asJson) {
   for (const auto &[op, count] : facts["ops"].asObject())
     summary.ops[op] = count.asInt();
 
+  const Json *target = facts.find("target"), *weightsFile = facts.find("weights_file");
+  std::string triple = target ? target->asString() : "x86_64-unknown-linux-gnu";
+
   if (!asJson) {
     Rows rows = {{"name", printable(note.name)},
                  {"ABI version", std::to_string(TCC_MODEL_ABI_VERSION)},
+                 {"target", printable(triple)},
                  {"compiled for", printable(facts["cpu"].asString())},
                  {"per-layer counters", facts["profile"].asBool() ? "yes" : "no"},
                  {"GFLOP", fixed(facts["flops"].asNumber() / 1e9, 3)}};
     for (const ByteCount &size : sizes)
       rows.push_back({size.label, formatBytes(facts[size.key].asInt())});
+    if (weightsFile)
+      rows.push_back({"weights file", printable(weightsFile->asString())});
     rows.push_back({"training step", trainingText(facts.find("training"))});
     return printable(file.name()) + ": compiled model (" + summary.format + ")\n" +
            formatTable(rows, "ll", "  ") + graphText(summary);
@@ -146,6 +152,9 @@ std::string describeLibrary(const InputFile &file, bool asJson) {
     writeGraph(json, summary);
     json.key("name").value(note.name);
     json.key("abi_version").value(TCC_MODEL_ABI_VERSION);
+    json.key("target").value(triple);
+    json.key("weights_file");
+    weightsFile ? json.value(weightsFile->asString()) : json.null();
     for (const char *key : {"cpu", "features"})
       json.key(key).value(facts[key].asString());
     json.key("profile").value(facts["profile"].asBool());

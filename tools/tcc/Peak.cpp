@@ -17,6 +17,24 @@ constexpr int iterations = 1'000'000;
 constexpr int trials = 25;
 
 // In assembly, so that no optimization level changes what is measured.
+#ifdef __aarch64__
+
+double repeatMultiplyAdds() {
+  int left = iterations;
+  asm volatile(".irp r,16,17,18,19,20,21,22,23,24,25,26,27,28,29\nmovi v\\r\\().4s, 0\n.endr\n"
+               ".p2align 6\n1:\n"
+               ".irp r,16,17,18,19,20,21,22,23,24,25,26,27\n"
+               "fmla v\\r\\().4s, v28.4s, v29.4s\n.endr\n"
+               "subs %w0, %w0, 1\nb.ne 1b"
+               : "+r"(left)
+               :
+               : "cc", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26",
+                 "v27", "v28", "v29");
+  return 2.0 * 4 * chains * iterations;
+}
+
+#else
+
 #define TCC_REPEAT(instructions, clear)                                                            \
   int left = iterations;                                                                           \
   asm volatile(".irp r,0,1,2,3,4,5,6,7,8,9,10,11,12,13\n" clear "\n.endr\n"                        \
@@ -52,6 +70,8 @@ double repeatMultiplyAdds() {
                                                 : repeatSse();
   return 2.0 * lanes * chains * iterations;
 }
+
+#endif
 
 } // namespace
 

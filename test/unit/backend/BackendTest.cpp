@@ -6,6 +6,7 @@
 #include "runtime/support/TemporaryFolder.h"
 #include "tcc/runtime.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/SourceMgr.h"
@@ -42,7 +43,6 @@ protected:
     std::string text = kernelText.str();
     text.replace(text.find("OPERATION"), std::strlen("OPERATION"), operation);
     llvm::SMDiagnostic diagnostic;
-    auto kernels = llvm::parseAssemblyString(text, diagnostic, context);
 
     using enum Address::Region;
     Program program = {{{"x", DType::F32, {1, 16}, true}},
@@ -58,11 +58,14 @@ protected:
       std::string block(1 << 20, 0);
       for (int64_t left = weightsOffset; left > 0; left -= block.size())
         out << llvm::StringRef(block).take_front(left);
-      std::vector<float> threes(16, 3);
-      out.write(reinterpret_cast<const char *>(threes.data()), 64);
+      std::vector<float> row(16, weight);
+      out.write(reinterpret_cast<const char *>(row.data()), 64);
     };
     std::string path = folder.pathOf(file);
-    emitModel(std::move(kernels), program, resolveTarget(cpu, ""), {"scale", path, true, profile});
+    std::vector<Variant> variants;
+    for (const Target &target : resolveTargets(cpu, "", triple))
+      variants.push_back({target, program, llvm::parseAssemblyString(text, diagnostic, context)});
+    emitModel(std::move(variants), {"scale", path, true, profile, separate});
     return path;
   }
 
@@ -93,9 +96,11 @@ protected:
   using ModelPtr = std::unique_ptr<tcc_model, decltype(&tcc_model_close)>;
   using TensorPtr = std::unique_ptr<tcc_tensor, decltype(&tcc_tensor_release)>;
 
-  static ModelPtr open(const std::string &path) {
+  static ModelPtr open(const std::string &path, const std::string &weights = "") {
+    tcc_instance_options options = {sizeof options};
+    options.weights_path = weights.empty() ? nullptr : weights.c_str();
     tcc_model *model = nullptr;
-    tcc_model_open(path.c_str(), nullptr, &model);
+    tcc_model_open(path.c_str(), &options, &model);
     return {model, tcc_model_close};
   }
 
@@ -121,8 +126,11 @@ protected:
   TemporaryFolder folder;
   std::string cpu = "host";
   int64_t weightsOffset = 128;
+  float weight = 3;
   bool profile = false;
   bool train = false;
+  bool separate = false;
+  std::string triple;
 };
 
 TEST_F(Backend, ALibraryRunsOnAnyBatch) {
@@ -132,12 +140,6 @@ TEST_F(Backend, ALibraryRunsOnAnyBatch) {
     EXPECT_EQ(lastResult(model, batch), 6);
   EXPECT_STREQ(tcc_model_get_info(model.get())->inputs[0].name, "x");
   EXPECT_EQ(tcc_model_profile(model.get()), nullptr);
-}
-
-// Writes 3 GB; run it with --gtest_also_run_disabled_tests.
-TEST_F(Backend, DISABLED_WeightsMayExceedTwoGigabytes) {
-  weightsOffset = int64_t{3} << 30;
-  EXPECT_EQ(lastResult(open(emit("a.so")), 1), 6);
 }
 
 TEST_F(Backend, AReplacedFileOpensAsTheNewModel) {
@@ -215,6 +217,93 @@ TEST_F(Backend, OnlyAModelForTrainingHoldsItsStep) {
   library.descriptor->destroy(instance);
 }
 
+TEST_F(Backend, SeveralProcessorsShareOneCopyOfTheWeights) {
+  weightsOffset = 1 << 20;
+  train = true;
+  cpu = "x86-64-v2,x86-64-v4,x86-64-v3";
+  std::string best = __builtin_cpu_supports("avx512vl") ? "x86-64-v4" : "x86-64-v3";
+  for (std::string wanted : {"x86-64-v2", "x86-64-v3", "another"}) {
+    setenv("TCC_CPU", wanted.c_str(), 1);
+    std::string path = emit("a.so");
+    ModelPtr model = open(path);
+    EXPECT_EQ(tcc_model_get_info(model.get())->cpu, wanted == "another" ? best : wanted);
+    EXPECT_EQ(lastResult(model, 5), 6);
+    EXPECT_EQ(ModelLibrary::load(path).training()->info->batch, 2);
+    EXPECT_LT(contentOf(path).size(), weightsOffset * 1.1);
+  }
+  unsetenv("TCC_CPU");
+}
+
+TEST_F(Backend, AnotherArchitectureIsRefusedByName) {
+  triple = "aarch64-linux-gnu";
+  EXPECT_THAT(contentOf(emit("a.s")), HasSubstr("fmul\tv"));
+  EXPECT_FALSE(open(emit("a.so")));
+  EXPECT_THAT(tcc_last_error(), HasSubstr("another architecture"));
+}
+
+TEST_F(Backend, SeparateWeightsAreFoundOrNamed) {
+  separate = true;
+  weightsOffset = 1 << 20;
+  std::string library = emit("a.so"), beside = folder.pathOf("a.weights");
+  EXPECT_LT(contentOf(library).size(), weightsOffset / 10);
+  EXPECT_EQ(lastResult(open(library), 1), 6);
+
+  std::string moved = folder.pathOf("moved");
+  std::filesystem::rename(beside, moved);
+  EXPECT_FALSE(open(library));
+  EXPECT_THAT(tcc_last_error(), HasSubstr("('a.weights') cannot be opened"));
+  ModelPtr first = open(library, moved);
+  EXPECT_FALSE(open(library, library)) << "a named file is checked, though another is in use";
+
+  std::filesystem::remove(moved);
+  ModelPtr second = open(library);
+  first.reset();
+  EXPECT_EQ(lastResult(second, 1), 6) << "instances share the file for as long as one lives";
+}
+
+TEST_F(Backend, SeparateWeightsAreFoundBesideALinkOrItsTarget) {
+  namespace fs = std::filesystem;
+  separate = true;
+  fs::create_directory(folder.pathOf("links"));
+  std::string link = folder.pathOf("links/a.so");
+  fs::create_symlink(emit("a.so"), link);
+  EXPECT_TRUE(open(link)) << tcc_last_error();
+  fs::rename(folder.pathOf("a.weights"), folder.pathOf("links/a.weights"));
+  EXPECT_TRUE(open(link)) << tcc_last_error();
+}
+
+TEST_F(Backend, WrongOrDamagedWeightsAreRefused) {
+  separate = true;
+  std::string library = emit("a.so"), whole = contentOf(folder.pathOf("a.weights"));
+  auto refusal = [&](const std::string &content) {
+    EXPECT_FALSE(open(library, folder.write("given", content)));
+    return std::string(tcc_last_error());
+  };
+  for (size_t at = 0; at < whole.size(); ++at) {
+    std::string changed = whole;
+    changed[at] = static_cast<char>(changed[at] ^ 1 << at % 8);
+    EXPECT_THAT(refusal(changed), HasSubstr(at >= 64      ? "damaged"
+                                            : at / 8 == 1 ? "another version"
+                                                          : "another model"));
+    EXPECT_THAT(refusal(whole.substr(0, at)), HasSubstr("truncated"));
+  }
+  EXPECT_THAT(refusal(whole + '\0'), HasSubstr("damaged"));
+  weight = 4;
+  emit("b.so");
+  EXPECT_THAT(refusal(contentOf(folder.pathOf("b.weights"))), HasSubstr("another model"));
+  EXPECT_FALSE(open(library, folder.pathOf(".")));
+  EXPECT_TRUE(open(library, folder.write("given", whole)));
+}
+
+TEST_F(Backend, AFailureReplacesNoneOfTheThreeFiles) {
+  separate = true;
+  std::string library = emit("a.so");
+  weight = 4;
+  EXPECT_THROW(emit("a.so", "frem"), Error);
+  EXPECT_EQ(lastResult(open(library), 1), 6);
+  EXPECT_EQ(lastResult(open(emit("a.so")), 1), 8);
+}
+
 TEST_F(Backend, EveryContainerIsReproducibleAndCarriesItsNote) {
   for (std::string extension : {".so", ".o", ".a"}) {
     std::string path = emit("a" + extension);
@@ -266,6 +355,36 @@ TEST(Target, TuningChangesTheScheduleAlone) {
   EXPECT_FALSE(tuned.machine.hasFma);
   EXPECT_THROW(resolveTarget("core2", ""), Error);
   EXPECT_THROW(resolveTarget("host", "pentium9"), Error);
+}
+
+TEST(Target, AListIsRankedAndHasNoTwins) {
+  auto names = [](const std::string &cpus, const std::string &triple = "") {
+    return llvm::map_to_vector(resolveTargets(cpus, "", triple),
+                               [](const Target &x) { return x.cpu; });
+  };
+  EXPECT_THAT(names("x86-64-v3, x86-64-v4,nehalem,znver4,haswell,x86-64-v2"),
+              ElementsAre("znver4", "x86-64-v4", "x86-64-v3", "nehalem"));
+  for (const char *triple : {"aarch64", "arm64", "aarch64-linux-gnu", "aarch64-unknown-linux-gnu"})
+    EXPECT_THAT(names("host", triple), ElementsAre("generic")) << triple;
+  EXPECT_THAT(names("cortex-a72,neoverse-n1", "aarch64"), ElementsAre("cortex-a72"));
+  EXPECT_THAT(names("x86-64-v2", "x86_64-pc-linux-gnu"), ElementsAre("x86-64-v2"));
+}
+
+TEST(Target, AMistakeIsNamed) {
+  auto refuses = [](const char *cpus, const char *triple, const char *message) {
+    EXPECT_THAT([&] { resolveTargets(cpus, "", triple); },
+                testing::ThrowsMessage<Error>(HasSubstr(message)));
+  };
+  refuses("x86-64-v2,skylak", "", "'skylak' is not a known processor");
+  refuses("x86-64-v2,", "", "an empty name");
+  refuses("", "", "an empty name");
+  refuses("cortex-a72", "", "needs --target aarch64");
+  refuses("haswell", "aarch64", "is an x86-64 processor");
+  refuses("generic,host", "aarch64", "this machine's processor");
+  for (const char *triple : {"riscv64-linux-gnu", "aarch64-apple-darwin", "aarch64-linux-android",
+                             "aarch64_be-linux-gnu", "x86_64-linux-musl", "x86_64-linux-gnux32",
+                             "x86_64-pc-windows-gnu", "arm-linux-gnueabihf", "arm"})
+    refuses("host", triple, "is not supported");
 }
 
 TEST(Names, APrefixIsAnIdentifier) {

@@ -41,6 +41,7 @@ TEST(Cgroup, IgnoresMissingAndUnlimitedQuotas) {
   EXPECT_EQ(quotaWith("1:cpu:/\n", {{"cpu/cpu.cfs_quota_us", "-1\n"}}), INT32_MAX);
 }
 
+#ifdef __x86_64__
 TEST(Cpu, AgreesWithTheCompilersOwnCheck) {
   TccCpuFeature avx2 = {7, 0, TccEbx, 5, 0x06}, avx512 = {7, 0, TccEbx, 16, 0xe6};
   EXPECT_EQ(tccCpuHas(&avx2), bool(__builtin_cpu_supports("avx2")));
@@ -51,5 +52,6 @@ TEST(Cpu, NeedsTheSystemToSaveTheRegisters) {
   TccCpuFeature sse2WithUnknownState = {1, 0, TccEdx, 26, 1 << 30};
   EXPECT_FALSE(tccCpuHas(&sse2WithUnknownState));
 }
+#endif
 
 } // namespace

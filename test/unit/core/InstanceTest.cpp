@@ -179,6 +179,24 @@ TEST_F(Instance, ReportsAMissingFeatureAndMissingMemory) {
   EXPECT_EQ(instance, nullptr);
 }
 
+TEST_F(Instance, ChoosesTheFirstProgramThatCanRun) {
+  TccCpuFeature unknownLeaf = {0x7fffffff, 0, TccEax, 0, 0, "needs more"};
+  TccProgram programs[] = {program, program, program, program};
+  for (TccProgram *unfit : {programs, programs + 3}) {
+    unfit->features = &unknownLeaf;
+    unfit->featureCount = 1;
+  }
+  programs[0].info.cpu = "newest";
+  programs[2].info.cpu = "older";
+  for (auto [wanted, index] : {std::pair{"", 1}, {"older", 2}, {"newest", 1}}) {
+    setenv("TCC_CPU", wanted, 1);
+    EXPECT_EQ(tccChooseProgram(programs, 4), index) << wanted;
+  }
+  unsetenv("TCC_CPU");
+  programs[1] = programs[0];
+  EXPECT_EQ(tccChooseProgram(programs, 2), 1) << "the one that needs least gives the message";
+}
+
 TEST_F(Instance, CountsLayersOnlyWithAProfile) {
   ASSERT_EQ(create(), TCC_OK);
   EXPECT_EQ(tccProfile(instance), nullptr);
