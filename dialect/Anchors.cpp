@@ -14,12 +14,16 @@ bool hasWindows(Operation *op) { return isa_and_nonnull<Conv2dOp, MaxPool2dOp, S
 Window getWindow(Operation *op, int axis) {
   if (auto conv = dyn_cast<Conv2dOp>(op))
     return conv.getWindow(axis);
+  if (auto correlate = dyn_cast<CorrelateOp>(op))
+    return correlate.getWindow(axis);
   if (auto pool = dyn_cast<MaxPool2dOp>(op))
     return pool.getWindow(axis);
   return cast<SumPool2dOp>(op).getWindow(axis);
 }
 
 bool isChannelwise(Operation *op) {
+  if (auto correlate = dyn_cast<CorrelateOp>(op))
+    return shapeOf(correlate)[2] == 1 && correlate.getGroups() == shapeOf(correlate)[1];
   auto conv = dyn_cast<Conv2dOp>(op);
   if (!conv)
     return hasWindows(op);
@@ -28,12 +32,15 @@ bool isChannelwise(Operation *op) {
 
 bool prefersPlanes(Operation *op) {
   Dims result = shapeOf(op->getResult(0));
-  return isChannelwise(op) && result[1] < 4 && std::max(result[2], result[3]) >= 16;
+  return hasWindows(op) && isChannelwise(op) && result[1] < 4 &&
+         std::max(result[2], result[3]) >= 16;
 }
 
 int64_t reductionLength(Operation *anchor) {
   if (auto conv = dyn_cast<Conv2dOp>(anchor))
     return product(shapeOf(conv.getWeight()).drop_front());
+  if (auto correlate = dyn_cast<CorrelateOp>(anchor))
+    return countOf(correlate.getGradient()) / product(shapeOf(correlate).take_front(2));
   if (hasWindows(anchor))
     return getWindow(anchor, 0).kernel * getWindow(anchor, 1).kernel;
   if (auto matmul = dyn_cast<MatmulOp>(anchor))

@@ -8,6 +8,7 @@ namespace tcc {
 
 /// Whether `op` is a convolution, a max pool or a sum pool.
 bool hasWindows(mlir::Operation *op);
+/// For those, and for a `tcc.correlate`.
 Window getWindow(mlir::Operation *op, int axis);
 
 /// Whether each output channel reads only its own input channel: a pool or a depthwise convolution.

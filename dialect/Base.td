@@ -72,6 +72,17 @@ def Tcc_Elementwise : OpInterface<"Elementwise"> {
   ];
 }
 
+def Tcc_Differentiable : OpInterface<"Differentiable"> {
+  let cppNamespace = "::tcc";
+  let description = "An op with a gradient of its own. A composite without one is decomposed.";
+  let methods = [
+    InterfaceMethod<[{Builds a floating-point operand's gradient from `g`, the result's. It may keep
+                      the dimensions that the operand was broadcast along, and null means zero.}],
+                    "::mlir::Value", "gradient",
+                    (ins "::tcc::TensorBuilder &":$b, "unsigned":$operand, "::mlir::Value":$g)>,
+  ];
+}
+
 class Tcc_Op<string mnemonic, list<Trait> traits = []> : Op<Tcc_Dialect, mnemonic, traits>;
 
 class Tcc_TensorOp<string mnemonic, list<Trait> traits = []>
@@ -81,5 +92,6 @@ class Tcc_TensorOp<string mnemonic, list<Trait> traits = []>
 }
 
 defvar Tcc_Composite = DeclareOpInterfaceMethods<Tcc_Decomposable>;
+defvar Tcc_Gradient = DeclareOpInterfaceMethods<Tcc_Differentiable>;
 
 #endif

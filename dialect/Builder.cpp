@@ -253,6 +253,19 @@ Value TensorBuilder::mean(Value x, Dims dims) {
   return div(sum, scalar(x, static_cast<double>(product(permute(shapeOf(x), dims)))));
 }
 
+Value TensorBuilder::sumTo(Value x, Dims shape) {
+  Shape dims;
+  for (int64_t dim = 0, added = rankOf(x) - shape.size(); dim < rankOf(x); ++dim)
+    if (shapeOf(x)[dim] != 1 && (dim < added || shape[dim - added] == 1))
+      dims.push_back(dim);
+  // Summing each sample first gives the threads work to share, and less rounding error.
+  if (dims.size() > 1 && product(permute(shapeOf(x), Dims(dims).drop_front())) >= 32) {
+    x = reduce(Reduction::Sum, x, Dims(dims).drop_front());
+    dims.truncate(1);
+  }
+  return reshape(reduce(Reduction::Sum, x, dims), shape);
+}
+
 Value TensorBuilder::conv2d(Value x, Value weight, Value bias, Dims stride, Dims padding,
                             Dims dilation, int64_t groups) {
   return op("conv2d", {x, weight, bias},

@@ -83,6 +83,9 @@ public:
   Value reduce(Reduction kind, Value x, Dims dims);
   Value mean(Value x, Dims dims);
 
+  /// Undoes a broadcast from `shape`, by summing.
+  Value sumTo(Value x, Dims shape);
+
   Value matmul(Value a, Value b) { return op("matmul", {a, b}); }
   Value conv2d(Value x, Value weight, Value bias, Dims stride, Dims padding, Dims dilation,
                int64_t groups);

@@ -19,3 +19,7 @@ foreach(family Conv Elementwise Kernel Linear Norm Pool Reduce Shape)
   target_sources(tcc_dialect PRIVATE ${family}Ops.cpp)
   set_source_files_properties(${family}Ops.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endforeach()
+
+foreach(family Conv Elementwise Linear Norm Pool Reduce Shape)
+  target_sources(tcc_dialect PRIVATE gradients/${family}.cpp)
+endforeach()

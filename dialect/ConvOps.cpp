@@ -1,6 +1,7 @@
 #include "dialect/ConvOps.h"
 
 #include "dialect/Family.h"
+#include "dialect/HostTensor.h"
 
 #include <numeric>
 
@@ -51,23 +52,36 @@ struct Phase {
   }
 };
 
+bool isKnownWhenCompiling(Value x) {
+  Operation *op = x.getDefiningOp();
+  return getConstant(x) ||
+         (op && op->getNumOperands() == 1 && isKnownWhenCompiling(op->getOperand(0)));
+}
+
 /// One phase of the result, `shape` in size. `weight` has the form that `conv2d` takes.
 Value buildPhase(TensorBuilder &b, ConvTranspose2dOp op, Value weight, Value bias,
                  std::array<Phase, 2> phases, Dims shape) {
   Value x = op.getInput();
   Shape padding(4);
+  // Reversing the taps is free for a constant, and otherwise left to the convolution.
+  bool mirrored = !isKnownWhenCompiling(weight);
   for (auto [axis, phase] : llvm::enumerate(phases)) {
     int64_t dim = 2 + axis, start = std::max<int64_t>(-phase.padBefore, 0);
     int64_t size = shapeOf(x)[dim] - start + std::min<int64_t>(phase.padAfter, 0);
     if (phase.taps.empty() || size <= 0)
       return b.broadcast(bias ? b.alongDim(bias, 1, 4) : b.scalar(x, 0), shape);
     x = b.slice(x, dim, start, size);
-    weight = b.take(weight, dim, b.intConstant(phase.taps.size(), phase.taps));
+    Dims taps = phase.taps;
+    weight = mirrored ? b.slice(weight, dim, taps.back(), taps.size(),
+                                taps.size() > 1 ? taps[0] - taps[1] : 1)
+                      : b.take(weight, dim, b.intConstant(taps.size(), taps));
     padding[axis] = std::max<int64_t>(phase.padBefore, 0);
     padding[2 + axis] = std::max<int64_t>(phase.padAfter, 0);
   }
-  return b.conv2d(x, weight, bias, {1, 1}, padding, {phases[0].dilation, phases[1].dilation},
-                  op.getGroups());
+  Value y = b.conv2d(x, weight, nullptr, {1, 1}, padding, {phases[0].dilation, phases[1].dilation},
+                     op.getGroups());
+  y.getDefiningOp<Conv2dOp>().setMirrored(mirrored && product(shapeOf(weight).take_back(2)) > 1);
+  return bias ? b.add(y, b.alongDim(bias, 1, 4)) : y;
 }
 
 } // namespace
@@ -109,6 +123,29 @@ InferredType ConvTranspose2dOp::inferType() {
   if (getStride()[0] * getStride()[1] > 4096)
     return emitOpError() << "has strides whose product is above 4096";
   return typeOf(getInput()).clone(shape);
+}
+
+Window CorrelateOp::getWindow(int axis) {
+  return {shapeOf(getInput())[2 + axis], getKernel()[axis],  getStride()[axis],
+          getDilation()[axis],           getPadding()[axis], getPadding()[2 + axis]};
+}
+
+InferredType CorrelateOp::inferType() {
+  if (failed(verifyRank(*this, "input", getInput(), 4)) ||
+      failed(verifyRank(*this, "gradient", getGradient(), 4)) ||
+      failed(verifySameElementType(*this, getOperands())) || failed(getWindow(0).verify(*this)) ||
+      failed(getWindow(1).verify(*this)))
+    return failure();
+  Dims input = shapeOf(getInput());
+  int64_t filters = shapeOf(getGradient())[1], groups = getGroups(), parts = getParts();
+  if (groups < 1 || parts < 1 || input[0] % parts || input[1] % groups || filters % groups)
+    return emitOpError() << "cannot split " << formatShape(input) << " into " << parts
+                         << " parts and " << groups << " groups";
+  if (failed(verifyShape(*this, "gradient", getGradient(),
+                         {input[0], filters, getWindow(0).output(), getWindow(1).output()})))
+    return failure();
+  return typeOf(getInput())
+      .clone({parts, filters, input[1] / groups, getKernel()[0], getKernel()[1]});
 }
 
 Value ConvTranspose2dOp::decompose(TensorBuilder &b) {

@@ -35,6 +35,12 @@ Scalar safeDivisor(Scalar divisor) {
   return select(equal(divisor, 0) | equal(divisor, -1), divisor.constant(1), divisor);
 }
 
+/// Scrambles 32 bits, with the multipliers of Chris Wellons's lowbias32.
+Scalar scramble(Scalar x) {
+  auto fold = [](Scalar y, int bits) { return y ^ ((y >> bits) & ((1 << (32 - bits)) - 1)); };
+  return fold(fold(fold(x, 16) * 0x7feb352d, 15) * 0x846ca68b, 16);
+}
+
 Scalar onePlusExpOfMinus(Scalar x) { return 1.0 + (-x).apply<math::ExpOp>(); }
 
 } // namespace
@@ -83,6 +89,16 @@ Scalar GeluOp::buildScalar(Scalars x) {
   return x[0] * ((x[0] * (std::numbers::sqrt2 / 2)).apply<math::ErfOp>() * 0.5 + 0.5);
 }
 Scalar LeakyReluOp::buildScalar(Scalars x) { return select(x[0] > 0, x[0], x[0] * x[1]); }
+
+Scalar DetachOp::buildScalar(Scalars x) { return x[0]; }
+
+InferredType DropoutOp::inferType() { return inferBroadcast(*this, getOperands().take_front(2)); }
+
+Scalar DropoutOp::buildScalar(Scalars x) {
+  Scalar p = x[1], key = scramble(x[4]);
+  Scalar draw = (scramble(scramble(x[2] + x[3] + key) ^ key) & 0xffffff).toFloat(p.bits());
+  return x[0] * select(draw < p * 0x1p24, p.constant(0), 1.0 / (1.0 - p));
+}
 
 InferredType CompareOp::inferType() {
   InferredType type = inferElementwiseType(*this);

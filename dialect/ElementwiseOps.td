@@ -2,8 +2,8 @@ include "dialect/Base.td"
 include "dialect/Enums.td"
 
 // Operands broadcast by NumPy's rule, and are never promoted: their element types must agree.
-class Tcc_ElementwiseOp<string mnemonic, string text>
-    : Tcc_TensorOp<mnemonic, [DeclareOpInterfaceMethods<Tcc_Elementwise>]> {
+class Tcc_ElementwiseOp<string mnemonic, string text, list<Trait> traits = []>
+    : Tcc_TensorOp<mnemonic, traits # [DeclareOpInterfaceMethods<Tcc_Elementwise>]> {
   let summary = text;
   let assemblyFormat = "operands" # types;
   let extraClassDefinition = [{
@@ -14,13 +14,17 @@ class Tcc_ElementwiseOp<string mnemonic, string text>
 }
 
 class Tcc_UnaryOp<string mnemonic, string text, Type type = Tcc_FloatTensor>
-    : Tcc_ElementwiseOp<mnemonic, text> {
+    : Tcc_ElementwiseOp<mnemonic, text, [Tcc_Gradient]> {
   let arguments = (ins type:$input);
 }
 
 class Tcc_BinaryOp<string mnemonic, string text, Type type = Tcc_NumberTensor>
-    : Tcc_ElementwiseOp<mnemonic, text> {
+    : Tcc_ElementwiseOp<mnemonic, text, [Tcc_Gradient]> {
   let arguments = (ins type:$lhs, type:$rhs);
+}
+
+class Tcc_BitwiseOp<string mnemonic, string text> : Tcc_ElementwiseOp<mnemonic, text> {
+  let arguments = (ins Tcc_BitsTensor:$lhs, Tcc_BitsTensor:$rhs);
 }
 
 def Tcc_AddOp : Tcc_BinaryOp<"add", "Sum"> {
@@ -37,9 +41,9 @@ def Tcc_RemOp : Tcc_BinaryOp<"rem", "Remainder with the dividend's sign, as C's 
 def Tcc_PowOp : Tcc_BinaryOp<"pow", "Power", Tcc_FloatTensor>;
 def Tcc_MaximumOp : Tcc_BinaryOp<"maximum", "The larger value, or NaN", Tcc_ComputeTensor>;
 def Tcc_MinimumOp : Tcc_BinaryOp<"minimum", "The smaller value, or NaN", Tcc_ComputeTensor>;
-def Tcc_AndOp : Tcc_BinaryOp<"and", "Bitwise or logical and", Tcc_BitsTensor>;
-def Tcc_OrOp : Tcc_BinaryOp<"or", "Bitwise or logical or", Tcc_BitsTensor>;
-def Tcc_XorOp : Tcc_BinaryOp<"xor", "Bitwise or logical exclusive or", Tcc_BitsTensor>;
+def Tcc_AndOp : Tcc_BitwiseOp<"and", "Bitwise or logical and">;
+def Tcc_OrOp : Tcc_BitwiseOp<"or", "Bitwise or logical or">;
+def Tcc_XorOp : Tcc_BitwiseOp<"xor", "Bitwise or logical exclusive or">;
 
 def Tcc_NegOp : Tcc_UnaryOp<"neg", "Negation", Tcc_NumberTensor>;
 def Tcc_AbsOp : Tcc_UnaryOp<"abs", "Magnitude", Tcc_NumberTensor>;
@@ -64,6 +68,19 @@ def Tcc_GeluOp : Tcc_UnaryOp<"gelu", "x times the normal distribution function o
 def Tcc_LeakyReluOp : Tcc_BinaryOp<"leaky_relu", "x where positive, else x times the second operand",
                                    Tcc_FloatTensor>;
 
+def Tcc_DetachOp : Tcc_UnaryOp<"detach", "The same values, through which no gradient flows">;
+
+def Tcc_DropoutOp : Tcc_ElementwiseOp<"dropout", "Zero with probability p, else x / (1 - p)",
+                                      [Tcc_Gradient]> {
+  let description = [{
+    The draw is a hash of `key` and `row + column`, which numbers the elements without a table of
+    their size. So the gradient can draw again, and no mask is stored.
+  }];
+  let arguments = (ins Tcc_FloatTensor:$input, Tcc_FloatTensor:$p, StaticShapeTensorOf<[I32]>:$row,
+                       StaticShapeTensorOf<[I32]>:$column, StaticShapeTensorOf<[I32]>:$key);
+  let extraClassDefinition = "";
+}
+
 def Tcc_CompareOp : Tcc_ElementwiseOp<"compare", "Comparison; only `ne` holds for NaN"> {
   let description = [{
     ```mlir
@@ -75,12 +92,12 @@ def Tcc_CompareOp : Tcc_ElementwiseOp<"compare", "Comparison; only `ne` holds fo
   let extraClassDefinition = "";
 }
 
-def Tcc_WhereOp : Tcc_ElementwiseOp<"where", "Chooses between two values"> {
+def Tcc_WhereOp : Tcc_ElementwiseOp<"where", "Chooses between two values", [Tcc_Gradient]> {
   let arguments = (ins Tcc_BoolTensor:$condition, Tcc_Tensor:$if_true, Tcc_Tensor:$if_false);
   let extraClassDefinition = "";
 }
 
-def Tcc_CastOp : Tcc_ElementwiseOp<"cast", "Converts to another element type"> {
+def Tcc_CastOp : Tcc_ElementwiseOp<"cast", "Converts to another element type", [Tcc_Gradient]> {
   let description = [{
     Floats round to nearest even, and truncate on their way to an integer. Integers wrap. NaN and
     floats beyond i64 (for a result of i32, beyond i32) become its smallest value first.

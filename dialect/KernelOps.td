@@ -85,6 +85,22 @@ def Tcc_WeightsOp : Tcc_Op<"weights", [Pure]> {
   let assemblyFormat = "attr-dict $value `as` type($result)";
 }
 
+def Tcc_EndForwardOp : Tcc_Op<"end_forward", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Where a training step pauses, with its first `outputs` results written";
+  let description = [{
+    What follows is the backward pass. It may run several times, and only in part, so it overwrites
+    nothing that it reads from before, and reads none of its own results.
+  }];
+  let arguments = (ins Tcc_IntAttr:$outputs);
+  let assemblyFormat = "$outputs attr-dict";
+}
+
+def Tcc_InitialValueOp : Tcc_Op<"initial_value", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Keeps among the weights the value that an array of a training step starts with";
+  let arguments = (ins Tcc_IntAttr:$array, ElementsAttr:$value);
+  let assemblyFormat = "$array attr-dict `,` $value";
+}
+
 def Tcc_StopIfOp : Tcc_Op<"stop_if", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Fails the run unless the byte at `offset` is zero";
   let arguments = (ins AnyStaticShapeMemRef:$buffer, Tcc_IntAttr:$offset, StrAttr:$message);

@@ -1,6 +1,6 @@
 include "dialect/Base.td"
 
-def Tcc_MatmulOp : Tcc_TensorOp<"matmul"> {
+def Tcc_MatmulOp : Tcc_TensorOp<"matmul", [Tcc_Gradient]> {
   let summary = "Matrix product over the last two dimensions; the others broadcast";
   let description = [{
     ```mlir
@@ -11,7 +11,7 @@ def Tcc_MatmulOp : Tcc_TensorOp<"matmul"> {
   let assemblyFormat = "$lhs `,` $rhs" # types;
 }
 
-def Tcc_LinearOp : Tcc_TensorOp<"linear", [Tcc_Composite]> {
+def Tcc_LinearOp : Tcc_TensorOp<"linear", [Tcc_Composite, Tcc_Gradient]> {
   let summary = "A fully connected layer, with a weight of [out, in]";
   let description = [{
     ```mlir

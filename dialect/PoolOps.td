@@ -13,7 +13,7 @@ class Tcc_PoolOp<string mnemonic, list<Trait> traits = []> : Tcc_TensorOp<mnemon
   let extraClassDeclaration = "Window getWindow(int axis) { return getPoolWindow(*this, axis); }";
 }
 
-def Tcc_MaxPool2dOp : Tcc_PoolOp<"max_pool2d"> {
+def Tcc_MaxPool2dOp : Tcc_PoolOp<"max_pool2d", [Tcc_Gradient]> {
   let summary = "The largest value of each window, or NaN if it holds one";
   let description = [{
     ```mlir
@@ -28,7 +28,7 @@ def Tcc_MaxPool2dIndicesOp : Tcc_PoolOp<"max_pool2d_indices", [Tcc_Composite]> {
   let description = "Of equal values the first wins, and of several NaNs the last, as in PyTorch.";
 }
 
-def Tcc_SumPool2dOp : Tcc_PoolOp<"sum_pool2d"> {
+def Tcc_SumPool2dOp : Tcc_PoolOp<"sum_pool2d", [Tcc_Gradient]> {
   let summary = "The sum of each window";
 }
 

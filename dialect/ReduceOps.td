@@ -1,7 +1,7 @@
 include "dialect/Base.td"
 include "dialect/Enums.td"
 
-def Tcc_ReduceOp : Tcc_TensorOp<"reduce"> {
+def Tcc_ReduceOp : Tcc_TensorOp<"reduce", [Tcc_Gradient]> {
   let summary = "Combines the values along `dims`, which stay with an extent of one";
   let description = [{
     `max` and `min` keep NaN, and on bools mean any and all.

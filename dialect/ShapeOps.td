@@ -16,7 +16,7 @@ def Tcc_ConstantOp : Tcc_Op<"constant", [ConstantLike, Pure, AllTypesMatch<["val
   let hasVerifier = 1;
 }
 
-class Tcc_ViewOp<string mnemonic> : Tcc_TensorOp<mnemonic> {
+class Tcc_ViewOp<string mnemonic> : Tcc_TensorOp<mnemonic, [Tcc_Gradient]> {
   let hasFolder = 1;
 }
 
@@ -65,7 +65,7 @@ def Tcc_BroadcastOp : Tcc_ViewOp<"broadcast"> {
   let assemblyFormat = "$input" # types;
 }
 
-def Tcc_ConcatOp : Tcc_TensorOp<"concat"> {
+def Tcc_ConcatOp : Tcc_TensorOp<"concat", [Tcc_Gradient]> {
   let summary = "Joins tensors along one dimension";
   let description = [{
     ```mlir
@@ -77,7 +77,7 @@ def Tcc_ConcatOp : Tcc_TensorOp<"concat"> {
   let hasFolder = 1;
 }
 
-def Tcc_PadOp : Tcc_TensorOp<"pad", [Tcc_Composite]> {
+def Tcc_PadOp : Tcc_TensorOp<"pad", [Tcc_Composite, Tcc_Gradient]> {
   let summary = "Surrounds the input with a scalar; a negative amount crops";
   let description = [{
     ```mlir
@@ -103,7 +103,7 @@ def Tcc_InsertSliceOp : Tcc_TensorOp<"insert_slice", [Tcc_Composite]> {
   let assemblyFormat = "$input `,` $update `dim` $dim `start` $start `step` $step" # types;
 }
 
-def Tcc_GatherOp : Tcc_TensorOp<"gather"> {
+def Tcc_GatherOp : Tcc_TensorOp<"gather", [Tcc_Gradient]> {
   let summary = "Reads the input at computed positions";
   let description = [{
     `dims` has one entry per input dimension: the result dimension that walks along it, or -1 to

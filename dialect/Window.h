@@ -22,10 +22,9 @@ struct Window {
     return output * stride + tap * dilation - padBefore;
   }
 
-  /// How far beyond the input the last window reaches.
-  int64_t overhang() const {
-    return std::max<int64_t>(position(output() - 1, kernel - 1) + 1 - input, 0);
-  }
+  /// How far beyond the input the last window reaches; negative if it stops short.
+  int64_t excess() const { return position(output() - 1, kernel - 1) + 1 - input; }
+  int64_t overhang() const { return std::max<int64_t>(excess(), 0); }
 
   /// Checks that the numbers are in range, which the other methods rely on.
   mlir::LogicalResult verifyRanges(mlir::Operation *op) const;

@@ -30,6 +30,27 @@ Value shuffle(LoopBuilder &b, Value first, Value second, Dims lanes) {
   return vector::ShuffleOp::create(b.builder, b.location, first, second, lanes);
 }
 
+SmallVector<Value> transposeVectors(LoopBuilder &b, SmallVector<Value> vectors, int64_t count) {
+  auto type = cast<VectorType>(vectors.front().getType());
+  int64_t width = type.getNumElements();
+  vectors.resize(width, zeros(b, type));
+  // Each round exchanges one bit of the vector's number with that bit of the lane's.
+  for (int64_t bit = width / 2; bit >= 1; bit /= 2) {
+    Shape low, high;
+    for (int64_t lane = 0; lane < width; ++lane) {
+      low.push_back(lane & bit ? width + lane - bit : lane);
+      high.push_back(low.back() + bit);
+    }
+    for (int64_t i = 0; i < width; ++i)
+      if (!(i & bit))
+        std::tie(vectors[i], vectors[i + bit]) =
+            std::pair(shuffle(b, vectors[i], vectors[i + bit], low),
+                      shuffle(b, vectors[i], vectors[i + bit], high));
+  }
+  vectors.truncate(count);
+  return vectors;
+}
+
 Value extractLane(LoopBuilder &b, Value vector, int64_t lane) {
   return isVector(vector) ? vector::ExtractOp::create(b.builder, b.location, vector, lane) : vector;
 }

@@ -35,6 +35,9 @@ private:
 
 /// The lanes of `first` and `second`, counted on through both, in the given order.
 mlir::Value shuffle(LoopBuilder &b, mlir::Value first, mlir::Value second, Dims lanes);
+/// Lane 0 of each of `vectors`, then lane 1 of each, up to `count` such vectors.
+llvm::SmallVector<mlir::Value>
+transposeVectors(LoopBuilder &b, llvm::SmallVector<mlir::Value> vectors, int64_t count);
 mlir::Value extractLane(LoopBuilder &b, mlir::Value vector, int64_t lane);
 void prefetch(LoopBuilder &b, mlir::Value buffer, Scalar offset);
 

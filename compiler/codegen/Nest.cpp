@@ -69,6 +69,10 @@ Access accessOf(Nest &nest, linalg::GenericOp op, OpOperand &operand) {
   for (auto [dim, index] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
     int64_t stride = view.getStaticStrides()[dim];
     addLinear(index, stride, access.strides);
+    // A mirrored index starts at its far end.
+    if (auto sum = dyn_cast<AffineBinaryOpExpr>(index); index.getKind() == AffineExprKind::Add)
+      if (auto start = dyn_cast<AffineConstantExpr>(sum.getRHS()))
+        access.base += start.getValue() * stride;
     if (index.getKind() == AffineExprKind::FloorDiv) {
       access.panelSize = stride;
       access.panelColumns =

@@ -21,32 +21,15 @@ HostTensor packPanels(const HostTensor &source, int64_t width) {
   return packed;
 }
 
-/// Evaluates the polynomial of three taps at Winograd's points. The divisions of the interpolation
-/// are done here too, where they cost nothing at run time.
-template <int Side>
-std::array<double, Side> transformTaps(double a, double b, double c) {
-  using namespace winograd;
-  auto at = [&](double point) { return a + point * (b + point * c); };
-  constexpr double innerScale = 0.5 / (innerSquared * (innerSquared - outerSquared));
-  constexpr double outerScale = 0.5 / (outerSquared * (outerSquared - innerSquared));
-  if constexpr (Side == 4)
-    return {a, at(1) / 2, at(-1) / 2, c};
-  else
-    return {a * (1 / (innerSquared * outerSquared)),
-            at(inner) * innerScale,
-            at(-inner) * innerScale,
-            at(outer) * outerScale,
-            at(-outer) * outerScale,
-            c};
-}
-
 template <int Side>
 void transformFilter(const float *taps, float *points, int64_t pointStride) {
   std::array<std::array<double, Side>, 3> rows;
   for (int64_t row = 0; row < 3; ++row)
-    rows[row] = transformTaps<Side>(taps[3 * row], taps[3 * row + 1], taps[3 * row + 2]);
+    rows[row] =
+        winograd::transformTaps<Side, double>(taps[3 * row], taps[3 * row + 1], taps[3 * row + 2]);
   for (int column = 0; column < Side; ++column) {
-    auto values = transformTaps<Side>(rows[0][column], rows[1][column], rows[2][column]);
+    auto values =
+        winograd::transformTaps<Side, double>(rows[0][column], rows[1][column], rows[2][column]);
     for (int row = 0; row < Side; ++row)
       points[(row * Side + column) * pointStride] = static_cast<float>(values[row]);
   }

@@ -1,5 +1,5 @@
 #include "compiler/codegen/Passes.h"
-#include "dialect/Types.h"
+#include "dialect/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -30,6 +30,8 @@ void planWorkspace(func::FuncOp function) {
   DenseMap<Operation *, SmallVector<int64_t>> freedAfter;
   std::map<int64_t, int64_t> endOfLive;
   int64_t total = 0;
+  auto pauses = function.getOps<EndForwardOp>();
+  Operation *pause = pauses.empty() ? nullptr : *pauses.begin();
   for (Operation &op : function.front()) {
     if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
       int64_t bytes = alignedBytes(alloc.getType()), offset = 0;
@@ -43,7 +45,9 @@ void planWorkspace(func::FuncOp function) {
       Operation *last = alloc;
       for (Operation *user : alloc->getUsers())
         last = last->isBeforeInBlock(user) ? user : last;
-      freedAfter[last].push_back(offset);
+      // The backward pass may run again, so what forward saved for it stays.
+      if (!pause || pause->isBeforeInBlock(alloc) || last->isBeforeInBlock(pause))
+        freedAfter[last].push_back(offset);
     }
     for (int64_t offset : freedAfter.lookup(&op))
       endOfLive.erase(offset);

@@ -33,8 +33,9 @@ struct Cell {
 class Straight {
 public:
   Straight(LoopBuilder &b, const Nest &nest, const Tiling &tiling, const Machine &machine,
-           ArrayRef<Value> position, int64_t width)
-      : b(b), nest(nest), tiling(tiling), machine(machine), position(position), width(width) {}
+           ArrayRef<Value> position, int64_t width, int64_t rows = 0)
+      : b(b), nest(nest), tiling(tiling), machine(machine), position(position), width(width),
+        rows(rows) {}
 
   /// The results of `formula` for each cell, where `given` has its value of `argument`. The cells
   /// take turns at each op, so that one's latency hides behind the others' work.
@@ -100,10 +101,29 @@ private:
     int64_t stride = laneStride(access);
     // Packed weights fill their last panel, so they need no mask.
     int64_t active = access.panelSize || stride == 0 ? width : cell.active;
+    if (stride > 1 && !loaded.contains({&access, shiftOf(access, cell), active}))
+      loadTransposed(access, cell);
     Value &value = loaded[{&access, shiftOf(access, cell), active}];
     if (!value)
       value = Lanes(b, machine, width, active).load(access.buffer, offsetOf(access, cell), stride);
     return value;
+  }
+
+  /// If the elements lie side by side along the rows, loads those for several rows' vectors at
+  /// once.
+  void loadTransposed(const Access &access, const Cell &cell) {
+    if (rows < 3 || width < 4 || access.strides[tiling.rowLoop] != 1)
+      return;
+    int64_t count = std::min(width, rows - cell.shift[tiling.rowLoop]);
+    if (count < 3)
+      return;
+    Scalar start = offsetOf(access, cell);
+    Values lines;
+    for (int64_t lane = 0; lane < cell.active; ++lane)
+      lines.push_back(Lanes(b, machine, width, count)
+                          .load(access.buffer, start + lane * laneStride(access), 1));
+    for (auto [row, vector] : llvm::enumerate(transposeVectors(b, lines, count)))
+      loaded[{&access, shiftOf(access, cell) + row, cell.active}] = vector;
   }
 
   Value gather(const Access &access, const Cell &cell, function_ref<Value(Value)> valueOf) {
@@ -141,6 +161,8 @@ private:
   const Machine &machine;
   ArrayRef<Value> position;
   int64_t width;
+  /// How many rows may be read ahead of their turn.
+  int64_t rows;
   DenseMap<const Access *, Value> starts;
   std::map<std::tuple<const Access *, int64_t, int64_t>, Value> loaded;
 };
@@ -167,7 +189,8 @@ public:
     }
     SmallVector<Cell> cells;
     addCells(cells, -1, 0, {0, tile.rows}, tile.columns);
-    Straight code(b, nest, tiling, machine, position, tiling.reducesLanes ? 1 : tiling.lanes);
+    Straight code(b, nest, tiling, machine, position, tiling.reducesLanes ? 1 : tiling.lanes,
+                  tile.rows);
     for (ArrayRef<Cell> rest = cells; !rest.empty();) {
       ArrayRef<Cell> group = rest.take_front(tiling.interleave);
       rest = rest.drop_front(group.size());
@@ -255,7 +278,7 @@ private:
     Value done = b.addScaled(nullptr, tile.turn, weights.panelSize);
     for (auto [loop, variable] : llvm::enumerate(position)) {
       Value &sum = loop < nest.parallelLoops ? panel : done;
-      sum = b.addScaled(sum, variable, weights.strides[loop]);
+      sum = b.addScaled(sum, variable, std::abs(weights.strides[loop]));
     }
     int64_t turns = llvm::bit_floor<uint64_t>(tile.turns);
     Scalar next = b.scalar(panel) + b.scalar(done).apply<arith::DivUIOp>(b.index(turns));

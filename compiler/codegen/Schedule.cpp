@@ -42,6 +42,11 @@ struct Product {
 ProductShape shapeOfProduct(Operation *anchor) {
   Dims result = shapeOf(anchor->getResult(0));
   int64_t bytes = elementSize(dtypeOf(anchor->getResult(0))), steps = reductionLength(anchor);
+  if (auto correlate = dyn_cast<CorrelateOp>(anchor)) {
+    // A tile's rows are input channels, unless a row of taps is long or as long.
+    int64_t rows = result[4] >= std::min<int64_t>(result[2], 4) ? result[4] : result[2];
+    return {rows, result[1] / correlate.getGroups(), steps, bytes};
+  }
   auto conv = dyn_cast<Conv2dOp>(anchor);
   if (!conv) {
     int64_t rows = hasOneMatrix(anchor->getOperand(1)) ? product(result.drop_back())
@@ -63,8 +68,7 @@ std::optional<ConvShape> shapeForWinograd(Product &product) {
   auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
   if (!conv || dtypeOf(conv) != DType::F32 || conv.getGroups() != 1 ||
       shapeOf(conv.getWeight()).take_back(2) != Dims{3, 3} || conv.getStride() != Dims{1, 1} ||
-      conv.getDilation() != Dims{1, 1} || *llvm::max_element(conv.getPadding()) > 2 ||
-      !getConstantView(product.weights().get()))
+      conv.getDilation() != Dims{1, 1} || *llvm::max_element(conv.getPadding()) > 2)
     return std::nullopt;
   Dims result = shapeOf(conv);
   ConvShape shape{result[0], result[2], result[3], shapeOf(conv.getInput())[1], result[1]};
@@ -79,7 +83,7 @@ public:
   void run(func::FuncOp function) {
     std::vector<Product> products;
     for (FusedOp fused : function.getOps<FusedOp>())
-      if (isa_and_nonnull<Conv2dOp, MatmulOp>(fused.getAnchor()))
+      if (isa_and_nonnull<Conv2dOp, CorrelateOp, MatmulOp>(fused.getAnchor()))
         products.push_back(scheduleDirect(fused));
     if (allowWinograd)
       spendOnWinograd(products);
@@ -111,6 +115,11 @@ private:
     Operation *anchor = fused.getAnchor();
     ProductShape shape = shapeOfProduct(anchor);
     product.weightBytes = bytesOf(typeOf(anchor->getOperand(1)));
+    if (isa<CorrelateOp>(anchor)) {
+      if (!isChannelwise(anchor) && shape.columns > 1)
+        product.tile = chooseTile(shape, machine);
+      return product;
+    }
     if (isChannelwise(anchor)) {
       if (!prefersPlanes(anchor))
         product.tile = chooseChannelwiseTile(shapeOf(fused)[1], getWindow(anchor, 1).kernel,
@@ -130,6 +139,16 @@ private:
     return product;
   }
 
+  /// Weights that are no constants take no room in the library, but time on every run.
+  void considerTransformingWeights(Product &product, const ConvShape &shape) {
+    for (int64_t size : {2, 4}) {
+      WinogradChoice choice = chooseWinograd(shape, size, machine);
+      choice.cycles += withStreaming(0, choice.weightBytes);
+      if (shape.filters % choice.filters == 0 && choice.cycles < product.cycles / 1.05)
+        std::tie(product.winograd, product.cycles) = std::pair(choice, choice.cycles);
+    }
+  }
+
   void spendOnWinograd(std::vector<Product> &products) {
     struct Offer {
       Product *product;
@@ -147,6 +166,10 @@ private:
       std::optional<ConvShape> shape = shapeForWinograd(product);
       if (!shape)
         continue;
+      if (!getConstantView(product.weights().get())) {
+        considerTransformingWeights(product, *shape);
+        continue;
+      }
       if (const Product *twin = findEarlier(product)) {
         if (twin->winograd)
           product.winograd =
@@ -195,18 +218,29 @@ private:
     return packed;
   }
 
-  /// The rows of a large matrix that is not a constant lie too far apart to stay in cache, so it is
-  /// worth a copy if many tiles will read it.
+  /// The rows of large weights that are no constants lie too far apart to stay in cache, so they
+  /// are worth a copy if many tiles will read them. If they are being copied anyway, it is free.
   Value packWhenRun(OpBuilder &builder, Product &product, int64_t width) const {
     Operation *anchor = product.op.getAnchor();
     ProductShape shape = shapeOfProduct(anchor);
-    if (!isa<MatmulOp>(anchor) || width == 1 || shape.columns % width != 0 || shape.rows < 64 ||
-        product.weightBytes < machine.l2Bytes / 2)
+    Value weights = product.weights().get();
+    auto earlierCopy = weights.getDefiningOp<FusedOp>();
+    bool isCopied = earlierCopy && earlierCopy.isCopy();
+    if (product.winograd || isChannelwise(anchor) || width == 1 || shape.columns % width != 0 ||
+        shape.columns == width ||
+        (!isCopied && (shape.rows < 64 || product.weightBytes < machine.l2Bytes / 2)))
       return nullptr;
     TensorBuilder b(builder, product.op.getLoc());
-    Value panels = b.reshape(product.weights().get(), {shape.steps, shape.columns / width, width});
-    FusedOp copy = FusedOp::createCopy(builder, b.location, b.swapDims(panels, 0, 1));
-    copy.setOrder(Dims(identityPermutation(3)));
+    Value panels = isCopied ? earlierCopy.getOperand(0) : weights;
+    if (auto conv = dyn_cast<Conv2dOp>(anchor)) {
+      Shape split{conv.getGroups(), shape.columns / width, width};
+      llvm::append_range(split, shapeOf(weights).drop_front());
+      panels = b.transpose(b.reshape(panels, split), {0, 1, 4, 5, 3, 2});
+    } else {
+      panels = b.swapDims(b.reshape(panels, {shape.steps, shape.columns / width, width}), 0, 1);
+    }
+    FusedOp copy = FusedOp::createCopy(builder, b.location, panels);
+    copy.setOrder(Dims(identityPermutation(rankOf(panels))));
     return copy;
   }
 
@@ -224,7 +258,8 @@ private:
     OpOperand &use = product.weights();
     OpBuilder builder(fused);
     int64_t width = std::max<int64_t>(tile.columns(), 1);
-    if (isa<MatmulOp>(fused.getAnchor()) && !hasOneMatrix(use.get()))
+    if (isa<CorrelateOp>(fused.getAnchor()) ||
+        (isa<MatmulOp>(fused.getAnchor()) && !hasOneMatrix(use.get())))
       return;
     Value packed = getConstantView(use.get()) ? packNow(builder, product, width)
                                               : packWhenRun(builder, product, width);

@@ -117,7 +117,7 @@ void chooseRegisterTile(const Nest &nest, Tiling &tiling) {
     tiling.vectors = 8 / tiling.rows;
   } else if (int64_t loop = transposedLoop(nest, tiling); loop >= 0) {
     tiling.rowLoop = loop;
-    tiling.rows = std::min<int64_t>(nest.extents[loop], 8);
+    tiling.rows = std::min(nest.extents[loop], std::max<int64_t>(tiling.lanes, 8));
   } else {
     double cycles = formulaCycles(nest.finish);
     tiling.vectors = cycles > 48 ? 1 : nest.outputs.size() > 1 ? 2 : 4;
@@ -145,7 +145,7 @@ int64_t footprint(const Nest &nest, const Access &access) {
   int64_t visited = 1, span = 1;
   for (auto [extent, stride] : llvm::zip(nest.extents, access.strides)) {
     visited *= stride == 0 ? 1 : extent;
-    span += stride * (extent - 1);
+    span += std::abs(stride) * (extent - 1);
   }
   return (access.panelSize ? visited : std::min(visited, span)) * elementBytes(access);
 }

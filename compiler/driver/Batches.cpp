@@ -1,5 +1,6 @@
 #include "compiler/driver/Batches.h"
 
+#include "compiler/driver/Training.h"
 #include "compiler/transforms/BatchIndependence.h"
 #include "dialect/Dialect.h"
 #include "dialect/HostTensor.h"
@@ -76,8 +77,8 @@ void refuseBranchesOnBatch(func::FuncOp single, func::FuncOp several, const std:
 
 } // namespace
 
-BatchedModel importBatches(MLIRContext &context, const std::string &path,
-                           const CompileOptions &options, bool severalPlans) {
+BatchedModel importInference(MLIRContext &context, const std::string &path,
+                             const CompileOptions &options, bool severalPlans) {
   ImportedModel single = importModel(context, path, options);
   BatchedModel model{std::move(single.module), {1}};
   model.warnings = std::move(single.warnings);
@@ -100,12 +101,20 @@ BatchedModel importBatches(MLIRContext &context, const std::string &path,
       model.batches.push_back(chunk);
     }
   }
-  releaseUnusedConstants(*model.module);
 
   for (auto [i, type] : llvm::enumerate(main.getArgumentTypes()))
     model.inputs.push_back(portOf(type, main.getArgAttr(i, portNameAttr), single.batchedInputs[i]));
   for (auto [i, type] : llvm::enumerate(main.getResultTypes()))
     model.outputs.push_back(portOf(type, main.getResultAttr(i, portNameAttr), isBatched(i)));
+  return model;
+}
+
+BatchedModel importBatches(MLIRContext &context, const std::string &path,
+                           const CompileOptions &options, bool severalPlans) {
+  BatchedModel model = importInference(context, path, options, severalPlans);
+  if (options.train)
+    addTrainingStep(model, path, options);
+  releaseUnusedConstants(*model.module);
   return model;
 }
 

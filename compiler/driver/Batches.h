@@ -16,8 +16,12 @@ struct BatchedModel {
   std::optional<Training> training;
 };
 
-/// Imports a model. If it has a run-time batch, proves that its samples are independent, and with
-/// `severalPlans` adds a function that takes several at once. Throws `Error`.
+/// Imports a model for inference. If it has a run-time batch, proves that its samples are
+/// independent, and with `severalPlans` adds a function that takes several at once. Throws `Error`.
+BatchedModel importInference(mlir::MLIRContext &context, const std::string &path,
+                             const CompileOptions &options, bool severalPlans);
+
+/// The same, and with `--train` its training step.
 BatchedModel importBatches(mlir::MLIRContext &context, const std::string &path,
                            const CompileOptions &options, bool severalPlans);
 

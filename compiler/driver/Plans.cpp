@@ -1,5 +1,6 @@
 #include "compiler/driver/Plans.h"
 
+#include "compiler/driver/Training.h"
 #include "dialect/HostTensor.h"
 #include "dialect/KernelOps.h"
 
@@ -29,8 +30,18 @@ public:
         addLaunch(launch);
       else if (auto stop = dyn_cast<StopIfOp>(op))
         addCheck(stop);
+      else if (isa<EndForwardOp>(op))
+        forwardSteps = plan.steps.size();
     }
     return std::move(plan);
+  }
+
+  void readInto(Training &training) {
+    training.plan = read(training.plan.batch);
+    training.forwardSteps = *forwardSteps;
+    for (InitialValueOp initial : function.getOps<InitialValueOp>())
+      training.arrays[initial.getArray()].initialOffset =
+          blob.add(HostTensor::of(initial.getValue()).contiguous());
   }
 
 private:
@@ -38,6 +49,8 @@ private:
     int64_t offset = element * cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8;
     if (auto argument = dyn_cast<BlockArgument>(buffer)) {
       int64_t port = argument.getArgNumber(), inputs = integerAttr(function, "tcc.inputs");
+      if (auto arrays = function->getAttrOfType<DenseI64ArrayAttr>(arraysAttr))
+        return {Address::Region::Input, arrays[port], offset};
       return port < inputs ? Address{Address::Region::Input, port, offset}
                            : Address{Address::Region::Output, port - inputs, offset};
     }
@@ -57,6 +70,11 @@ private:
     for (auto [buffer, offset] : llvm::zip(launch.getBuffers(), launch.getOffsets()))
       step.arguments.push_back(addressOf(buffer, offset));
     step.layer = plan.layers.size() - 1;
+    if (forwardSteps) {
+      for (Value buffer : launch.getBuffers().drop_back())
+        llvm::append_range(step.needs, backwardWriters.lookup(buffer));
+      backwardWriters[launch.getBuffers().back()].push_back(plan.steps.size());
+    }
     plan.steps.push_back(std::move(step));
     plan.scratchBytes = std::max(plan.scratchBytes, integerAttr(kernel, "tcc.scratch"));
   }
@@ -74,6 +92,9 @@ private:
   WeightsBlob &blob;
   DenseMap<Value, int64_t> weightOffsets;
   Plan plan;
+  /// Set once the backward pass has begun.
+  std::optional<int64_t> forwardSteps;
+  DenseMap<Value, Shape> backwardWriters;
 };
 
 } // namespace
@@ -81,7 +102,9 @@ private:
 void readPlans(ModuleOp module, ArrayRef<int64_t> batches, Program &program, WeightsBlob &blob) {
   SymbolTable kernels(module);
   for (auto function : module.getOps<func::FuncOp>())
-    if (function.isPublic())
+    if (function->hasAttr(arraysAttr))
+      PlanReader(function, kernels, blob).readInto(*program.training);
+    else if (function.isPublic())
       program.plans.push_back(PlanReader(function, kernels, blob).read(batches.consume_front()));
   llvm::sort(program.plans, [](const Plan &a, const Plan &b) { return a.batch > b.batch; });
 }

@@ -4,6 +4,7 @@ add_library(tcc_import STATIC
   Import.cpp
   Inputs.cpp
   Promotion.cpp
+  TrainingStep.cpp
   Weights.cpp)
 target_link_libraries(tcc_import PUBLIC tcc_dialect tcc_evaluate tcc_io)
 

@@ -116,13 +116,17 @@ void declareWeights(Block &body, GraphBuilder &g) {
     auto [known, isNew] = valueOfName.try_emplace(name, op.getAttr("value"));
     require(known->second == op.getAttr("value"), "two weights are called " + quote(name.str()));
     Value value = op.getResult(0);
-    if (isNew)
-      weights.push_back({name.str(), dtypeOf(value), Shape(shapeOf(value)), [value] {
-                           // The module's own resource goes when the module does.
-                           HostTensor copy = HostTensor::allocate(dtypeOf(value), shapeOf(value));
-                           getConstant(value)->copyTo(copy);
-                           return copy;
-                         }});
+    if (!isNew)
+      continue;
+    weights.push_back({name.str(), dtypeOf(value), Shape(shapeOf(value)), [value] {
+                         // The module's own resource goes when the module does.
+                         HostTensor copy = HostTensor::allocate(dtypeOf(value), shapeOf(value));
+                         getConstant(value)->copyTo(copy);
+                         return copy;
+                       }});
+    // A module keeps no record of which weights are parameters.
+    weights.back().kind =
+        name.strref().contains("running_") ? WeightKind::Buffer : WeightKind::Parameter;
   }
   g.declareWeights(std::move(weights));
 }
@@ -149,7 +153,7 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
   copies.map(body.getArguments(), addInputs(main, g));
   for (Operation &op : body.without_terminator()) {
     StringAttr name = weightName(op);
-    if (name && !g.options.weights.empty())
+    if (name && (g.step || !g.options.weights.empty()))
       copies.map(op.getResult(0), g.weight(name));
     else
       g.builder.clone(op, copies);

@@ -1,5 +1,6 @@
 #include "compiler/import/GraphBuilder.h"
 
+#include "compiler/import/TrainingStep.h"
 #include "dialect/Dialect.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
@@ -82,7 +83,8 @@ SmallVector<Value> GraphBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
     if (port.batched)
       shape[0] = batch;
     checkShape(shape);
-    values.push_back(block->addArgument(tensorType(shape, port.dtype), builder.getUnknownLoc()));
+    values.push_back(block->insertArgument(values.size(), tensorType(shape, port.dtype),
+                                           builder.getUnknownLoc()));
     model.batchedInputs.push_back(port.batched);
   }
   return values;
@@ -98,6 +100,8 @@ void GraphBuilder::declareWeights(std::vector<DeclaredWeight> declared) {
   if (!options.weights.empty())
     if (std::string warning = replaceWeights(declared, options); !warning.empty())
       warn(std::move(warning));
+  if (step)
+    step->declare(declared);
   for (DeclaredWeight &weight : declared) {
     std::string name = weight.name;
     weights[name] = std::move(weight);
@@ -110,6 +114,8 @@ Value GraphBuilder::weight(StringRef name) {
   const DeclaredWeight &declared = found->second;
   Value &value =
       loadedWeights[declared.identity.empty() ? "name " + name.str() : declared.identity];
+  if (!value && step)
+    value = step->parameter(declared);
   if (!value) {
     HostTensor dense = declared.load().contiguous();
     value = constant(dense.shape(), dense.dtype, {dense.data, dense.elements<char>()}, name);
@@ -206,6 +212,11 @@ void GraphBuilder::warn(std::string message) {
     model.warnings.push_back(std::move(message));
 }
 
+void GraphBuilder::noteChangedWeight(StringRef name, Value changed) {
+  if (!step || !step->noteChanged(name, changed))
+    changedWeights.push_back(name.str());
+}
+
 Value GraphBuilder::widen(Value x) {
   Value &wide = widened[x];
   if (!wide)
@@ -270,6 +281,8 @@ ImportedModel GraphBuilder::finish() {
   require(!outputs.empty(), "the model returns no tensor");
 
   Location nowhere = builder.getUnknownLoc();
+  if (step)
+    model.step = step->finish(outputs);
   func::ReturnOp::create(builder, nowhere, outputs);
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*block)))
     if (isOpTriviallyDead(&op))

@@ -29,6 +29,8 @@ Shape wrapDims(Dims dims, int64_t rank);
 /// Throws unless a tensor can have this shape.
 void checkShape(Dims shape);
 
+class TrainingStep;
+
 /// What all importers build a model with. An invalid op throws `Error`.
 class GraphBuilder : public TensorBuilder {
 public:
@@ -63,7 +65,7 @@ public:
   void warn(std::string message);
   /// Notes that the model changes a weight in place. The user is warned if the outputs depend on
   /// it, for PyTorch would give other results on a second call.
-  void noteChangedWeight(llvm::StringRef name) { changedWeights.push_back(name.str()); }
+  void noteChangedWeight(llvm::StringRef name, Value changed);
 
   /// `x` in its `computeType`.
   Value widen(Value x);
@@ -89,6 +91,8 @@ public:
   const CompileOptions &options;
   /// The extent that stands for the run-time batch in this import.
   const int64_t batch;
+  /// Null unless the import is of a training step.
+  TrainingStep *step = nullptr;
 
 protected:
   [[noreturn]] void fail(const std::string &message) override;

@@ -1,6 +1,7 @@
 #include "compiler/import/Import.h"
 
 #include "compiler/import/Importers.h"
+#include "compiler/import/TrainingStep.h"
 #include "dialect/Dialect.h"
 #include "runtime/io/FileFormat.h"
 #include "runtime/support/Failure.h"
@@ -48,6 +49,18 @@ ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
     InputFile file = InputFile::open(path);
     mlir::OpBuilder builder(&context);
     GraphBuilder g(builder, options, batch);
+    return run(importerFor(file, detectFormat(file)), file, g);
+  });
+}
+
+ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
+                         const CompileOptions &options, int64_t batch, bool isBatched) {
+  return inFile(path, [&] {
+    InputFile file = InputFile::open(path);
+    mlir::OpBuilder builder(&context);
+    GraphBuilder g(builder, options, batch);
+    TrainingStep step(g, isBatched);
+    g.step = &step;
     return run(importerFor(file, detectFormat(file)), file, g);
   });
 }

@@ -1,11 +1,29 @@
 #pragma once
 
 #include "compiler/driver/Driver.h"
+#include "compiler/import/Weights.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace tcc {
+
+/// A parameter or buffer of a training step.
+struct StateTensor {
+  /// Several for tied weights.
+  std::vector<std::string> names;
+  WeightKind kind;
+  HostTensor initial;
+  /// Whether the step has a result for its next value.
+  bool changes = false;
+};
+
+/// In a training step, `@main` takes the inputs, then a `tcc_training_settings` as three integers,
+/// then the state. It returns the outputs, then the state that changes.
+struct StepSignature {
+  std::vector<StateTensor> state;
+  bool hasTrainingMode = false;
+};
 
 struct ImportedModel {
   /// Holds `func.func @main`, verified and without dead ops.
@@ -14,12 +32,19 @@ struct ImportedModel {
   std::vector<bool> batchedInputs;
   /// For the user. They are the same for every batch.
   std::vector<std::string> warnings;
+  StepSignature step;
 };
 
 /// Reads a model of any format, with `batch` samples wherever it has a run-time batch. Loads the
 /// dialects that it needs into `context`. Throws a `FileError`.
 ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
                           const CompileOptions &options, int64_t batch = 1);
+
+/// Reads the forward pass of a training step. With `isBatched`, its inputs' first extent counts
+/// samples, of which the last may be filler. `importModel` with `options.train` gives the same
+/// model in evaluation mode.
+ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
+                         const CompileOptions &options, int64_t batch, bool isBatched);
 
 /// As much as can be said of a model, even of one that cannot be imported. Throws a `FileError` if
 /// the file is no model.

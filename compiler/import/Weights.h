@@ -9,6 +9,9 @@ namespace tcc {
 
 struct TensorEntry;
 
+/// What training makes of a weight.
+enum class WeightKind { Constant, Buffer, Parameter, FrozenParameter };
+
 /// A tensor that a model's file holds under a name.
 struct DeclaredWeight {
   std::string name;
@@ -20,6 +23,7 @@ struct DeclaredWeight {
   bool required = true;
   /// Equal and not empty for weights that are one tensor under several names.
   std::string identity;
+  WeightKind kind = WeightKind::Constant;
 
   static DeclaredWeight of(const TensorEntry &entry, std::string name, bool required = true);
 };

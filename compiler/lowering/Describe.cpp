@@ -18,6 +18,8 @@ std::string describeOp(FusedOp fused) {
   Operation *anchor = fused.getAnchor();
   if (isa_and_nonnull<Conv2dOp>(anchor) && isChannelwise(anchor))
     return "depthwise";
+  if (isa_and_nonnull<CorrelateOp>(anchor) && isChannelwise(anchor))
+    return "depthwise_correlate";
   if (anchor)
     return anchor->getName().stripDialect().str();
   if (fused.isCopy())

@@ -35,15 +35,22 @@ public:
       types.push_back(flatType(type));
     target = func::FuncOp::create(builder, source.getLoc(), source.getName(),
                                   builder.getFunctionType(types, {}));
+    target->setDiscardableAttrs(source->getDiscardableAttrDictionary());
     target->setAttr("tcc.inputs", builder.getI64IntegerAttr(source.getNumArguments()));
     builder.setInsertionPointToEnd(target.addEntryBlock());
     for (auto [tensor, buffer] : llvm::zip(source.getArguments(), target.getArguments()))
       buffers[tensor] = buffer;
 
-    for (Operation &op : source.front()) {
+    MutableArrayRef<OpOperand> unwritten = source.front().getTerminator()->getOpOperands();
+    for (Operation &op : source.front().without_terminator()) {
       if (onlyCopies(&op)) {
-        for (OpOperand &use : op.getOpOperands())
-          lowerCopy(use);
+        lowerCopies(op.getOpOperands());
+      } else if (auto end = dyn_cast<EndForwardOp>(op)) {
+        lowerCopies(unwritten.take_front(end.getOutputs()));
+        unwritten = unwritten.drop_front(end.getOutputs());
+        builder.clone(op);
+      } else if (isa<InitialValueOp>(op)) {
+        builder.clone(op);
       } else if (isa<FusedOp, ChainOp>(op)) {
         lowerComputation(&op);
       } else if (auto check = dyn_cast<CheckOp>(op)) {
@@ -51,6 +58,7 @@ public:
         StopIfOp::create(builder, op.getLoc(), flag.buffer, flag.layout.offset, check.getMessage());
       }
     }
+    lowerCopies(unwritten);
     func::ReturnOp::create(builder, source.getLoc());
     source.erase();
   }
@@ -73,7 +81,7 @@ private:
     return {buffer, place.layout};
   }
 
-  /// Builds a kernel on its own views of the arguments, and launches it.
+  /// Builds a kernel on its own views of the arguments, and launches it. It writes the last one.
   LaunchOp launch(Operation *origin, ArrayRef<View> arguments, KernelBody body) {
     SmallVector<Type> types;
     SmallVector<Value> operands;
@@ -107,22 +115,46 @@ private:
     })->setAttr("layer", describeLayer(use.getOwner()));
   }
 
-  /// Two kernels, with the transformed input in a buffer between them.
-  LaunchOp lowerSharedWinograd(FusedOp fused, SmallVector<View> arguments) {
-    BoundRegion outer(fused, ArrayRef(arguments).drop_back(), arguments.back());
-    LinalgBuilder unused(builder, fused.getLoc());
-    Layout layout = WinogradLowering(unused, outer).sharedLayout();
+  void lowerCopies(MutableArrayRef<OpOperand> uses) {
+    for (OpOperand &use : uses)
+      lowerCopy(use);
+  }
+
+  View allocate(Location location, const Layout &layout) {
     auto type = MemRefType::get(layout.span(), builder.getF32Type());
-    arguments.push_back({memref::AllocOp::create(builder, fused.getLoc(), type), layout});
-    auto phase = [&](auto build) {
-      return launch(fused, arguments, [&](LinalgBuilder &b, ArrayRef<View> views) {
-        BoundRegion region(fused, views.drop_back(2), views[views.size() - 2]);
-        (WinogradLowering(b, region).*build)(views.back());
-      });
+    return {memref::AllocOp::create(builder, location, type), layout};
+  }
+
+  /// Weights that are no constants, and a shared input, are transformed by kernels of their own.
+  LaunchOp lowerWinograd(FusedOp fused, SmallVector<View> operands, const View &result) {
+    BoundRegion outer(fused, operands, result);
+    LinalgBuilder unused(builder, fused.getLoc());
+    WinogradLowering shapes(unused, outer);
+    SmallVector<LaunchOp> launches;
+    auto phase = [&](ArrayRef<View> last, size_t resultAt, auto build) {
+      SmallVector<View> arguments(operands);
+      llvm::append_range(arguments, last);
+      launches.push_back(launch(fused, arguments, [&](LinalgBuilder &b, ArrayRef<View> views) {
+        ArrayRef<View> own = views.take_back(last.size());
+        BoundRegion region(fused, views.drop_back(last.size()), own[resultAt]);
+        WinogradLowering lowering(b, region);
+        build(lowering, own);
+      }));
     };
-    LaunchOp first = phase(&WinogradLowering::buildInputTransform);
-    phase(&WinogradLowering::buildProducts);
-    return first;
+
+    if (Value weight = fused.getAnchor()->getOperand(1); !weight.getDefiningOp<UnpackOp>()) {
+      View packed = allocate(fused.getLoc(), shapes.weightsLayout());
+      phase({result, packed}, 0, [](auto &w, auto views) { w.buildWeightTransform(views[1]); });
+      operands[fused.getOperandFor(weight)->getOperandNumber()] = packed;
+    }
+    if (fused.getWinogradAttr().getShared()) {
+      View points = allocate(fused.getLoc(), shapes.sharedLayout());
+      phase({result, points}, 0, [](auto &w, auto views) { w.buildInputTransform(views[1]); });
+      phase({points, result}, 1, [](auto &w, auto views) { w.buildProducts(views[0]); });
+    } else {
+      phase(result, 0, [](auto &w, auto) { w.buildWhole(); });
+    }
+    return launches.front();
   }
 
   void lowerComputation(Operation *op) {
@@ -130,15 +162,16 @@ private:
     for (Value tensor : llvm::concat<Value>(op->getOperands(), op->getResults()))
       arguments.push_back(viewOf(placement.of(tensor)));
     auto fused = dyn_cast<FusedOp>(op);
-    WinogradAttr winograd = fused ? fused.getWinogradAttr() : nullptr;
     auto body = [&](LinalgBuilder &b, ArrayRef<View> views) {
       if (!fused)
         return lowerChain(b, cast<ChainOp>(op), views.drop_back(), views.back());
       BoundRegion region(fused, views.drop_back(), views.back());
-      return winograd ? WinogradLowering(b, region).buildWhole() : lowerRegion(b, region);
+      lowerRegion(b, region);
     };
-    LaunchOp first = winograd && winograd.getShared() ? lowerSharedWinograd(fused, arguments)
-                                                      : launch(op, arguments, body);
+    LaunchOp first = fused && fused.getWinograd()
+                         ? lowerWinograd(fused, SmallVector<View>(ArrayRef(arguments).drop_back()),
+                                         arguments.back())
+                         : launch(op, arguments, body);
     first->setAttr("layer", describeLayer(op));
   }
 

@@ -46,6 +46,8 @@ ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space) {
   Operand windows = slidingInput(b, region, input, {image, group, depthwise ? filter : channel}, 5);
 
   View weight = region.viewOf(conv.getWeight());
+  if (conv.getMirrored())
+    std::tie(row, column) = std::pair(kernel[2] - 1 - row, kernel[3] - 1 - column);
   Operand weights;
   if (conv.getWeight().getDefiningOp<UnpackOp>()) {
     int64_t width = weight.shape().back();
@@ -57,6 +59,39 @@ ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space) {
   }
   return {Reduction::Sum,     dtypeOf(conv), {kernel[2], kernel[3], kernel[1]},
           {windows, weights}, addProduct,    region.op.getTileAttr(),
+          /*vectorLoop=*/2};
+}
+
+ReductionSpec lowerCorrelate(LinalgBuilder &b, BoundRegion &region, Shape &space) {
+  auto op = cast<CorrelateOp>(region.op.getAnchor());
+  bool depthwise = isChannelwise(op);
+  int64_t groups = depthwise ? 1 : op.getGroups(), parts = op.getParts();
+  space = {parts, groups, space[1] / groups, space[2], space[3], space[4]};
+  AffineExpr part = b.loop(0), group = b.loop(1), filter = b.loop(2), channel = b.loop(3);
+  AffineExpr image = b.loop(6);
+  auto split = [&](Value maps) {
+    Dims shape = shapeOf(maps);
+    return region.viewOf(maps).reshaped(
+        {parts, shape[0] / parts, groups, shape[1] / groups, shape[2], shape[3]});
+  };
+  View input = split(op.getInput()), gradient = split(op.getGradient());
+
+  SmallVector<AffineExpr> indices{part, image, group, depthwise ? filter : channel};
+  Shape low(4, 0), padded(input.shape());
+  for (int axis : {0, 1}) {
+    Window window = op.getWindow(axis);
+    low.push_back(window.padBefore);
+    padded[4 + axis] += window.padBefore + window.overhang();
+    indices.push_back(b.loop(7 + axis) * window.stride + b.loop(4 + axis) * window.dilation);
+  }
+  Dims shape = gradient.shape();
+  return {Reduction::Sum,
+          dtypeOf(op),
+          {shape[1], shape[4], shape[5]},
+          {{b.padded(input, low, padded), indices},
+           {b.memref(gradient), {part, image, group, filter, b.loop(7), b.loop(8)}}},
+          addProduct,
+          region.op.getTileAttr(),
           /*vectorLoop=*/2};
 }
 

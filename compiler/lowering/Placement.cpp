@@ -44,6 +44,8 @@ bool onlyCopies(Operation *op) {
 }
 
 Placement::Placement(Block &body) {
+  for (EndForwardOp end : body.getOps<EndForwardOp>())
+    firstOptionalOutput = end.getOutputs();
   // Going backwards, a destination has its own place before anything is put into it.
   for (Operation &op : llvm::reverse(body))
     if (onlyCopies(&op))
@@ -76,6 +78,8 @@ Place Placement::destination(OpOperand &use) const {
 }
 
 void Placement::tryToPlace(Value tensor, Place place) {
+  if (!place.owner && place.output >= firstOptionalOutput && !tensor.hasOneUse())
+    return;
   Operation *op = tensor.getDefiningOp();
   if (isa_and_nonnull<ReshapeOp, TransposeOp>(op)) {
     auto transpose = dyn_cast<TransposeOp>(op);

@@ -29,6 +29,8 @@ private:
 
   /// The results that are written into another's buffer.
   llvm::DenseMap<mlir::Value, Place> moved;
+  /// The outputs from here on may be absent when the function runs, so nothing may read them.
+  int64_t firstOptionalOutput = INT64_MAX;
 };
 
 /// Whether all that `op` does is to put its operands somewhere.

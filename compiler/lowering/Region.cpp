@@ -106,10 +106,11 @@ void lowerRegion(LinalgBuilder &b, BoundRegion &region) {
                  [&](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars{formula.build(x)}; });
 
   Shape space(region.result.shape());
-  ReductionSpec reduction = isa<Conv2dOp>(anchor)   ? lowerConv(b, region, space)
-                            : isa<MatmulOp>(anchor) ? lowerMatmul(b, region)
-                            : isa<ReduceOp>(anchor) ? lowerReduce(b, region)
-                                                    : lowerPool(b, region);
+  ReductionSpec reduction = isa<Conv2dOp>(anchor)      ? lowerConv(b, region, space)
+                            : isa<CorrelateOp>(anchor) ? lowerCorrelate(b, region, space)
+                            : isa<MatmulOp>(anchor)    ? lowerMatmul(b, region)
+                            : isa<ReduceOp>(anchor)    ? lowerReduce(b, region)
+                                                       : lowerPool(b, region);
   View result = region.result.reshaped(space);
   if (yielded == anchor->getResult(0))
     return b.reduce(reduction, result);

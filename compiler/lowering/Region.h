@@ -45,6 +45,7 @@ void lowerRegion(LinalgBuilder &b, BoundRegion &region);
 /// The reduction of each family of anchors. The convolution may split the result's channels into
 /// groups, which it records in `space`.
 ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space);
+ReductionSpec lowerCorrelate(LinalgBuilder &b, BoundRegion &region, Shape &space);
 ReductionSpec lowerPool(LinalgBuilder &b, BoundRegion &region);
 ReductionSpec lowerMatmul(LinalgBuilder &b, BoundRegion &region);
 ReductionSpec lowerReduce(LinalgBuilder &b, BoundRegion &region);

@@ -199,6 +199,39 @@ void WinogradLowering::storeRows(const View &rows, function_ref<View(View)> loca
   });
 }
 
+Layout WinogradLowering::weightsLayout() const {
+  int64_t width = region.op.getTileAttr().getColumns();
+  return Layout::rowMajor({blocks, side * side, schedule.getFilters() / width, channels, width});
+}
+
+void WinogradLowering::buildWeightTransform(const View &packed) {
+  auto conv = cast<Conv2dOp>(region.op.getAnchor());
+  Dims shape = packed.shape();
+  View weights = region.viewOf(conv.getWeight())
+                     .reshaped({blocks, 1, shape[2], shape[4], channels, 3, 3})
+                     .transposed({0, 1, 2, 4, 3, 5, 6});
+  SmallVector<View> taps;
+  for (const View &row : unstack(weights, 5))
+    for (const View &tap : unstack(row, 6))
+      taps.push_back(tap.reshaped(tap.shape().drop_back(2)));
+  if (conv.getMirrored())
+    std::reverse(taps.begin(), taps.end());
+  b.map(taps, unstack(packed, 1), [&](ArrayRef<Scalar> x) {
+    auto transform = [&](Scalar first, Scalar second, Scalar third) {
+      auto of = [](auto points) { return Scalars(points.begin(), points.end()); };
+      return side == 4 ? of(transformTaps<4>(first, second, third))
+                       : of(transformTaps<6>(first, second, third));
+    };
+    SmallVector<Scalars> columns;
+    for (int64_t i = 0; i < 3; ++i)
+      columns.push_back(transform(x[i], x[3 + i], x[6 + i]));
+    Scalars points;
+    for (int64_t row = 0; row < side; ++row)
+      points.append(transform(columns[0][row], columns[1][row], columns[2][row]));
+    return points;
+  });
+}
+
 void WinogradLowering::buildWhole() {
   b.forAll(bands.parts, [&](Scalar band) {
     Scalar first = bands.start(band);

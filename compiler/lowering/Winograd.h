@@ -22,6 +22,10 @@ public:
   void buildInputTransform(const View &points);
   void buildProducts(const View &points);
 
+  /// For weights that are no constants: a kernel that does what `packWinogradWeights` would.
+  Layout weightsLayout() const;
+  void buildWeightTransform(const View &packed);
+
 private:
   Layout pointsLayout(int64_t stripCount, int64_t depth) const;
   View stripOf(const View &points, Scalar strip);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <utility>
+
 namespace tcc::winograd {
 
 /// F(4x4, 3x3) interpolates at 0, `inner`, `-inner`, `outer`, `-outer` and infinity, in that order,
@@ -9,5 +12,24 @@ inline constexpr double inner = 0.625;
 inline constexpr double outer = 1.5;
 inline constexpr double innerSquared = inner * inner;
 inline constexpr double outerSquared = outer * outer;
+
+/// Evaluates the polynomial of three taps at the points. The divisions of the interpolation are
+/// done here too, where they mostly cost nothing at run time.
+template <int Side, typename Number>
+std::array<Number, Side> transformTaps(Number a, Number b, Number c) {
+  auto atBothSigns = [&](double point, double scale) {
+    Number even = (a + c * (point * point)) * scale, odd = b * (point * scale);
+    return std::pair(even + odd, even - odd);
+  };
+  if constexpr (Side == 4) {
+    auto [plus, minus] = atBothSigns(1, 0.5);
+    return {a, plus, minus, c};
+  } else {
+    auto near = atBothSigns(inner, 0.5 / (innerSquared * (innerSquared - outerSquared)));
+    auto far = atBothSigns(outer, 0.5 / (outerSquared * (outerSquared - innerSquared)));
+    return {
+        a * (1 / (innerSquared * outerSquared)), near.first, near.second, far.first, far.second, c};
+  }
+}
 
 } // namespace tcc::winograd

@@ -139,6 +139,17 @@ private:
     return Shape(Dims(channelsLast));
   }
 
+  Shape arrangeCorrelation(FusedOp fused, CorrelateOp correlate) {
+    OpOperand &input = *fused.getOperandFor(correlate.getInput());
+    if (!stepsByOne(input.get(), 1) && (isChannelwise(correlate) || shapeOf(input.get())[1] > 4))
+      copy(input, channelsLast);
+    if (OpOperand &gradient = *fused.getOperandFor(correlate.getGradient());
+        !stepsByOne(gradient.get(), 1))
+      copy(gradient, channelsLast);
+    // One transposition of a matrix away from PyTorch's order.
+    return {0, 2, 3, 4, 1};
+  }
+
   Shape arrangeProduct(FusedOp fused, MatmulOp matmul) {
     OpOperand &rhs = *fused.getOperandFor(matmul.getRhs());
     int64_t rank = rankOf(rhs.get());
@@ -175,13 +186,23 @@ private:
     return vote.order();
   }
 
+  Shape chooseOrder(FusedOp fused, Operation *anchor, Dims space) {
+    if (!anchor && fused->hasOneUse() && isa<func::ReturnOp>(*fused->user_begin()) &&
+        fused.getOps<GatherOp>().empty())
+      return identityPermutation(space.size());
+    if (!anchor || isa<ReduceOp>(anchor))
+      return followOperands(fused, space);
+    if (auto correlate = dyn_cast<CorrelateOp>(anchor))
+      return arrangeCorrelation(fused, correlate);
+    return hasWindows(anchor) ? arrangeWindows(fused, anchor)
+                              : arrangeProduct(fused, cast<MatmulOp>(anchor));
+  }
+
   void assign(FusedOp fused) {
     Operation *anchor = fused.getAnchor();
     Dims space =
         isa_and_nonnull<ReduceOp>(anchor) ? shapeOf(anchor->getOperand(0)) : shapeOf(fused);
-    Shape order = !anchor || isa<ReduceOp>(anchor) ? followOperands(fused, space)
-                  : hasWindows(anchor)             ? arrangeWindows(fused, anchor)
-                                                   : arrangeProduct(fused, cast<MatmulOp>(anchor));
+    Shape order = chooseOrder(fused, anchor, space);
     setOrder(fused, order);
 
     // Constants that are read element by element can as well lie in the same order.

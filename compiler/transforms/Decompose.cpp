@@ -2,6 +2,7 @@
 #include "compiler/transforms/Rewrite.h"
 #include "dialect/Anchors.h"
 #include "dialect/ConvOps.h"
+#include "dialect/ElementwiseOps.h"
 #include "dialect/PoolOps.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
@@ -24,13 +25,24 @@ Value splitOffBias(TensorBuilder &b, Operation *op) {
   auto conv = dyn_cast<Conv2dOp>(op);
   if (!conv || !conv.getBias())
     return nullptr;
-  Value product = b.conv2d(conv.getInput(), conv.getWeight(), nullptr, conv.getStride(),
-                           conv.getPadding(), conv.getDilation(), conv.getGroups());
+  Value product = rebuild(b, op, {conv.getInput(), conv.getWeight()});
   return b.add(product, b.alongDim(conv.getBias(), 1, 4));
 }
 
+Value mirrorConstantWeights(TensorBuilder &b, Operation *op) {
+  auto conv = dyn_cast<Conv2dOp>(op);
+  if (!conv || !conv.getMirrored() || !getConstantView(conv.getWeight()))
+    return nullptr;
+  return b.conv2d(conv.getInput(), b.flip(b.flip(conv.getWeight(), 2), 3), conv.getBias(),
+                  conv.getStride(), conv.getPadding(), conv.getDilation(), conv.getGroups());
+}
+
+Value dropDetach(TensorBuilder &, Operation *op) {
+  return isa<DetachOp>(op) ? op->getOperand(0) : nullptr;
+}
+
 Value storePadding(TensorBuilder &b, Operation *op) {
-  if (!hasWindows(op))
+  if (!hasWindows(op) && !isa<CorrelateOp>(op))
     return nullptr;
   Shape low(4, 0), high(4, 0);
   for (int axis : {0, 1}) {
@@ -109,8 +121,9 @@ struct Decompose : impl::DecomposePassBase<Decompose> {
       check.getFailedMutable().assign(
           b.reduce(Reduction::Max, failed, identityPermutation(rankOf(failed))));
     });
-    applyRules(getOperation(), {foldConstant, decomposeComposite, splitOffBias, splitLongReduction,
-                                explicitPadding ? storePadding : storeAwkwardPadding});
+    applyRules(getOperation(),
+               {foldConstant, decomposeComposite, dropDetach, splitOffBias, mirrorConstantWeights,
+                splitLongReduction, explicitPadding ? storePadding : storeAwkwardPadding});
     getOperation().walk([](CheckOp check) {
       if (getSplat(check.getFailed()) == 0)
         check.erase();

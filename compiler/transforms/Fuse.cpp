@@ -1,4 +1,5 @@
 #include "compiler/transforms/Passes.h"
+#include "dialect/ElementwiseOps.h"
 #include "dialect/HostTensor.h"
 #include "dialect/KernelOps.h"
 #include "dialect/ReduceOps.h"
@@ -132,11 +133,36 @@ private:
   llvm::SetVector<Operation *> candidates;
 };
 
+/// One instruction on a tensor that is stored anyway costs less than storing its result.
+bool isCheaperToRepeat(Operation *op) {
+  if (!isa<AddOp, SubOp, MulOp>(op) ||
+      !llvm::all_of(op->getUsers(), llvm::IsaPred<Elementwise, ReduceOp>))
+    return false;
+  Value result = op->getResult(0);
+  auto large = llvm::filter_to_vector(op->getOperands(),
+                                      [&](Value x) { return countOf(x) == countOf(result); });
+  auto isAlike = [&](Operation *user) {
+    return isa<ReduceOp>(user) || shapeOf(user->getResult(0)) == shapeOf(result);
+  };
+  return large.size() == 1 && llvm::all_of(op->getUsers(), isAlike) &&
+         llvm::any_of(large[0].getUsers(), [](Operation *user) { return isa<ReduceOp>(user); });
+}
+
+void repeatCheapOps(Block &body) {
+  for (Operation *op : llvm::filter_to_vector(llvm::make_pointer_range(body), isCheaperToRepeat)) {
+    for (Operation *user : llvm::SetVector<Operation *>(op->user_begin(), op->user_end()))
+      user->replaceUsesOfWith(op->getResult(0), OpBuilder(user).clone(*op)->getResult(0));
+    op->erase();
+  }
+}
+
 struct Fuse : impl::FusePassBase<Fuse> {
   using Base::Base;
 
   void runOnOperation() override {
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (!alone)
+        repeatCheapOps(function.front());
       for (Operation *op = &function.front().back(); op;) {
         if (computes(op)) {
           Group group(op);
@@ -149,6 +175,7 @@ struct Fuse : impl::FusePassBase<Fuse> {
           op->erase();
         op = previous;
       }
+    }
   }
 };
 

@@ -11,6 +11,14 @@ def DecomposePass : Pass<"tcc-decompose", "::mlir::ModuleOp"> {
                         "Store every window's padding, as scalar loops need">];
 }
 
+def DifferentiatePass : Pass<"tcc-differentiate", "::mlir::ModuleOp"> {
+  let summary = "Turn each function into its backward pass";
+  let description = [{
+    The function gains an argument for each result's gradient, and returns those of its arguments
+    that are not always zero. `--train` differentiates in the same way, and keeps the forward pass.
+  }];
+}
+
 def SimplifyPass : Pass<"tcc-simplify", "::mlir::ModuleOp"> {
   let summary = "Fold constants, scales and padding, and bring elementwise ops to their producers";
   let description = [{
@@ -22,7 +30,8 @@ def SimplifyPass : Pass<"tcc-simplify", "::mlir::ModuleOp"> {
 def FusePass : Pass<"tcc-fuse", "::mlir::ModuleOp"> {
   let summary = "Put every computation into a `tcc.fused` region";
   let description = [{
-    An op joins the region of its users if that computes none of its elements twice. A value that
+    An op joins the region of its users if that computes none of its elements twice; only the
+    centring of a tensor that is being reduced is repeated for each user. A value that
     a region uses in two roles, as a convolution's input and as a residual, is two operands.
   }];
   let options = [Option<"alone", "alone", "bool", "false", "Give every op a region of its own">];

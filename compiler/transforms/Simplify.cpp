@@ -55,6 +55,18 @@ Value simplifyWithSplat(TensorBuilder &b, Operation *op) {
   return result ? b.broadcast(result, shape) : nullptr;
 }
 
+/// An elementwise op broadcasts by itself, and so may have far fewer elements to compute.
+Value broadcastAfterwards(TensorBuilder &b, Operation *op) {
+  SmallVector<Value> operands;
+  for (Value operand : op->getOperands()) {
+    auto broadcast = operand.getDefiningOp<BroadcastOp>();
+    operands.push_back(broadcast ? broadcast.getInput() : operand);
+  }
+  if (!isa<Elementwise>(op) || llvm::equal(operands, op->getOperands()))
+    return nullptr;
+  return b.broadcast(rebuild(b, op, operands), shapeOf(op->getResult(0)));
+}
+
 Value foldPaddingIntoWindow(TensorBuilder &b, Operation *op) {
   auto pool = dyn_cast<MaxPool2dOp>(op);
   if (!isa<Conv2dOp>(op) && (!pool || pool.getCeilMode()))
@@ -115,8 +127,8 @@ Value scaleRowsAfterProduct(TensorBuilder &b, Operation *op) {
 struct Simplify : impl::SimplifyPassBase<Simplify> {
   void runOnOperation() override {
     applyRules(getOperation(), {foldConstant, moveConstantRight, simplifyWithSplat,
-                                foldScaleOrShift, foldPaddingIntoWindow, hoistElementwise,
-                                extendEarlierConcat, scaleRowsAfterProduct});
+                                broadcastAfterwards, foldScaleOrShift, foldPaddingIntoWindow,
+                                hoistElementwise, extendEarlierConcat, scaleRowsAfterProduct});
   }
 };
 

@@ -1,4 +1,6 @@
+#include "compiler/import/TrainingStep.h"
 #include "compiler/import/aten/Families.h"
+#include "compiler/import/compose/Training.h"
 
 using llvm::StringRef;
 
@@ -54,10 +56,36 @@ Object softmax(const Call &c, StringRef op, bool safe) {
   return c.result(c.g.reshape(y, shapeOf(x)), dtype);
 }
 
-Object dropout(const Call &c) {
-  require(!c.flag("train") || c.real("p") == 0,
-          std::string("dropout is random in training mode") + callEvalAdvice);
-  return c.self();
+double dropoutRate(const Call &c) { return c.flag("train") ? c.real("p") : 0; }
+
+/// Draws for each position of the first `dims` dimensions.
+Object dropout(const Call &c, int64_t dims) {
+  Value y = compose::dropout(input(c), dropoutRate(c), dims);
+  return y == Value(input(c)) ? Object(c.self()) : y;
+}
+
+Expr ones(const Call &c) { return {c.g, c.g.full(c.self().shape(), input(c).dtype(), 1)}; }
+
+/// Dropped values become SELU's limit, and an affine map restores the mean and variance.
+Object alphaDropout(const Call &c, int64_t dims) {
+  constexpr double limit = -1.7580993408473766;
+  double p = dropoutRate(c);
+  Expr noise = compose::dropout(ones(c), p, dims);
+  if (p == 0 || !c.g.step)
+    return c.self();
+  double scale = p == 1 ? 0 : 1 / std::sqrt((limit * limit * p + 1) * (1 - p));
+  Expr y = (noise.equals(0).select(limit, input(c)) - limit * p) * scale;
+  return Expr(c.g, c.g.step->isTraining()).select(y, input(c));
+}
+
+/// Evaluation mode gives the mean, so that stochastic depth, which divides by it, does nothing.
+Expr bernoulli(const Call &c) {
+  compose::requireTraining(c.g, "bernoulli");
+  Expr p = compose::detach(c.has("p") ? c.operand("p", input(c).dtype()) : input(c));
+  Expr noise = compose::dropout(ones(c), p.like(1) - p);
+  if (!c.g.step)
+    return noise * p;
+  return Expr(c.g, c.g.step->isTraining()).select(noise.differs(0).cast(p.dtype()), p);
 }
 
 } // namespace
@@ -105,10 +133,17 @@ void addActivationOps(Table &table) {
   table.add("softshrink(self, lambd=0.5)", [](const Call &c) {
     return input(c) - compose::clamp(input(c), -c.real("lambd"), c.real("lambd"));
   });
-  table.add("dropout|feature_dropout|alpha_dropout|feature_alpha_dropout(self, p, train)", dropout);
+  for (auto [prefix, dims] : {std::pair<std::string, int64_t>("", -1), {"feature_", 2}}) {
+    table.add(prefix + "dropout(self, p, train)",
+              [dims = dims](const Call &c) { return dropout(c, dims); });
+    table.add(prefix + "alpha_dropout(self, p, train)",
+              [dims = dims](const Call &c) { return alphaDropout(c, dims); });
+  }
   table.add("native_dropout(self, p, train)", [](const Call &c) {
-    return Object::List{dropout(c).asTensor().read(), c.g.full(c.self().shape(), DType::Bool, 1)};
+    Expr noise = compose::dropout(ones(c), dropoutRate(c));
+    return Object::List{input(c) * noise, noise.differs(0)};
   });
+  table.add("bernoulli(self, p=None)", bernoulli);
 
   table.startFamily("Activations");
   table.add("glu(self, dim=-1)", glu);

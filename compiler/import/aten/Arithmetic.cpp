@@ -80,10 +80,13 @@ Expr logAddExp(Expr a, Expr b) {
 Object clamp(const Call &c) {
   DType dtype = resultType(c.all());
   Expr x = c.operand("self", dtype);
-  if (c.has("min"))
-    x = x.apply("maximum", c.operand("min", dtype));
-  if (c.has("max"))
-    x = x.apply("minimum", c.operand("max", dtype));
+  // `maximum` would share the gradient of a value on the bound, where `clamp` passes all of it.
+  for (auto [name, op] : {std::pair("min", "maximum"), std::pair("max", "minimum")}) {
+    if (!c.has(name))
+      continue;
+    Expr bound = c.operand(name, dtype), limited = x.apply(op, bound);
+    x = c.g.step ? x.equals(bound).select(x, limited) : limited;
+  }
   return c.result(x, dtype);
 }
 

@@ -2,6 +2,7 @@
 
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/compose/Scatter.h"
+#include "compiler/import/compose/Training.h"
 #include "dialect/Dialect.h"
 #include "runtime/support/Text.h"
 
@@ -177,9 +178,16 @@ Value takeAlongDim(const Call &c) {
 Value embeddingRows(const Call &c) {
   Value table = c.value("weight");
   require(rankOf(table) == 2, "the table of embeddings must be a matrix");
-  return c.g.take(
-      table, 0,
-      compose::checkedIndices(c.g, c.value("indices"), shapeOf(table)[0], /*fromEnd=*/false));
+  Expr indices(c.g, compose::checkedIndices(c.g, c.value("indices"), shapeOf(table)[0],
+                                            /*fromEnd=*/false));
+  Expr rows(c.g, c.g.take(table, 0, indices));
+  if (!c.g.step)
+    return rows;
+  require(!c.flag("scale_grad_by_freq"), "training does not support scale_grad_by_freq");
+  if (!c.has("padding_idx") || c.integer("padding_idx") < 0)
+    return rows;
+  Expr isPadding(c.g, c.g.unsqueeze(indices.equals(c.integer("padding_idx")), rankOf(indices)));
+  return isPadding.select(compose::detach(rows), rows);
 }
 
 Object::List embeddingBag(const Call &c) {

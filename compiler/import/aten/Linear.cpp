@@ -3,6 +3,7 @@
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Products.h"
 #include "compiler/import/compose/Statistics.h"
+#include "compiler/import/compose/Training.h"
 #include "dialect/Dialect.h"
 
 #include <cmath>
@@ -102,8 +103,6 @@ Value repeatHeads(GraphBuilder &g, Value x, Value query) {
 
 Value attention(const Call &c) {
   GraphBuilder &g = c.g;
-  require(c.real("dropout_p") == 0,
-          std::string("attention with dropout is random") + callEvalAdvice);
   Value query = c.value("query");
   Value key = repeatHeads(g, c.value("key"), query),
         value = repeatHeads(g, c.value("value"), query);
@@ -119,7 +118,17 @@ Value attention(const Call &c) {
     mask = !mask ? past : past.select(mask, dtypeOf(mask) == DType::Bool ? 0 : -INFINITY);
   }
   double scale = c.has("scale") ? c.real("scale") : 1 / std::sqrt(shapeOf(query).back());
-  return g.op("attention", {query, key, value, mask}, {g.realAttr("scale", scale)});
+  double p = c.real("dropout_p");
+  if (p != 0)
+    compose::requireTraining(g, "attention with dropout");
+  if (p == 0 || !g.step)
+    return g.op("attention", {query, key, value, mask}, {g.realAttr("scale", scale)});
+  Expr scores = Expr(g, g.matmul(query, g.swapDims(key, rankOf(key) - 2, rankOf(key) - 1))) * scale;
+  if (mask)
+    scores = dtypeOf(mask) == DType::Bool ? Expr(g, mask).select(scores, -INFINITY) : scores + mask;
+  Value weights =
+      g.op("softmax", {scores}, {g.intAttr("dim", rankOf(scores) - 1), g.flagAttr("safe", true)});
+  return g.matmul(compose::dropout({g, weights}, p), value);
 }
 
 Value distances(const Call &c) {

@@ -2,6 +2,7 @@
 
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/compose/Statistics.h"
+#include "compiler/import/compose/Training.h"
 #include "dialect/Dialect.h"
 
 using llvm::StringRef;
@@ -100,8 +101,11 @@ Expr binaryCrossEntropy(const Call &c, Expr p, Expr target) {
   c.g.checkAtRunTime(~((p >= 0) & (p <= 1)), "a probability is not between 0 and 1");
   c.g.checkAtRunTime(~((target >= 0) & (target <= 1)), "a target is not between 0 and 1");
   const double lowestLog = -100;
-  Expr ofMisses = (target - 1) * (-p).apply("log1p").apply("maximum", lowestLog);
-  return ofMisses - target * p.apply("log").apply("maximum", lowestLog);
+  Expr ofMiss = (-p).apply("log1p").apply("maximum", lowestLog);
+  Expr ofHit = p.apply("log").apply("maximum", lowestLog);
+  Expr slope = (p - target) / ((p.like(1) - p) * p).apply("maximum", 1e-12);
+  return compose::withDerivatives((target - 1) * ofMiss - target * ofHit,
+                                  {{p, slope}, {target, ofMiss - ofHit}});
 }
 
 Expr binaryCrossEntropyWithLogits(const Call &c, Expr x, Expr target) {

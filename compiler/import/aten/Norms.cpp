@@ -1,5 +1,6 @@
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/compose/Statistics.h"
+#include "compiler/import/compose/Training.h"
 
 #include <cfloat>
 
@@ -28,6 +29,14 @@ Value updatedStatistic(const Call &c, StringRef name, Value x, Dims dims) {
 
 enum class Update { InPlace, AsResults };
 
+void setStatistic(const Call &c, StringRef name, Update update, Value updated,
+                  Object::List &results) {
+  if (update == Update::InPlace)
+    c.tensor(name).write(updated);
+  else
+    results.emplace_back(c.result(updated, c.tensor(name).dtype()));
+}
+
 /// Batch and instance norm with the statistics of the input.
 Object::List normalizeChannels(const Call &c, bool acrossBatch, Update update) {
   Value x = c.value("self");
@@ -47,15 +56,9 @@ Object::List normalizeChannels(const Call &c, bool acrossBatch, Update update) {
              callEvalAdvice);
   Object::List results =
       acrossBatch ? withStatistics(c, y, x, dims, {shapeOf(x)[1]}) : Object::List{y};
-  for (StringRef name : {"running_mean", "running_var"}) {
-    if (!c.has(name))
-      continue;
-    Value updated = updatedStatistic(c, name, x, dims);
-    if (update == Update::InPlace)
-      c.tensor(name).write(updated);
-    else
-      results.emplace_back(c.result(updated, c.tensor(name).dtype()));
-  }
+  for (StringRef name : {"running_mean", "running_var"})
+    if (c.has(name))
+      setStatistic(c, name, update, updatedStatistic(c, name, x, dims), results);
   return results;
 }
 
@@ -65,8 +68,31 @@ Value withRunningStatistics(const Call &c) {
                             parameter(c, "bias"), c.real("eps"));
 }
 
+/// Batch norm as exported in training mode, for a step that has both modes.
+Object::List batchNormOfStep(const Call &c, Update update) {
+  Expr x(c.g, c.value("self"));
+  require(rankOf(x) >= 2, "an input of shape " + formatShape(shapeOf(x)) + " has no channels");
+  auto running = [&](StringRef name) { return c.has(name) ? parameter(c, name) : Value(); };
+  auto [mean, variance, count] =
+      compose::batchStatistics(x, running("running_mean"), running("running_var"));
+  Object::List results = {compose::batchNorm(c.g, x, mean, variance, parameter(c, "weight"),
+                                             parameter(c, "bias"), c.real("eps")),
+                          mean, compose::rsqrt(x.like(variance) + c.real("eps"))};
+  Value unbiased = x.like(variance) * (x.like(count) / (x.like(count) - 1));
+  for (auto [name, seen] : {std::pair("running_mean", mean), std::pair("running_var", unbiased)})
+    if (c.has(name))
+      setStatistic(
+          c, name, update,
+          compose::updatedInTraining(x.like(running(name)), x.like(seen), c.real("momentum")),
+          results);
+  return results;
+}
+
 Object::List batchNorm(const Call &c, Update update) {
-  if (c.flag("training"))
+  if (c.flag("training") && c.g.step)
+    return batchNormOfStep(c, update);
+  // Beside a training step, the model itself is in evaluation mode.
+  if (c.flag("training") && !(c.g.options.train && c.has("running_mean")))
     return normalizeChannels(c, /*acrossBatch=*/true, update);
   Value empty = c.g.full({0}, computeType(c.self().dtype()), 0);
   Object::List results = {withRunningStatistics(c), empty, empty};
@@ -150,6 +176,8 @@ void addNormOps(Table &table) {
             [](const Call &c) -> Object {
               if (!c.flag("use_input_stats"))
                 return withRunningStatistics(c);
+              require(!c.g.options.train || !c.has("running_mean"),
+                      "training does not support instance norm with running statistics");
               return normalizeChannels(c, /*acrossBatch=*/false, Update::InPlace).front();
             });
   table.add("group_norm(self, num_groups, weight=None, bias=None, eps=1e-05, cudnn_enabled=True)",

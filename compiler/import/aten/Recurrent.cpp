@@ -1,6 +1,7 @@
 #include "compiler/import/compose/Recurrent.h"
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/aten/ScriptFamilies.h"
+#include "compiler/import/compose/Training.h"
 
 namespace tcc::aten {
 namespace {
@@ -54,8 +55,6 @@ Object runLayers(const Call &c, const Kind &kind) {
   GraphBuilder &g = c.g;
   std::vector<Tensor> states = statesOf(c, kind, 3), weights = c.tensors("params");
   int64_t directions = c.flag("bidirectional") ? 2 : 1, count = states.front().shape()[0];
-  require(!c.flag("train") || c.real("dropout") == 0 || c.integer("num_layers") == 1,
-          "dropout in training mode is random; call eval() before exporting");
   bool hasBiases = c.flag("has_biases");
   bool hasProjection = states.front().shape()[2] != states.back().shape()[2];
   require(count > 0 && count % directions == 0 && count / directions == c.integer("num_layers") &&
@@ -86,8 +85,11 @@ Object runLayers(const Call &c, const Kind &kind) {
     if (kind.cell == Cell::Lstm)
       finalCells.push_back(g.unsqueeze(result.finalCell, 0));
     outputs.push_back(result.outputs);
-    if (outputs.size() == directions)
-      x = g.concat(std::exchange(outputs, {}), 2);
+    if (outputs.size() < directions)
+      continue;
+    x = g.concat(std::exchange(outputs, {}), 2);
+    if (c.flag("train") && i + 1 < count)
+      x = compose::dropout({g, x}, c.real("dropout"));
   }
 
   Object::List results{c.flag("batch_first") ? g.swapDims(x, 0, 1) : x, g.concat(finalStates, 0)};

@@ -1,4 +1,5 @@
 #include "compiler/import/aten/Families.h"
+#include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Sort.h"
 #include "compiler/import/compose/Statistics.h"
 #include "dialect/Dialect.h"
@@ -54,8 +55,14 @@ Value argExtreme(const Call &c, Reduction kind) {
 void addExtreme(Table &table, const std::string &name, Reduction kind) {
   auto values = [=](const Call &c) { return reduce(c, kind, c.value("self")); };
   table.add(name + "(self)", values);
-  table.add(name + "(self, int dim, keepdim=False)",
-            [=](const Call &c) { return Object::List{values(c), argExtreme(c, kind)}; });
+  table.add(name + "(self, int dim, keepdim=False)", [=](const Call &c) {
+    Value x = c.value("self"), position = argExtreme(c, kind);
+    if (!c.g.step || rankOf(x) == 0)
+      return Object::List{values(c), position};
+    // Of equal values, only the one whose position is returned gets the gradient.
+    Value kept = c.flag("keepdim") ? position : c.g.unsqueeze(position, c.dim());
+    return Object::List{keptOrDropped(c, compose::gatherElements(c.g, x, c.dim(), kept)), position};
+  });
   table.add(name + "(self, Tensor other)",
             [=](const Call &c) { return c.invoke(name + "imum", {c["self"], c["other"]}); });
   table.add("a" + name + "(self, dim=[], keepdim=False)", values);

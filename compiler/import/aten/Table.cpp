@@ -1,5 +1,6 @@
 #include "compiler/import/aten/Table.h"
 
+#include "compiler/import/TrainingStep.h"
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/aten/ScriptFamilies.h"
 #include "runtime/support/Text.h"
@@ -56,6 +57,9 @@ Object settle(const Call &call, const Object &result, ResultOrder rule,
         return argument.sharesElementsWith(result.asTensor());
       }))
     result.asTensor().setOrder(orderOfResult(rule, result.asTensor().shape(), arguments));
+  if (result.isTensor() && call.g.step && !call.g.step->recordsGradients &&
+      !result.asTensor().isNumber())
+    return result.asTensor().detached();
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/import/aten/Tensor.h"
 
 #include "compiler/import/compose/Math.h"
+#include "compiler/import/compose/Training.h"
 
 using mlir::Value;
 
@@ -198,6 +199,13 @@ Tensor Tensor::expanded(Dims target) const {
                 "an expanded tensor is changed in place; clone() it first");
         return g.reshape(update, shapeOf(x));
       });
+}
+
+Tensor Tensor::detached() const {
+  GraphBuilder &g = state->storage->g;
+  return derive(
+      layout(), [&g](Value x) { return compose::detach({g, x}); },
+      [](Value, Value update) { return update; });
 }
 
 /// The view of the elements at `positions` in this tensor's row-major order.

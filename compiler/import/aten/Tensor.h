@@ -36,6 +36,7 @@ public:
   Tensor transposed(Dims permutation) const;
   Tensor sliced(int64_t dim, int64_t start, int64_t size, int64_t step = 1) const;
   Tensor expanded(Dims shape) const;
+  Tensor detached() const;
   /// A view of the whole storage, as `as_strided` gives.
   Tensor ofStorage(const Layout &layout) const;
   /// Any view that `restride` describes by how it changes a layout, such as a diagonal.

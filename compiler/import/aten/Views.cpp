@@ -274,8 +274,8 @@ void addReshapes(Table &table) {
             [](const Call &c) { return c.self().reshaped(c.ints("size")); });
   table.add("view_as|reshape_as(self, other)",
             [](const Call &c) { return reshape(c, c.tensor("other").shape()); });
-  table.add("alias|detach(self)",
-            [](const Call &c) { return c.self().reshaped(c.self().shape()); });
+  table.add("detach(self)", [](const Call &c) { return c.self().detached(); });
+  table.add("alias(self)", [](const Call &c) { return c.self().reshaped(c.self().shape()); });
   table.add("flatten(self, start_dim=0, end_dim=-1)", flatten);
   table.add("ravel(self)", [](const Call &c) {
     return c.invoke("flatten", {c.invoke("contiguous", {c["self"]})});

@@ -10,4 +10,5 @@ target_sources(tcc_import PRIVATE
   Scatter.cpp
   Sort.cpp
   Statistics.cpp
+  Training.cpp
   Windows.cpp)

@@ -68,6 +68,8 @@ Expr Expr::select(Operand a, Operand b) const {
 }
 
 Expr clamp(Expr x, Operand low, Operand high) {
+  if (x.builder().step)
+    return (x >= high).select(high, (x <= low).select(low, x));
   return x.apply("maximum", low).apply("minimum", high);
 }
 
@@ -169,7 +171,9 @@ Expr elu(Expr x, double alpha, double scale, double inputScale) {
   return (x > 0).select(scale == 1 ? x : x * scale, negative);
 }
 
-Expr softplus(Expr x) { return x.apply("relu") + (-x.apply("abs")).apply("exp").apply("log1p"); }
+Expr softplus(Expr x) {
+  return x.apply("maximum", 0) + (-x.apply("abs")).apply("exp").apply("log1p");
+}
 
 Expr mish(Expr x) {
   // tanh(log(1 + e)) is n / (n + 2) for n = e * (e + 2), which takes one exponential.

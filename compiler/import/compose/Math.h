@@ -53,6 +53,7 @@ private:
   mlir::Value value;
 };
 
+/// In training, no gradient reaches a value that lies on a bound.
 Expr clamp(Expr x, Expr::Operand low, Expr::Operand high);
 Expr reciprocal(Expr x);
 Expr rsqrt(Expr x);

@@ -46,7 +46,10 @@ Value vectorNorm(GraphBuilder &g, Value x, Dims dims, double order) {
     return reduce(order > 0 ? Reduction::Max : Reduction::Min, size, dims);
   if (order == 0)
     return reduce(Reduction::Sum, size.differs(0).cast(size.dtype()), dims);
-  return power(reduce(Reduction::Sum, power(size, size.like(order)), dims), size.like(1 / order));
+  Expr sum = reduce(Reduction::Sum, power(size, size.like(order)), dims);
+  Expr norm = power(sum, size.like(1 / order));
+  // At zero the slope is infinite, and PyTorch takes it as none.
+  return g.step && order > 0 ? sum.equals(0).select(0, norm) : norm;
 }
 
 Value scaleAndShift(GraphBuilder &g, Value x, Value weight, Value bias) {

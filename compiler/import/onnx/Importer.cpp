@@ -8,6 +8,19 @@ namespace tcc {
 namespace onnx {
 namespace {
 
+/// The initializers that are not trained, as their uses show.
+std::unordered_map<Name, WeightKind> findUntrained(const GraphProto &graph) {
+  std::unordered_map<Name, WeightKind> kinds;
+  for (const NodeProto &node : graph.nodes) {
+    std::string op = node.qualifiedOp();
+    bool takesSettings = llvm::is_contained({"Resize", "Upsample", "Clip", "Pad", "Dropout"}, op);
+    for (auto [position, input] : llvm::enumerate(node.inputs))
+      if (op == "BatchNormalization" ? position >= 3 : takesSettings && position >= 1)
+        kinds[input] = takesSettings ? WeightKind::Constant : WeightKind::Buffer;
+  }
+  return kinds;
+}
+
 void declareWeights(Model &model, GraphBuilder &g) {
   std::vector<DeclaredWeight> weights;
   std::unordered_set<Name> names;
@@ -22,6 +35,10 @@ void declareWeights(Model &model, GraphBuilder &g) {
                          // Exporters make initializers of shapes and scalars too.
                          .required = isFloat(*dtype) && !tensor.dims.empty()});
   }
+  std::unordered_map<Name, WeightKind> untrained = findUntrained(model.proto.graph);
+  for (DeclaredWeight &weight : weights)
+    if (auto found = untrained.find(weight.name); weight.required)
+      weight.kind = found == untrained.end() ? WeightKind::Parameter : found->second;
   g.declareWeights(std::move(weights));
 }
 

@@ -1,7 +1,10 @@
 #include "compiler/import/pt2/Interpreter.h"
 
+#include "compiler/import/TrainingStep.h"
 #include "compiler/import/aten/Table.h"
 #include "compiler/import/pt2/Operators.h"
+
+#include "llvm/Support/SaveAndRestore.h"
 
 using llvm::StringRef;
 using mlir::Value;
@@ -13,9 +16,11 @@ namespace {
 
 constexpr llvm::StringLiteral conditionOp = "higher_order.cond";
 
-/// Blocks under `no_grad` or `autocast`, which mean nothing to us.
+constexpr llvm::StringLiteral gradientModeOp = "higher_order.wrap_with_set_grad_enabled";
+
+/// Blocks under `no_grad` or `autocast`.
 bool isWrapper(StringRef op) {
-  return op == "higher_order.wrap_with_set_grad_enabled" || op == "higher_order.wrap_with_autocast";
+  return op == gradientModeOp || op == "higher_order.wrap_with_autocast";
 }
 
 /// The name in the ATen table, or nothing.
@@ -179,6 +184,10 @@ Object::List Interpreter::runWrapped(const Node &node, Scope &scope) {
   Object::List operands;
   for (const Json &input : llvm::make_range(body + 1, node.inputs->end()))
     operands.push_back(scope.evaluate(input["arg"]));
+  if (!g.step || node.op != gradientModeOp)
+    return runSubgraph(*body, operands);
+  llvm::SaveAndRestore mode(g.step->recordsGradients,
+                            scope.evaluate(node.inputs->front()["arg"]).asReal() != 0);
   return runSubgraph(*body, operands);
 }
 

@@ -31,7 +31,7 @@ public:
       setOutputs(*outputs);
     for (const auto &[name, tensor] : scope.loadedWeights())
       if (tensor.wasWritten())
-        g.noteChangedWeight(name);
+        g.noteChangedWeight(name, tensor.read());
   }
 
 private:
@@ -93,6 +93,11 @@ void Program::declareWeights(const TensorFile &file) {
     // Checkpoints from before PyTorch 0.4.1, and many converted ones, have no such counters.
     bool required = isSaved && !StringRef(name).ends_with("num_batches_tracked");
     weights.push_back(declareWeight(file, name, metaOf(argument), required));
+    const TensorEntry *saved = file.find(name);
+    weights.back().kind = spec.tag != "parameter"
+                              ? isSaved ? WeightKind::Buffer : WeightKind::Constant
+                          : saved && !saved->requiresGrad ? WeightKind::FrozenParameter
+                                                          : WeightKind::Parameter;
     scope.defineWeight(argument, name);
   }
   g.declareWeights(std::move(weights));
@@ -186,7 +191,8 @@ void Program::setOutputs(const Object::List &outputs) {
   for (auto [entry, output] : llvm::zip(specs, outputs)) {
     Tagged spec(entry);
     if (spec.tag == "buffer_mutation" || spec.tag == "parameter_mutation")
-      g.noteChangedWeight(spec.value[(spec.tag.split('_').first + "_name").str()].asString());
+      g.noteChangedWeight(spec.value[(spec.tag.split('_').first + "_name").str()].asString(),
+                          output.asTensor().read());
     if (spec.tag.ends_with("_mutation"))
       continue;
     if (output.isTensor())

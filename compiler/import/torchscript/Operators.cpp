@@ -1,5 +1,6 @@
 #include "compiler/import/torchscript/Operators.h"
 
+#include "compiler/import/TrainingStep.h"
 #include "compiler/import/aten/Table.h"
 #include "compiler/import/torchscript/Builtins.h"
 #include "compiler/import/torchscript/Limits.h"
@@ -87,9 +88,11 @@ std::optional<Value> Operators::callIntrinsic(std::string_view name, const Argum
   if (name == "NumToTensor")
     return c[0].isUnknown() ? Value(Unknown{true}) : tensors.wrap(tensors.fromNumber(c[0]));
   if (name == "is_grad_enabled")
-    return gradEnabled;
+    return tensors.g.step ? tensors.g.step->recordsGradients : gradEnabled;
   if (name == "set_grad_enabled") {
     gradEnabled = c[0].asBool();
+    if (TrainingStep *step = tensors.g.step)
+      step->recordsGradients = gradEnabled;
     return Value();
   }
   if (name == "RaiseException")
@@ -113,7 +116,7 @@ std::optional<Value> Operators::readTensor(std::string_view name, Value tensor) 
   if (name == "layout")
     return 0; // torch.strided
   if (name == "data")
-    return tensor;
+    return tensors.g.step ? tensors.wrap(tensors.unwrap(tensor).detached()) : tensor;
   if (name == "requires_grad")
     return tensor.asTensor().saved && tensor.asTensor().saved->requiresGrad;
   if (name == "dtype")

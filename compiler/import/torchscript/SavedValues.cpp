@@ -12,9 +12,11 @@ void collectWeights(Heap &heap, Instance &module, const std::string &prefix,
                     std::vector<DeclaredWeight> &weights, int64_t depth) {
   checkNesting(depth);
   std::vector<std::string_view> parameters = module.type->namesIn("__parameters__");
-  for (const auto &[attribute, value] : module.attributes) {
+  std::vector<std::string_view> buffers = module.type->namesIn("__buffers__");
+  for (const std::string &attribute : module.savedNames) {
+    Value value = module.attributes.at(attribute);
     std::string name = prefix + attribute;
-    heap.spend(4 + name.size() / 4 + parameters.size() / 16);
+    heap.spend(4 + name.size() / 4 + (parameters.size() + buffers.size()) / 16);
     if (value.isInstance() && value.asInstance().isModule()) {
       if (value.asInstance().path.empty())
         value.asInstance().path = name;
@@ -25,10 +27,16 @@ void collectWeights(Heap &heap, Instance &module, const std::string &prefix,
       if (cell.name.empty())
         cell.name = name;
       // The file does not say which buffers are persistent, but a norm's statistics always are.
-      bool required =
-          llvm::is_contained(parameters, attribute) || attribute.starts_with("running_");
+      bool isParameter = llvm::is_contained(parameters, attribute);
+      bool required = isParameter || attribute.starts_with("running_");
       heap.spend(32);
       weights.push_back(DeclaredWeight::of(*cell.saved, name, required));
+      if (isParameter)
+        weights.back().kind =
+            cell.saved->requiresGrad ? WeightKind::Parameter : WeightKind::FrozenParameter;
+      else if (llvm::is_contained(buffers, attribute) || required ||
+               attribute == "num_batches_tracked")
+        weights.back().kind = WeightKind::Buffer;
     }
   }
 }
@@ -125,7 +133,9 @@ Value SavedValues::convertObject(const TorchPickle &source, const pickle::Value 
   }
   for (const auto &[name, value] : state.asDict().entries) {
     tensors.heap.spend(4 + name.asString().size() / 4);
-    object.asInstance().attributes[name.asString()] = value;
+    Instance &instance = object.asInstance();
+    if (instance.attributes.insert_or_assign(name.asString(), value).second)
+      instance.savedNames.push_back(name.asString());
   }
   return object;
 }

@@ -161,7 +161,7 @@ void Tensors::flattenInto(Value value, llvm::SmallVectorImpl<mlir::Value> &tenso
 void Tensors::noteChangedWeights() const {
   for (const TensorCell &cell : cells)
     if (!cell.name.empty() && cell.tensor && cell.tensor->wasWritten())
-      g.noteChangedWeight(cell.name);
+      g.noteChangedWeight(cell.name, cell.tensor->read());
 }
 
 } // namespace tcc::torchscript

@@ -105,6 +105,8 @@ struct Instance {
   /// Null for a class that is built into PyTorch, such as the packed weights of a quantized layer.
   const Class *type = nullptr;
   std::map<std::string, Value, std::less<>> attributes;
+  /// Those that the file holds, in its order.
+  std::vector<std::string> savedNames;
   /// For a module, its name in the model: "layer1.0.conv1".
   std::string path;
 

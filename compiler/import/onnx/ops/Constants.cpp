@@ -1,3 +1,4 @@
+#include "compiler/import/compose/Training.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "compiler/import/onnx/TensorLoader.h"
 #include "dialect/Dialect.h"
@@ -90,13 +91,17 @@ Value dropout(Node &node) {
   node.ignore("ratio");
   node.ignore("seed");
   bool training = node.has(2) && node.knownInt(2, "the training mode");
-  bool hasRatio = static_cast<bool>(node.operand(1));
-  require(!training || (hasRatio && node.knownReal(1, "the ratio") == 0),
-          "dropout in training mode is random; export the model in evaluation mode");
-  Value x = node.stored(0);
-  node.setOutput(0, {x});
+  double ratio = !training ? 0 : node.operand(1) ? node.knownReal(1, "the ratio") : 0.5;
+  Value x = node.stored(0), kept = node.g.full(shapeOf(x), DType::Bool, 1);
+  if (ratio == 0) {
+    node.setOutput(0, {x});
+  } else {
+    Expr noise = compose::dropout(Expr(node.g, kept).cast(dtypeOf(node.input(0))), ratio);
+    node.setResult(noise * node.input(0));
+    kept = noise.differs(0);
+  }
   if (node.wants(1))
-    node.setOutput(1, {node.g.full(shapeOf(x), node.opset < 10 ? dtypeOf(x) : DType::Bool, 1)});
+    node.setOutput(1, {node.g.cast(kept, node.opset < 10 ? dtypeOf(x) : DType::Bool)});
   return {};
 }
 

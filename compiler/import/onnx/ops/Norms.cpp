@@ -1,6 +1,7 @@
 #include "compiler/import/onnx/ops/Norms.h"
 
 #include "compiler/import/compose/Statistics.h"
+#include "compiler/import/compose/Training.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "dialect/Dialect.h"
 
@@ -31,6 +32,28 @@ std::array<Value, 2> batchStatistics(Node &node, Value x) {
   return statistics;
 }
 
+/// The same for a model that is compiled for training, which has both modes.
+std::array<Value, 2> statisticsByMode(Node &node, Value x, std::array<Value, 2> running) {
+  GraphBuilder &g = node.g;
+  std::array<Value, 2> used = running;
+  if (g.step) {
+    compose::BatchStatistics seen = compose::batchStatistics({g, x}, running[0], running[1]);
+    used = {seen.mean, seen.variance};
+  }
+  for (size_t i : {0, 1}) {
+    Value updated = running[i];
+    if (g.step) {
+      updated =
+          compose::updatedInTraining({g, updated}, {g, used[i]}, 1 - node.real("momentum", 0.9F));
+      if (mlir::Operation *buffer = node.stored(3 + i).getDefiningOp())
+        if (auto name = buffer->getAttrOfType<mlir::StringAttr>("name"))
+          g.noteChangedWeight(name, updated);
+    }
+    node.setResultAs(dtypeOf(node.stored(3 + i)), updated, 1 + i);
+  }
+  return used;
+}
+
 Value batchNorm(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.inputOfRank(0, 1);
@@ -41,8 +64,10 @@ Value batchNorm(Node &node) {
     x = g.reshape(x, {shape.front(), product(shape.drop_front())});
   auto vector = [&](size_t i) { return g.reshape(parameter(node, i), countOf(node.stored(i))); };
   node.ignore("momentum");
-  auto [mean, variance] =
-      node.flag("training_mode") ? batchStatistics(node, x) : std::array{vector(3), vector(4)};
+  std::array running{vector(3), vector(4)};
+  auto [mean, variance] = !node.flag("training_mode") ? running
+                          : g.options.train           ? statisticsByMode(node, x, running)
+                                                      : batchStatistics(node, x);
   return g.reshape(compose::batchNorm(g, x, mean, variance, vector(1), vector(2), epsilon(node)),
                    shape);
 }
