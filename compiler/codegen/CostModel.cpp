@@ -48,6 +48,10 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
     // Rows a page apart compete for one set of the first-level cache.
     if (shape.rowStrideBytes > 0 && shape.rowStrideBytes % 4096 == 0)
       rows = std::min(rows, cacheWays - 1);
+    // NEON multiplies by a lane of a register, of which LLVM loads several ahead; and its short
+    // offsets make most rows cost an address each.
+    if (machine.isArm)
+      rows = std::min(rows, std::clamp<int64_t>((spare - 3) / vectors, 1, 8));
     int64_t panels = allVectors / vectors;
     double cycles = panels * panelCycles(shape.rows, rows, vectors);
     if (int64_t rest = allVectors % vectors)

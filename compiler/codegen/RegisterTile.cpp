@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t unrolledUpdates = 112;
 /// A longer one does this many in an iteration. With more, LLVM spills the largest tiles.
 constexpr int64_t updatesPerIteration = 48;
+/// For NEON it pairs the loads of neighbouring steps, and so spills sooner.
+constexpr int64_t updatesPerNeonIteration = 40;
 constexpr int64_t cacheLine = 64;
 
 using Values = LoopBuilder::Values;
@@ -299,10 +301,10 @@ private:
 
   /// Steps [first, end) of the innermost loop, for which the same rows count.
   Values emitInnermost(int64_t loop, int64_t first, int64_t end, RowRange rows, Values sums) {
-    int64_t unroll =
-        tiling.reducesLanes
-            ? tiling.columns()
-            : std::clamp<int64_t>(llvm::bit_floor(updatesPerIteration / sums.size()), 1, 4);
+    int64_t updates = machine.isArm ? updatesPerNeonIteration : updatesPerIteration;
+    int64_t unroll = tiling.reducesLanes
+                         ? tiling.columns()
+                         : std::clamp<int64_t>(llvm::bit_floor(updates / sums.size()), 1, 4);
     auto sameRows = [&](int64_t) { return rows; };
     int64_t whole = first + (end - first) / unroll * unroll;
     if (whole > first)
