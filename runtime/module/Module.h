@@ -62,7 +62,7 @@ public:
 private:
   /// Declared first, so that the code is unloaded last.
   ModelLibrary library;
-  TrainingStep step;
+  CompiledStep step;
 
 public:
   const ModuleSignature signature;

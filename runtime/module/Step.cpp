@@ -14,7 +14,7 @@ static const tcc_training_descriptor &trainingOf(const ModelLibrary &library) {
   return *library.training();
 }
 
-TrainingStep::TrainingStep(const ModelLibrary &library, const tcc_instance_options *options)
+CompiledStep::CompiledStep(const ModelLibrary &library, const tcc_instance_options *options)
     : model(*library.descriptor), step(trainingOf(library)), arrays(step.info->array_count),
       owned(arrays.size()) {
   const tcc_instance_options given = readOptions(options, {sizeof given});
@@ -35,11 +35,11 @@ TrainingStep::TrainingStep(const ModelLibrary &library, const tcc_instance_optio
   workers.start(threads(), given);
 }
 
-const void *TrainingStep::initialValue(const Slot &slot) const {
+const void *CompiledStep::initialValue(const Slot &slot) const {
   return step.initial_value(instance.get(), slot.array);
 }
 
-char *TrainingStep::own(int64_t array) {
+char *CompiledStep::own(int64_t array) {
   const tcc_port &port = portOf(array);
   if (!owned[array].data())
     owned[array] = Bytes::allocate(port.bytes * (port.batched ? step.info->batch : 1));
@@ -47,40 +47,40 @@ char *TrainingStep::own(int64_t array) {
   return owned[array].data();
 }
 
-void TrainingStep::copyIn(int64_t array, const Tensor &source, int64_t first, int64_t samples) {
+void CompiledStep::copyIn(int64_t array, const Tensor &source, int64_t first, int64_t samples) {
   const tcc_port &port = portOf(array);
   const int64_t size = port.bytes / elementSize(dtypeOf(port));
   source.read(port.batched ? first * size : 0, port.batched ? samples * size : size, dtypeOf(port),
               own(array));
 }
 
-void TrainingStep::copyOut(int64_t array, const Tensor &dense, int64_t first, int64_t samples) {
+void CompiledStep::copyOut(int64_t array, const Tensor &dense, int64_t first, int64_t samples) {
   const tcc_port &port = portOf(array);
   std::copy_n(own(array), port.bytes * (port.batched ? samples : 1),
               dense.data() + (port.batched ? first * port.bytes : 0));
 }
 
-void TrainingStep::padWithCopies(int64_t array, int64_t samples) {
+void CompiledStep::padWithCopies(int64_t array, int64_t samples) {
   const tcc_port &port = portOf(array);
   char *start = own(array);
   for (int64_t sample = samples; port.batched && sample < step.info->batch; ++sample)
     std::copy_n(start, port.bytes, start + sample * port.bytes);
 }
 
-void TrainingStep::padWithZeros(int64_t array, int64_t samples) {
+void CompiledStep::padWithZeros(int64_t array, int64_t samples) {
   const int64_t sampleBytes = portOf(array).bytes;
   char *start = own(array);
   if (portOf(array).batched || samples == 0)
     std::fill(start + samples * sampleBytes, start + owned[array].size(), 0);
 }
 
-void TrainingStep::releaseMemory() {
+void CompiledStep::releaseMemory() {
   releasePages(workspace);
   std::ranges::fill(owned, Bytes());
   std::ranges::fill(arrays, nullptr);
 }
 
-void TrainingStep::call(tcc_status (*function)(tcc_instance *, void *const *)) {
+void CompiledStep::call(tcc_status (*function)(tcc_instance *, void *const *)) {
   workers.adopt();
   if (tcc_status status = function(instance.get(), arrays.data()))
     throw Failure(status, printable(model.last_error(instance.get())));

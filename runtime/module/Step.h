@@ -6,11 +6,11 @@
 namespace tcc {
 
 /// An instance of a compiled training step, and the arrays of a whole batch that it works on.
-class TrainingStep {
+class CompiledStep {
 public:
-  TrainingStep(const ModelLibrary &library, const tcc_instance_options *options);
-  TrainingStep(const TrainingStep &) = delete;
-  TrainingStep &operator=(const TrainingStep &) = delete;
+  CompiledStep(const ModelLibrary &library, const tcc_instance_options *options);
+  CompiledStep(const CompiledStep &) = delete;
+  CompiledStep &operator=(const CompiledStep &) = delete;
 
   const void *initialValue(const Slot &slot) const;
 
