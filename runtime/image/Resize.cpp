@@ -81,6 +81,8 @@ Image resampleRows(const Image &image, const std::vector<Taps> &rows) {
 } // namespace
 
 Image resizeAndCrop(const Image &image, Size resized, Size crop, Interpolation interpolation) {
+  if (image.size == resized && resized == crop)
+    return image;
   auto columns = tapsForAxis(image.size.width, resized.width, crop.width, interpolation);
   auto rows = tapsForAxis(image.size.height, resized.height, crop.height, interpolation);
   // Each pass rounds to bytes, so their order shows. This is the choice of Pillow 13.

@@ -86,6 +86,21 @@ std::string Framing::trailer() const {
   return bytes;
 }
 
+std::string gunzipStart(std::string_view head, size_t size) {
+  z_stream stream{};
+  if (inflateInit2(&stream, windowBits(Algorithm::Gzip)) != Z_OK)
+    throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream *)> cleanup(&stream, inflateEnd);
+  std::string out(size, '\0');
+  stream.next_in = reinterpret_cast<const Bytef *>(head.data());
+  stream.avail_in = head.size();
+  stream.next_out = reinterpret_cast<Bytef *>(out.data());
+  stream.avail_out = size;
+  inflate(&stream, Z_NO_FLUSH);
+  out.resize(stream.total_out);
+  return out;
+}
+
 void decompress(Algorithm algorithm, const InputFile &input, char *out, size_t size) {
   if (algorithm == Algorithm::None)
     return input.read(0, size, out);

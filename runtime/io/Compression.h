@@ -50,4 +50,7 @@ private:
 /// Throws unless `stream` is sound and gives exactly `size` bytes.
 void decompress(Compression::Algorithm algorithm, const InputFile &stream, char *out, size_t size);
 
+/// Up to `size` bytes from the start of a gzip stream, of which `head` may be only a part.
+std::string gunzipStart(std::string_view head, size_t size);
+
 } // namespace tcc

@@ -1,6 +1,7 @@
 #include "runtime/io/FileFormat.h"
 
 #include "runtime/io/Pt2Weights.h"
+#include "runtime/io/Readers.h"
 #include "runtime/support/Failure.h"
 
 #include <algorithm>
@@ -18,7 +19,7 @@ struct Description {
 };
 
 /// In the order of FileFormat.
-constexpr std::array<Description, 22> descriptions = {{
+constexpr std::array<Description, 23> descriptions = {{
     {"unknown", "in an unknown format", ""},
     {"empty", "empty", "copy or download it again"},
     {"git-lfs-pointer", "a Git LFS pointer", "fetch the real file with 'git lfs pull'"},
@@ -33,6 +34,7 @@ constexpr std::array<Description, 22> descriptions = {{
     {"shard-index", "the index of a sharded checkpoint", ""},
     {"npy", "a NumPy array", ""},
     {"npz", "an archive of NumPy arrays", ""},
+    {"idx", "an IDX array", ""},
     {"ftz", "an .ftz checkpoint", ""},
     {"pt2", "a torch.export model", ""},
     {"torchscript", "a TorchScript model", ""},
@@ -137,6 +139,8 @@ FileFormat detectFormat(const InputFile &file) {
     return detectText(head);
   if (head.size() > 262 && head.substr(257, 5) == "ustar")
     return FileFormat::TorchTar;
+  if (isIdx(head))
+    return FileFormat::Idx;
   if (head.starts_with("\x1f\x8b"))
     return FileFormat::Gzip;
   if (head.size() > 1 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5)
@@ -159,7 +163,7 @@ void rejectFormat(const InputFile &file, FileFormat format, std::string_view wan
     message = "is not " + std::string(wanted) + " in any format that tcc knows, or it is truncated";
   else if (!description.remedy.empty())
     message += "; " + std::string(description.remedy);
-  else if (isTensorFormat(format) && format != FileFormat::Npy)
+  else if (isTensorFormat(format) && format != FileFormat::Npy && format != FileFormat::Idx)
     message += ": it holds weights but no graph. Build the model in Python, load the weights into "
                "it, and export it:\n"
                "  torch.export.save(torch.export.export(model.eval(), (example_input,)), "

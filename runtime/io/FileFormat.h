@@ -20,6 +20,7 @@ enum class FileFormat {
   ShardIndex,
   Npy,
   Npz,
+  Idx,
   Ftz,
   // Models.
   Pt2,

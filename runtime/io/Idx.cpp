@@ -1,13 +1,27 @@
-#include "runtime/io/Idx.h"
-
+// The format of MNIST and its relatives: two zeros, the type and the rank, and then extents and
+// elements, all big-endian. The files are usually gzipped.
 #include "runtime/io/Compression.h"
 #include "runtime/io/LazyStorage.h"
+#include "runtime/io/Readers.h"
 #include "runtime/support/Endian.h"
 
 #include <map>
 
 namespace tcc {
 namespace {
+
+const std::map<char, DType> elementTypes = {{0x8, DType::U8},  {0x9, DType::I8},
+                                            {0xb, DType::I16}, {0xc, DType::I32},
+                                            {0xd, DType::F32}, {0xe, DType::F64}};
+constexpr size_t magicSize = 4;
+
+bool isGzip(std::string_view head) { return head.starts_with("\x1f\x8b"); }
+
+bool isMagic(std::string_view head) {
+  constexpr char highestRank = 8;
+  return head.size() >= magicSize && !head[0] && !head[1] && elementTypes.contains(head[2]) &&
+         head[3] > 0 && head[3] <= highestRank;
+}
 
 /// gzip ends with the size of its content.
 InputFile gunzip(const InputFile &file) {
@@ -21,30 +35,26 @@ InputFile gunzip(const InputFile &file) {
 
 } // namespace
 
-std::optional<TensorFile> openIdx(const InputFile &given) {
-  static const std::map<char, DType> types = {{0x8, DType::U8},  {0x9, DType::I8},
-                                              {0xb, DType::I16}, {0xc, DType::I32},
-                                              {0xd, DType::F32}, {0xe, DType::F64}};
-  const FileFormat format = detectFormat(given);
-  if (format != FileFormat::Unknown && format != FileFormat::Gzip)
-    return std::nullopt;
-  const InputFile file = format == FileFormat::Gzip ? gunzip(given) : given;
-  const std::string magic = file.head(4);
-  if (magic.size() < 4 || magic[0] || magic[1] || !types.contains(magic[2]) || magic[3] <= 0)
-    return std::nullopt;
+bool isIdx(std::string_view head) {
+  return isGzip(head) ? isMagic(gunzipStart(head, magicSize)) : isMagic(head);
+}
 
+void readIdx(const InputFile &given, TensorFile &out) {
+  const InputFile file = isGzip(given.head(2)) ? gunzip(given) : given;
+  const std::string magic = file.head(magicSize);
+  if (!isMagic(magic))
+    throw Error("its header is damaged");
   Extents shape(magic[3]);
-  const Bytes extents = file.load(4, 4 * shape.size());
+  const Bytes extents = file.load(magicSize, sizeof(uint32_t) * shape.size());
   for (size_t i = 0; i < shape.size(); ++i)
-    shape[i] = __builtin_bswap32(loadLittle<uint32_t>(extents.data() + 4 * i));
-  const DType type = types.at(magic[2]);
-  const InputFile elements = file.slice(4 + extents.size(), byteCount(type, elementCount(shape)));
-  TensorFile out(file.name(), format);
+    shape[i] = __builtin_bswap32(loadLittle<uint32_t>(extents.data() + sizeof(uint32_t) * i));
+  const DType type = elementTypes.at(magic[2]);
+  const InputFile elements =
+      file.slice(magicSize + extents.size(), byteCount(type, elementCount(shape)));
   out.add({.name = bareTensorName,
            .dtype = type,
            .layout = TensorLayout::rowMajor(shape),
-           .storage = LazyStorage::inRange(elements, /*bigEndian=*/true)});
-  return out;
+           .storage = LazyStorage::inRange(elements, /*bigEndian=*/type != DType::U8)});
 }
 
 } // namespace tcc

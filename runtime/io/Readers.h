@@ -12,6 +12,10 @@ void readSafetensors(const InputFile &file, TensorFile &out);
 void readNpy(const InputFile &file, TensorFile &out);
 void readNpz(const InputFile &file, TensorFile &out);
 void readFtz(const InputFile &file, TensorFile &out);
+void readIdx(const InputFile &file, TensorFile &out);
+
+/// Whether a file that starts with `head` is in MNIST's format, gzipped or not.
+bool isIdx(std::string_view head);
 
 /// Names every tensor of a pickle by its path. A pickled module gives its state dict's names.
 void flatten(const TorchPickle &pickle, TensorFile &out);

@@ -73,6 +73,9 @@ TensorFile read(const InputFile &file) {
   case FileFormat::Npz:
     readNpz(file, out);
     break;
+  case FileFormat::Idx:
+    readIdx(file, out);
+    break;
   case FileFormat::Ftz:
     readFtz(file, out);
     break;

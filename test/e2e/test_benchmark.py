@@ -3,10 +3,11 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 import torch
 
-from benchmark import report
-from benchmark.artifacts import Case
+from benchmark import report, training
+from benchmark.artifacts import Case, PeerError
 from benchmark.measure import Result, Row, measure
 from harness import ROOT, export, reference
 
@@ -36,3 +37,16 @@ def test_reports_show_ratios_and_failures():
     assert " 1.50 |" in text and " 50% |" in text and "iree, a<b, batch 1: cannot compile" in text
     labels = {node.text for node in ElementTree.fromstring(report.chart(rows, list(results)))}
     assert {"a<b", "1.50", "1.00"} <= labels
+
+
+def test_training_is_timed_only_if_its_gradients_match(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python-scripts"))
+    training.prepare(tmp_path, "mnist", 2, flags=[])
+    row = training.Row("mnist", 2, 1)
+    training.measure(row, tmp_path, ["tcc"], rounds=1, seconds=0.01)
+    assert row.results["tcc"].step_ms > 0 and row.results["tcc"].growth_mb > 0
+
+    expected = dict(np.load(tmp_path / "expected.npz"))
+    np.savez(tmp_path / "expected.npz", **expected | {"gradients": 1.1 * expected["gradients"]})
+    with pytest.raises(PeerError, match="gradients are off"):
+        training.measure(row, tmp_path, ["tcc"], rounds=1, seconds=0.01)

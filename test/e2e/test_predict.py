@@ -191,7 +191,7 @@ def test_any_number_of_samples(mirror, tmp_path, batch, flags):
 
 
 def test_arrays_are_checked(mirror, tmp_path):
-    for array, cause in [(np.zeros((3, 2), "f4"), "shape 1x2x3"), (np.zeros((2, 3), "u1"), "u8")]:
+    for array, cause in [(np.zeros((3, 2), "f4"), "shape 1x2x3"), (np.zeros((2, 3), "i2"), "i16")]:
         np.save(tmp_path / "x.npy", array)
         assert cause in tcc_error("predict", mirror(1, 1, 2, 3), tmp_path / "x.npy")
     assert "takes no image" in tcc_error("predict", mirror(1, 3), DEMO / "images" / "bag.png")

@@ -1,8 +1,6 @@
 #include "tools/tcc/Arrays.h"
 
-#include "runtime/io/Idx.h"
 #include "runtime/io/LazyStorage.h"
-#include "runtime/support/Failure.h"
 
 #include <filesystem>
 
@@ -20,10 +18,9 @@ ArrayPath::ArrayPath(const std::string &text) : file(text) {
 
 std::optional<TensorFile> ArrayPath::tryOpen() const {
   InputFile input = InputFile::open(file);
-  std::optional<TensorFile> tensors = inFile(file, [&] {
-    return isTensorFormat(detectFormat(input)) ? TensorFile::open(input) : openIdx(input);
-  });
-  return tensors && !name.empty() ? tensors->select(name) : tensors;
+  if (!isTensorFormat(detectFormat(input)))
+    return std::nullopt;
+  return name.empty() ? TensorFile::open(input) : TensorFile::open(input).select(name);
 }
 
 const TensorEntry *findLabels(const TensorFile &file, size_t inputCount) {

@@ -11,7 +11,7 @@ namespace tcc {
 struct ArrayPath {
   explicit ArrayPath(const std::string &text);
 
-  /// The tensors of a tensor file or IDX file; nothing for any other kind of file.
+  /// Nothing unless it is a tensor file.
   std::optional<TensorFile> tryOpen() const;
 
   std::string file;

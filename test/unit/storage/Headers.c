@@ -1,3 +1,4 @@
 /* The public headers are C99. */
 #include "tcc/checkpoint.h"
+#include "tcc/module.h"
 #include "tcc/saver.h"
