@@ -8,12 +8,13 @@ endif()
 project(tcc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TCC_BUILD_COMPILER "Build the compiler, which needs LLVM and MLIR 22" ON)
-option(TCC_BUILD_TESTS "Build the tests" ON)
+option(TCC_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TCC_WERROR "Treat warnings as errors" OFF)
 set(TCC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(BuildSettings)
+include(Prerequisites)
 
 add_subdirectory(runtime)
 
@@ -24,7 +25,11 @@ if(TCC_BUILD_COMPILER)
   add_subdirectory(tools/tcc)
   add_subdirectory(tools/tcc-opt)
   add_subdirectory(tools/tcc-op-reference)
+  add_subdirectory(python-scripts/extension)
 endif()
+
+include(Install)
+include(TccAddModel)
 
 if(TCC_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,65 @@
+#include "python-scripts/extension/Extension.h"
+
+#include "runtime/support/Failure.h"
+
+namespace tcc::python {
+namespace {
+
+void setError(tcc_status status, const char *message) {
+  Object errors(PyImport_ImportModule("tcc.errors"));
+  Object error(errors ? PyObject_CallMethod(errors.get(), "error_for", "iy", status, message)
+                      : nullptr);
+  if (error)
+    PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(error.get())), error.get());
+}
+
+template <Object (*function)(PyObject *)>
+PyObject *guarded(PyObject *, PyObject *arguments) {
+  try {
+    return function(arguments).release();
+  } catch (const Raised &) {
+    return nullptr;
+  } catch (const Failure &failure) {
+    setError(failure.status, failure.what());
+  } catch (const Error &error) {
+    setError(TCC_ERROR_INVALID_ARGUMENT, error.what());
+  } catch (const std::bad_alloc &) {
+    PyErr_NoMemory();
+  } catch (const std::exception &error) {
+    setError(TCC_ERROR_INTERNAL, error.what());
+  }
+  return nullptr;
+}
+
+Object version(PyObject *) { return own(PyUnicode_FromString(TCC_VERSION)); }
+
+PyMethodDef functions[] = {
+    {"version", guarded<version>, METH_NOARGS, "() -> the version of tcc"},
+    {"model_summary", guarded<modelSummary>, METH_VARARGS,
+     "(path) -> the JSON that a compiled model carries"},
+    {"open_model", guarded<openModel>, METH_VARARGS,
+     "(path, threads, numpy.empty, NumPy's type for each tcc_dtype)\n"
+     "-> (model, name, cpu, threads, inputs, outputs), with (name, dtype, shape, batched) ports"},
+    {"run_model", guarded<runModel>, METH_VARARGS,
+     "(model, tuple of inputs[, tuple of outputs]) -> the output, or a tuple of them.\n"
+     "None unless all are dense, aligned arrays of exactly the right types and shapes."},
+    {"prepare_image", guarded<prepareImage>, METH_VARARGS,
+     "(name, file's bytes, f32 array to fill, (height, width, channels, channels last),\n"
+     " (height, width, stretch) to resize to, (height, width) to crop, bicubic, means, stds).\n"
+     "A height of -1 or an empty f32 array means the default, and a height of 0 no such step."},
+    {"make_capsule", guarded<makeCapsule>, METH_VARARGS,
+     "(address of a DLManagedTensor) -> a DLPack capsule that owns it"},
+    {"capsule_address", guarded<capsuleAddress>, METH_VARARGS,
+     "(DLPack capsule) -> the address of its DLManagedTensor"},
+    {"mark_capsule_used", guarded<markCapsuleUsed>, METH_VARARGS,
+     "(DLPack capsule): the caller now owns its DLManagedTensor"},
+    {}};
+
+PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_tcc", "What ctypes would do slowly or unsafely.",
+                          0, functions};
+
+} // namespace
+} // namespace tcc::python
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): Python chooses the name.
+PyMODINIT_FUNC PyInit__tcc() { return PyModuleDef_Init(&tcc::python::definition); }

@@ -1,0 +1,78 @@
+"""Compiles models, by running the `tcc` command."""
+
+import subprocess
+import warnings
+from pathlib import Path
+from typing import Any
+
+from tcc._capi import StrPath
+from tcc._files import Library, TemporaryFolder
+from tcc._native import COMPILER
+from tcc._options import command_line
+from tcc._sources import model_file
+from tcc.errors import CompileError
+from tcc.model import Model, thread_option
+
+
+def _run_compiler(model: Path, output: StrPath, options: list[str], scratch: Path) -> str:
+    command = [COMPILER, "compile", f"--output={output}", *options, "--", model]
+    done = subprocess.run(
+        [str(word) for word in command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    # The user knows a module, not the file that it was saved to.
+    text = done.stdout.replace(f"{scratch}/", "")
+    text, _, failure = text.partition("tcc: error: ")
+    report = []
+    for line in text.splitlines():
+        if line.startswith("tcc: warning: "):
+            warnings.warn(line.removeprefix("tcc: warning: "), stacklevel=3)
+        else:
+            report.append(line)
+    if done.returncode:
+        message = failure.partition("\nRun 'tcc compile --help'")[0].strip()
+        raise CompileError(message or f"the compiler ended with status {done.returncode}\n{text}")
+    return "\n".join(report)
+
+
+def build(source: Any, output: StrPath, example_inputs: Any = None, **options: Any) -> str:
+    """Like `compile`, but only writes `output`, which may be a .o or .a, or for another machine.
+
+    Returns what the compiler printed, besides warnings.
+    """
+    scratch = TemporaryFolder()
+    model, options = model_file(source, example_inputs, options, scratch.path)
+    return _run_compiler(model, output, command_line(options, scratch.path), scratch.path)
+
+
+def compile(
+    source: Any,
+    example_inputs: Any = None,
+    *,
+    output: StrPath | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Model:
+    """Compiles and loads a module, a function, an ExportedProgram, or the path of a model file.
+
+    A module or function needs `example_inputs`: an array, a tuple of arguments, or a dict of
+    keyword arguments. `dynamic_batch=True` makes their first extent a run-time batch. The other
+    options are those of `tcc compile`, with underscores for dashes. The library is temporary unless
+    `output` names a .so.
+    """
+    thread_option(threads)
+    folder = None
+    if output is None:
+        folder = TemporaryFolder()
+        output = folder.path / "model.so"
+    elif Path(output).suffix != ".so":
+        raise CompileError(f"only a .so can be loaded, not {output}; tcc.build writes the others")
+    report = build(source, output, example_inputs, **options)
+    model = Model(Library(output, folder), threads)
+    model.report = report
+    return model

@@ -1,0 +1,159 @@
+"""Synchronous data-parallel training.
+
+For each epoch, one shuffle gives every replica's share of every batch a partition of its own. A
+step is then a job on the partitions of one batch, which reads nothing else and can be retried.
+"""
+
+import functools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from pyspark import StorageLevel, TaskContext
+
+from tcc.dtypes import Array
+from tcc.errors import Error, InputError
+from tcc.images import Preprocessing
+from tcc.losses import LossName
+from tcc.module import Module
+from tcc.objective import Objective
+from tcc.optimizers import Optimizer
+from tcc.spark.rows import Errors, InputColumns, Padding, Reader, context_of
+from tcc.spark.shipping import Shipment
+from tcc.training import add_gradients, epoch_order, require_finite, training_layout
+
+# An array for each input, and then the targets.
+Block = list[Array]
+
+
+@dataclass
+class _Schedule:
+    """Where each sample goes. The samples are numbered through the input's partitions."""
+
+    counts: list[int]
+    batch_size: int
+    replicas: int
+    shuffle: bool
+    seed: int
+
+    @property
+    def batch_sizes(self) -> list[int]:
+        total = sum(self.counts)
+        return [min(self.batch_size, total - first) for first in range(0, total, self.batch_size)]
+
+    def scatter(self, epoch: int, partition: int, blocks: Iterable[Block]) -> Iterator[Any]:
+        """Yields pieces of the blocks, keyed by their share, each with its places in the epoch."""
+        total, first = sum(self.counts), sum(self.counts[:partition])
+        all_places = np.argsort(epoch_order(total, epoch, self.shuffle, self.seed))
+        for block in blocks:
+            places = all_places[first : first + len(block[0])]
+            first += len(places)
+            batch, within = np.divmod(places, self.batch_size)
+            size = np.minimum(self.batch_size, total - batch * self.batch_size)
+            shares = batch * self.replicas + within * self.replicas // size
+            by_share = np.argsort(shares)
+            for rows in np.split(by_share, np.flatnonzero(np.diff(shares[by_share])) + 1):
+                yield int(shares[rows[0]]), [places[rows], *(array[rows] for array in block)]
+
+
+class _Share(NamedTuple):
+    """What one replica found. The loss and the gradients are sums over its terms."""
+
+    samples: int
+    terms: int
+    loss: float
+    gradients: Array
+    buffers: dict[str, Array]
+
+
+def _compute_share(
+    shipment: Shipment, objective: Objective, seed: list[int], pieces: Iterable[tuple[int, Block]]
+) -> list[_Share]:
+    blocks = [block for _, block in pieces]
+    if not blocks:
+        return []
+    places, *arrays = map(np.concatenate, zip(*blocks, strict=True))
+    *rows, targets = (array[np.argsort(places)] for array in arrays)
+
+    module = shipment.open()
+    module.seed(np.random.default_rng([*seed, TaskContext.get().partitionId()]).integers(2**63))
+    module.zero_grad()
+    loss = add_gradients(module, objective, rows, targets, scale=1)
+    state = module.flat_gradients(), dict(module.named_buffers())
+    return [_Share(len(targets), objective.count(targets), loss, *state)]
+
+
+def _take_step(module: Module, optimizer: Optimizer, shares: list[_Share]) -> None:
+    gradients = module.flat_gradients()
+    gradients[:] = functools.reduce(np.add, (share.gradients for share in shares))
+    gradients /= max(sum(share.terms for share in shares), 1)
+    optimizer.step()
+    samples = [share.samples for share in shares]
+    for name, buffer in shares[0].buffers.items():
+        if buffer.dtype.kind == "f":
+            buffer = np.average([share.buffers[name] for share in shares], 0, samples)
+        module[name] = buffer
+
+
+def fit(
+    data: Any,
+    module: Module,
+    optimizer: Optimizer,
+    input_col: InputColumns = None,
+    label_col: str = "label",
+    *,
+    epochs: int = 1,
+    batch_size: int | None = None,
+    replicas: int | None = None,
+    loss: LossName | None = None,
+    first_class: int = 0,
+    shuffle: bool = True,
+    seed: int = 0,
+    errors: Errors = "raise",
+    pad: Padding = None,
+    preprocessing: Preprocessing | None = None,
+) -> list[float]:
+    """Takes the steps that `tcc.fit` would on the collected rows, and returns each epoch's loss.
+
+    `batch_size` is the total, which is divided among `replicas` tasks. By default there is one for
+    each partition, up to the cluster's parallelism, and each takes `module.batch` samples.
+    """
+    context = context_of(data)
+    if replicas is not None and replicas < 1:
+        raise InputError("replicas must be at least 1")
+    layout = training_layout(module, optimizer, 1 if batch_size is None else batch_size, epochs)
+    reader = Reader(layout, input_col, errors, pad, preprocessing)
+    objective = reader.add_labels(data, label_col, loss, first_class)
+    blocks = reader.map_partitions(data, lambda all_rows: (r.arrays for r in all_rows if r.arrays))
+    blocks.persist(StorageLevel.MEMORY_AND_DISK)
+    shipment = Shipment(context, module.train())
+    try:
+        counts = blocks.mapPartitions(lambda part: [sum(len(b[0]) for b in part)]).collect()
+        if not any(counts):
+            raise InputError("there are no samples to train on")
+        replicas = replicas or min(len(counts), context.defaultParallelism)
+        schedule = _Schedule(counts, batch_size or module.batch * replicas, replicas, shuffle, seed)
+        history = []
+        for epoch in range(epochs):
+            pieces = blocks.mapPartitionsWithIndex(functools.partial(schedule.scatter, epoch))
+            by_share = pieces.partitionBy(len(schedule.batch_sizes) * replicas, int)
+            total, terms = 0.0, 0
+            for step, size in enumerate(schedule.batch_sizes):
+                task = functools.partial(_compute_share, shipment, objective, [seed, epoch])
+                shares = context.runJob(
+                    by_share, task, [*range(step * replicas, (step + 1) * replicas)]
+                )
+                if sum(share.samples for share in shares) != size:
+                    raise Error("the data changed when Spark recomputed it; save it, and read that")
+                total += sum(share.loss for share in shares)
+                terms += sum(share.terms for share in shares)
+                require_finite(total, epoch)
+                _take_step(module, optimizer, shares)
+                shipment.update(context, module)
+            by_share.cleanShuffleDependencies()
+            history.append(total / max(terms, 1))
+        return history
+    finally:
+        shipment.discard()
+        blocks.unpersist()

@@ -1,0 +1,192 @@
+"""Strided views of storages, and the exchange of arrays with other libraries."""
+
+import math
+import sys
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from tcc._capi import Handle, c, create, extents, int64
+from tcc._native import extension
+from tcc.dtypes import BITS, DTYPES, Array, DType
+from tcc.errors import InputError
+from tcc.storage import Storage, adopt_storage
+
+_DLPACK_CPU = (1, 0)
+
+
+class Tensor:
+    """A view of a storage, as checkpoints hold them. To compute, use `numpy` or DLPack."""
+
+    _handle: Handle
+
+    def __init__(
+        self,
+        storage: Storage,
+        shape: Sequence[int] | None = None,
+        strides: Sequence[int] | None = None,
+        offset: int = 0,
+        requires_grad: bool = False,
+    ) -> None:
+        """Strides and the offset count elements. By default the view is flat, or row-major."""
+        if not isinstance(storage, Storage):
+            raise TypeError("a Tensor is a view of a storage; Tensor.of takes an array")
+        shape = [len(storage) - offset] if shape is None else shape
+        if strides is not None and len(strides) != len(shape):
+            raise InputError(f"{len(strides)} strides do not suit a shape of rank {len(shape)}")
+        layout = len(shape), extents(shape), None if strides is None else extents(strides)
+        address = create(c.tensor_from_storage, storage._handle, *layout, int64(offset))
+        self._handle = Handle(address, c.tensor_release)
+        self.requires_grad = requires_grad
+
+    @staticmethod
+    def of(source: Any) -> "Tensor":
+        """A view of a NumPy array or of anything with DLPack. A read-only array is copied."""
+        if isinstance(source, Tensor):
+            return source
+        if isinstance(source, Storage):
+            return Tensor(source)
+        if _is_torch_tensor(source):
+            source = _plain(source)
+        elif isinstance(source, np.ndarray) or not hasattr(source, "__dlpack__"):
+            source = np.asarray(source)
+            if (dtype := DType.of(source.dtype)) is DType.BF16:
+                return Tensor.of(source.astype(np.float32)).to(dtype)
+            source = np.require(source, dtype.numpy, ["A", "W"])
+        capsule = source.__dlpack__()
+        tensor = adopt_tensor(create(c.tensor_from_dlpack, extension.capsule_address(capsule)))
+        extension.mark_capsule_used(capsule)
+        return tensor
+
+    @property
+    def dtype(self) -> DType:
+        return DTYPES[c.tensor_dtype(self._handle)]
+
+    @property
+    def ndim(self) -> int:
+        return c.tensor_rank(self._handle)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(c.tensor_shape(self._handle)[: self.ndim])
+
+    @property
+    def requires_grad(self) -> bool:
+        return bool(c.tensor_requires_grad(self._handle))
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        c.tensor_set_requires_grad(self._handle, bool(value))
+
+    def stride(self) -> tuple[int, ...]:
+        return tuple(c.tensor_strides(self._handle)[: self.ndim])
+
+    def storage_offset(self) -> int:
+        return c.tensor_offset(self._handle)
+
+    def storage(self) -> Storage:
+        address = c.tensor_storage(self._handle)
+        c.storage_retain(address)
+        return adopt_storage(address)
+
+    def numel(self) -> int:
+        return math.prod(self.shape)
+
+    def is_contiguous(self) -> bool:
+        return bool(c.tensor_is_contiguous(self._handle))
+
+    def contiguous(self) -> "Tensor":
+        return adopt_tensor(create(c.tensor_contiguous, self._handle))
+
+    def to(self, dtype: object) -> "Tensor":
+        """A row-major copy of this type, unless the tensor has it."""
+        code = DType.of(dtype).code
+        if code == self.dtype.code:
+            return self
+        return adopt_tensor(create(c.tensor_cast, self._handle, code))
+
+    def clone(self) -> "Tensor":
+        return adopt_tensor(create(c.tensor_cast, self._handle, self.dtype.code))
+
+    def share_memory_(self) -> "Tensor":
+        self.storage().share_memory_()
+        return self
+
+    def is_shared(self) -> bool:
+        return self.storage().is_shared()
+
+    def bits(self) -> Array:
+        """A NumPy view in which a bf16 is a uint16."""
+        capsule = self.__dlpack__()
+        if not self.numel():
+            return np.empty(self.shape, BITS[self.dtype.code])
+        interface = {
+            "version": 3,
+            "data": (c.tensor_data(self._handle), False),
+            "typestr": BITS[self.dtype.code].str,
+            "shape": self.shape,
+            "strides": tuple(self.dtype.itemsize * stride for stride in self.stride()),
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=capsule))
+
+    def numpy(self) -> Array:
+        """A view, until the storage is resized or shared. For bf16 it is a copy in float32."""
+        return (self.to(DType.F32) if self.dtype is DType.BF16 else self).bits()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
+
+    def item(self) -> Any:
+        return self.numpy().item()
+
+    def __dlpack__(self, *, copy: bool | None = None, **unused: object) -> Any:
+        source = self.clone() if copy else self
+        return extension.make_capsule(create(c.tensor_to_dlpack, source._handle))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
+
+    def __repr__(self) -> str:
+        values = np.array2string(self.numpy(), separator=", ", prefix="tcc.Tensor(")
+        return f"tcc.Tensor({values}, dtype={self.dtype})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        layout = self.shape, self.stride(), self.storage_offset(), self.requires_grad
+        return Tensor, (self.storage(), *layout)
+
+
+def adopt_tensor(address: int) -> Tensor:
+    """Takes over a reference to a tcc_tensor."""
+    tensor = object.__new__(Tensor)
+    tensor._handle = Handle(address, c.tensor_release)
+    return tensor
+
+
+def _is_torch_tensor(source: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(source, torch.Tensor)
+
+
+def _plain(tensor: Any) -> Any:
+    if not tensor.is_cpu:
+        raise InputError(f"the tensor is on {tensor.device}; move it to the CPU")
+    return tensor.detach().resolve_neg()
+
+
+def as_array(source: Any) -> Array:
+    """A NumPy view of any array, or a new one for a list. bf16 is widened to float32."""
+    if isinstance(source, np.ndarray):
+        return source.astype(np.float32) if source.dtype.name == "bfloat16" else source
+    if _is_torch_tensor(source) and str(source.dtype) != "torch.bfloat16":
+        return _plain(source).numpy()
+    if hasattr(source, "__dlpack__"):
+        return Tensor.of(source).numpy()
+    try:
+        return np.asarray(source)
+    except ValueError:
+        raise InputError("its lists differ in length") from None

@@ -1,0 +1,112 @@
+"""torch.compile with tcc. test_installation.py finds the backend by its name."""
+
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+import tcc
+from harness import randomize
+from tcc import _cache
+from tcc.backend import compile_graph
+
+pytestmark = pytest.mark.filterwarnings("error:tcc leaves")
+
+
+@pytest.fixture(autouse=True)
+def compiled(tmp_path, monkeypatch):
+    """Lists the models that the compiler has been run for."""
+    models = []
+    monkeypatch.setenv("TCC_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(
+        _cache, "compile", lambda *a, **k: models.append(tcc.compile(*a, **k)) or models[-1]
+    )
+    torch.compiler.reset()
+    return models
+
+
+def check(function, eager, *inputs):
+    with torch.no_grad():
+        torch.testing.assert_close(function(*inputs), eager(*inputs), rtol=1e-4, atol=1e-5)
+
+
+def test_weights_are_constants_and_the_cache_outlives_dynamos(compiled, tmp_path):
+    x = torch.randn(2, 3, 8, 8)
+    network = randomize(nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU()), x)
+    for _ in range(2):
+        torch.compiler.reset()
+        function = torch.compile(network, backend=compile_graph)
+        check(function, network, x)
+        check(function, network, x + 1)
+    assert [len(model.inputs) for model in compiled] == [1]
+
+    path = compiled.pop().path
+    path.unlink()
+    path.write_bytes(b"damaged")
+    torch.compiler.reset()
+    with torch.inference_mode():
+        check(function, network, x.clone())
+    assert len(compiled) == 1
+
+
+def test_changed_weights_and_other_modules_of_a_class():
+    network, x = nn.Linear(50, 30), torch.randn(2, 50)
+    function = torch.compile(network, backend=compile_graph)
+    for change in (
+        lambda: None,
+        lambda: network.weight[3, 3].add_(1),
+        lambda: network.weight.data.mul_(2),
+        lambda: setattr(network, "bias", nn.Parameter(torch.randn(30))),
+    ):
+        with torch.no_grad():
+            change()
+        check(function, network, x)
+    other = nn.Linear(50, 30)
+    check(torch.compile(other, backend=compile_graph), other, x)
+
+
+def test_changing_shapes_and_numbers_breaks_and_strides(compiled):
+    def function(x, scale):
+        y, rows = (x * scale).T.exp(), x.shape[0] + 1
+        torch._dynamo.graph_break()
+        return {"flat": y.T.view(-1) + rows, "rows": rows, "same": x}
+
+    optimized = torch.compile(function, backend=compile_graph, dynamic=True)
+    for rows, scale in [(2, 0.5), (5, 0.5), (5, 0.25)]:
+        check(optimized, function, torch.randn(rows, 3), scale)
+    assert len(compiled) >= 4
+
+
+def test_gradients_are_refused():
+    network, x = nn.Linear(3, 2), torch.randn(1, 3)
+    y = torch.compile(network, backend=compile_graph)(x)
+    torch.testing.assert_close(y, network(x))
+    with pytest.raises(tcc.Error, match="for inference"):
+        y.relu_().sum().backward()
+
+
+def test_a_graph_with_side_effects_stays_in_pytorch():
+    network, x = nn.Sequential(nn.BatchNorm1d(3)), torch.randn(4, 3)
+    twin = copy.deepcopy(network)
+    with pytest.warns(UserWarning, match="changes an input or buffer"):
+        check(torch.compile(network, backend=compile_graph), twin, x)
+    torch.testing.assert_close(network.state_dict(), twin.state_dict())
+    with pytest.warns(UserWarning, match="view"):
+        torch.compile(lambda x: x[1:], backend=compile_graph)(x).zero_()
+    assert not x[1:].any()
+
+
+def test_an_unsupported_op():
+    def spectrum(x):
+        return torch.fft.rfft(x).abs()
+
+    with pytest.raises(tcc.CompileError, match="fft"):
+        torch.compile(spectrum, backend=compile_graph)(torch.randn(8))
+    torch.compiler.reset()
+    with pytest.warns(UserWarning, match="(?s)tcc leaves.*fft"):
+        check(
+            torch.compile(spectrum, backend=compile_graph, options={"fallback": True}),
+            spectrum,
+            torch.randn(8),
+        )
