@@ -87,7 +87,8 @@ def main() -> None:
                 table = job().select("prediction").toArrow()  # type: ignore[no-untyped-call]
                 times[name].append(time.perf_counter() - start)
                 results.append(arrow.to_numpy(table["prediction"].combine_chunks()))
-            np.testing.assert_allclose(*results, rtol=0, atol=TOLERANCE * abs(results[1]).max())
+            got, wanted = results
+            np.testing.assert_allclose(got, wanted, rtol=0, atol=TOLERANCE * abs(wanted).max())
 
     ours, theirs = (arguments.rows / statistics.median(each[1:]) for each in times.values())
     print(f"{arguments.model} on {arguments.executors} executors, in rows a second:")
