@@ -13,6 +13,7 @@ from gradients import INPUTS, PARAMETERS, Step, check_gradients, check_step
 from harness import AVX2, AVX512, O0, Function, assert_matches, export, randomize, tcc_error
 from op_cases import GROUPS
 from runtime_library import ApiError
+from scripting import script
 from sweeps import SWEEPS, draw
 
 
@@ -111,7 +112,7 @@ def save(network, x, path):
             network, (x,), path, dynamo=False, training=training, do_constant_folding=False
         )
     else:
-        torch.jit.save(torch.jit.script(network), path)
+        script(network).save(str(path))
     return path
 
 
@@ -125,9 +126,10 @@ def test_one_step_serves_both_modes_and_short_batches(file, tmp_path):
         check_step(step, network.train(training), [x[:samples]])
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_onnx_in_training_mode(tmp_path):
     network, x = small_network()
-    step = Step(save(small_network()[0], x, tmp_path / "model.onnx"))
+    step = Step(save(network, x, tmp_path / "model.onnx"))
     y = network(x)
     y.backward(y.detach())
     assert_matches(step.forward(x), [y.detach()], 1e-4)

@@ -131,7 +131,9 @@ void addActivationOps(Table &table) {
     return (input(c).apply("abs") <= c.real("lambd")).select(0, input(c));
   });
   table.add("softshrink(self, lambd=0.5)", [](const Call &c) {
-    return input(c) - compose::clamp(input(c), -c.real("lambd"), c.real("lambd"));
+    Expr x = input(c);
+    double limit = c.real("lambd");
+    return (x.apply("abs") <= limit).select(0, (x > 0).select(x - limit, x + limit));
   });
   for (auto [prefix, dims] : {std::pair<std::string, int64_t>("", -1), {"feature_", 2}}) {
     table.add(prefix + "dropout(self, p, train)",

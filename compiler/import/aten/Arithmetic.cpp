@@ -80,12 +80,12 @@ Expr logAddExp(Expr a, Expr b) {
 Object clamp(const Call &c) {
   DType dtype = resultType(c.all());
   Expr x = c.operand("self", dtype);
-  // `maximum` would share the gradient of a value on the bound, where `clamp` passes all of it.
+  // A value on a bound shares its gradient with a tensor, but has none if the bound is a number.
   for (auto [name, op] : {std::pair("min", "maximum"), std::pair("max", "minimum")}) {
     if (!c.has(name))
       continue;
     Expr bound = c.operand(name, dtype), limited = x.apply(op, bound);
-    x = c.g.step ? x.equals(bound).select(x, limited) : limited;
+    x = c.g.step && !c[name].isTensor() ? x.equals(bound).select(bound, limited) : limited;
   }
   return c.result(x, dtype);
 }

@@ -139,7 +139,8 @@ Expr atan2(Expr y, Expr x) {
 }
 
 Expr sinh(Expr x) {
-  Expr size = x.apply("abs");
+  // Unlike `abs`, this has a slope at zero.
+  Expr size = withSignOf(x, x);
   Expr grown = size.apply("expm1");
   return withSignOf((size > 20).select(cosh(x), (grown + grown / (grown + 1)) * 0.5), x);
 }
@@ -151,7 +152,7 @@ Expr cosh(Expr x) {
 }
 
 Expr asinh(Expr x) {
-  Expr size = x.apply("abs"), square = x * x;
+  Expr size = withSignOf(x, x), square = x * x;
   Expr small = (size + square / ((square + 1).apply("sqrt") + 1)).apply("log1p");
   return withSignOf((size > huge).select(size.apply("log") + std::numbers::ln2, small), x);
 }
