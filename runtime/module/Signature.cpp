@@ -1,10 +1,10 @@
 #include "runtime/module/Signature.h"
 
 #include "runtime/support/Failure.h"
+#include "runtime/support/Glob.h"
 #include "runtime/support/Text.h"
 
 #include <algorithm>
-#include <fnmatch.h>
 #include <optional>
 
 namespace tcc {
@@ -62,12 +62,7 @@ int64_t ModuleSignature::countSamples(const std::vector<Tensor> &tensors) const 
 }
 
 std::vector<size_t> ModuleSignature::matchParameters(const std::string &pattern) const {
-  const std::string inLayer = pattern + ".*";
-  auto matches = [&](const std::string &name) {
-    return name == pattern || name.starts_with(pattern + ".") ||
-           fnmatch(pattern.c_str(), name.c_str(), 0) == 0 ||
-           fnmatch(inLayer.c_str(), name.c_str(), 0) == 0;
-  };
+  auto matches = [&](const std::string &name) { return matchesLayer(pattern, name); };
   std::vector<size_t> found;
   for (size_t i = 0; i < parameters.size(); ++i)
     if (std::ranges::any_of(parameters[i].names, matches))

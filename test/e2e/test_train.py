@@ -14,10 +14,14 @@ import pytest
 import torch
 from PIL import Image
 from torch import nn
+from torch.jit._serialization import load as load_script
 from torch.nn import functional as F
 
 import runtime_library
 from harness import ROOT, TCC, export, tcc, tcc_error
+from scripting import save, script, trace
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
 SAMPLES, BATCH = 22, 8
 STEPS = ("--no-shuffle", "--epochs=2", "--lr=0.05", "--momentum=0.9", f"--batch-size={BATCH}")
@@ -80,20 +84,20 @@ def test_a_pt2_with_a_batch_of_one_and_a_frozen_layer(samples, tmp_path):
     accuracy = (scores.argmax(1) == samples[1]).sum().item() / SAMPLES
     assert last["validation_loss"] == pytest.approx(F.nll_loss(scores, samples[1]).item(), rel=1e-4)
     assert last["validation_accuracy"] == accuracy
-    assert json.loads(tcc("evaluate", output, data, "--json").stdout)["top1"] == accuracy
+    evaluated = json.loads(tcc("evaluate", output, data, "--json").stdout)
+    assert evaluated["top1"] == accuracy
+    assert evaluated["loss"] == pytest.approx(last["validation_loss"], rel=1e-4)
 
 
-@pytest.mark.parametrize("save", [torch.jit.script, torch.jit.trace])
-@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-def test_torchscript(samples, tmp_path, save):
+@pytest.mark.parametrize("traced", [False, True])
+def test_torchscript(samples, tmp_path, traced):
     network = small_network(nn.Linear(64, 3)).to(memory_format=torch.channels_last)
-    example = [] if save is torch.jit.script else [samples[0][:2]]
-    save(copy.deepcopy(network), *example).save(tmp_path / "model.pt")
-    network.load_state_dict(torch.jit.load(tmp_path / "model.pt").state_dict())
+    # A trace is made in evaluation mode, and so stays in it.
+    save(trace(network, [samples[0][:2]]) if traced else script(network), tmp_path)
     flags = ("--input-shape=Nx1x6x6", "-o", tmp_path / "out.pt", *STEPS)
     tcc("train", tmp_path / "model.pt", save_data(tmp_path, *samples), *flags)
     train_in_pytorch(network, *samples)
-    assert_state(torch.jit.load(tmp_path / "out.pt").state_dict(), network)
+    assert_state(load_script(tmp_path / "out.pt").state_dict(), network)
 
 
 @pytest.mark.parametrize("external", [False, True])
@@ -101,7 +105,7 @@ def test_onnx(samples, tmp_path, external):
     network = nn.Sequential(nn.Conv2d(1, 4, 3), nn.Tanh(), nn.Flatten(), nn.Linear(64, 3)).eval()
     model, output = tmp_path / "in" / "model.onnx", tmp_path / "out.onnx"
     model.parent.mkdir()
-    axes = {"input_names": ["x"], "dynamic_axes": {"x": [0]}}
+    axes = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
     torch.onnx.export(network, (samples[0],), model, dynamo=False, **axes)
     if external:
         onnx.save(onnx.load(model), model, save_as_external_data=True, size_threshold=20)

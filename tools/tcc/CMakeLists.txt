@@ -9,6 +9,7 @@ add_executable(
   Convert.cpp
   Dataset.cpp
   Evaluate.cpp
+  ExportMode.cpp
   ImageOptions.cpp
   InputTensors.cpp
   Inspect.cpp

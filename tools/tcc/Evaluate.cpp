@@ -7,6 +7,7 @@
 #include "tools/tcc/Objective.h"
 #include "tools/tcc/Samples.h"
 #include "tools/tcc/Terminal.h"
+#include "tools/tcc/TrainingModel.h"
 
 #include <numeric>
 
@@ -92,7 +93,7 @@ void evaluate(const Arguments &arguments) {
   readPreprocessing(arguments, {1, 1}, 3);
   checkDataExists({input, arguments.value("--labels"), arguments.value("--classes")});
 
-  Model model = openModel(arguments).model;
+  Model model = openForEvaluation(arguments);
   const SampleFormat format(model.inputs(), model.outputs(), arguments);
   std::vector<std::string> names;
   if (arguments.has("--classes"))

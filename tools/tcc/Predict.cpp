@@ -6,6 +6,7 @@
 #include "tools/tcc/Objective.h"
 #include "tools/tcc/Samples.h"
 #include "tools/tcc/Terminal.h"
+#include "tools/tcc/TrainingModel.h"
 
 #include <algorithm>
 #include <numeric>
@@ -132,7 +133,7 @@ void predict(const Arguments &arguments) {
   // Mistakes in these options should not wait for the compiler.
   readPreprocessing(arguments, {1, 1}, 3);
 
-  Model model = openModel(arguments).model;
+  Model model = openForEvaluation(arguments);
   SampleStream stream(model, arguments, std::bind_front(&Report::add, &report));
   int64_t classes = inFile(path, [&] { return countClasses(stream.resultShape()); });
   if (arguments.has("--classes"))
