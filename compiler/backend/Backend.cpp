@@ -55,7 +55,7 @@ void requireRuntimeCore(const Target &target) {
 }
 
 std::string weightsFileName(const EmitOptions &options) {
-  return withExtension(llvm::sys::path::filename(options.output), ".weights");
+  return withExtension(llvm::sys::path::filename(options.output), ".tccweights");
 }
 
 bool isNativeOutput(const std::string &output) {
@@ -85,7 +85,7 @@ void emitModel(std::vector<Variant> variants, const EmitOptions &options) {
   Weights weights{model.program.weightsBytes, model.program.writeWeights};
   std::optional<OutputFile> weightsFile;
   if (options.separateWeights) {
-    files.push_back(&weightsFile.emplace(withExtension(options.output, ".weights")));
+    files.push_back(&weightsFile.emplace(withExtension(options.output, ".tccweights")));
     model.weightsHeader = writeWeightsFile(std::exchange(weights, {}), *weightsFile);
   }
 

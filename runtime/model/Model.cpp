@@ -3,6 +3,7 @@
 #include "runtime/model/ModelNote.h"
 #include "runtime/model/PortShape.h"
 #include "runtime/support/Failure.h"
+#include "runtime/support/Json.h"
 #include "runtime/support/Text.h"
 
 #include <dlfcn.h>
@@ -28,6 +29,16 @@ std::string loaderError(const std::string &name) {
   const char *error = dlerror();
   std::string_view text = error ? error : "unknown error";
   return printable(text.starts_with(name + ": ") ? text.substr(name.size() + 2) : text);
+}
+
+/// Separate weights stay mapped while any instance lives. An idle one lets others be made after the
+/// files are gone. If it cannot be made, they are told where the weights are, or say what is wrong.
+std::shared_ptr<void> holdingWeights(const ModelLibrary &library) {
+  tcc_instance_options options = {.size = offsetof(tcc_instance_options, workspace), .threads = 1};
+  tcc_instance *idle = nullptr;
+  if (library.descriptor->create(&options, &idle) != TCC_OK)
+    return library.handle;
+  return {idle, [library](tcc_instance *instance) { library.descriptor->destroy(instance); }};
 }
 
 [[noreturn]] void rejectTensor(const char *role, const tcc_port &port, const std::string &wanted,
@@ -87,7 +98,12 @@ ModelLibrary ModelLibrary::load(const std::string &path) {
       reinterpret_cast<const tcc_model_descriptor *(*)()>(dlsym(handle, symbol.c_str()));
   if (!describe)
     throw FileError(path, "it does not export " + quote(symbol) + "; compile the model again");
-  return {inFile(path, [&] { return of(*describe()); }).descriptor, std::move(library)};
+  return inFile(path, [&] {
+    ModelLibrary loaded = {of(*describe()).descriptor, library};
+    if (Json::parse(note.summary).find("weights_file"))
+      loaded.handle = holdingWeights(loaded);
+    return loaded;
+  });
 }
 
 ModelLibrary ModelLibrary::of(const tcc_model_descriptor &descriptor) {

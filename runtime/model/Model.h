@@ -23,7 +23,7 @@ struct ModelLibrary {
   const tcc_training_descriptor *training() const;
 
   const tcc_model_descriptor *descriptor;
-  /// Keeps the code loaded, so it must outlive every instance.
+  /// Keeps the code and its weights loaded, so it must outlive every instance.
   std::shared_ptr<void> handle;
 };
 

@@ -1,17 +1,17 @@
 """Models cross-compiled for AArch64, run under qemu-user and compared with PyTorch."""
 
 import functools
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
+import torch
+from torch import nn
 
 import harness
 import test_kernels as kernels
 from cases import check_cases
 from emulation import ARM_CC, ARM_QEMU, EmulatedLibrary, build_runner, needs_qemu
-from harness import NETWORK_TOLERANCE, ROOT, Variant, check, tcc, tcc_error
+from harness import NETWORK_TOLERANCE, ROOT, Variant, assert_matches, check, export, tcc, tcc_error
 from networks import build
 from op_cases import GROUPS
 from sweeps import SWEEPS, draw
@@ -73,6 +73,27 @@ def test_networks(name, side, tmp_path):
     check(*build(name, side), tmp_path, variants=[NEON], tolerance=NETWORK_TOLERANCE)
 
 
+def test_a_training_step(runner, tmp_path):
+    layers = [nn.Conv2d(3, 40, 3, bias=False), nn.BatchNorm2d(40), nn.SiLU(), nn.MaxPool2d(2)]
+    network = nn.Sequential(*layers, nn.Conv2d(40, 32, 3), nn.Flatten(), nn.Linear(32 * 36, 9))
+    x, seed = torch.randn(4, 3, 18, 18), torch.randn(4, 9)
+    model = export(network, [x], tmp_path / "a.pt2")
+    tcc("compile", model, "-o", tmp_path / "model.so", "--train", *TARGET)
+    given = x.numpy().tobytes() + seed.numpy().tobytes()
+    output = subprocess.check_output(
+        [*ARM_QEMU, runner, tmp_path / "model.so", "train"], input=given
+    )
+    wanted = torch.autograd.grad(network(x.requires_grad_()), [x, *network.parameters()], seed)
+    got = torch.frombuffer(bytearray(output), dtype=torch.float32).split(
+        [g.numel() for g in wanted]
+    )
+    assert_matches(got, [gradient.flatten() for gradient in wanted], NETWORK_TOLERANCE)
+
+
+def test_the_callers_rounding_mode_is_set_aside(tmp_path):
+    check(torch.add, [torch.randn(999), torch.randn(999)], tmp_path, variants=[NEON], tolerance=0)
+
+
 @pytest.mark.parametrize(
     ("output", "flags"),
     [
@@ -110,9 +131,8 @@ def test_this_machine_describes_the_library_but_refuses_to_run_it(tmp_path):
 
 @pytest.mark.slow
 def test_the_runtime_library_builds_and_passes_its_tests(tmp_path):
-    sysroot = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tcc" / "arm64"
-    if not (sysroot / "usr" / "include" / "zip.h").exists():
-        subprocess.run([ROOT / "tools" / "arm-sysroot", sysroot], check=True)
+    sysroot = harness.BUILD / "arm64"
+    subprocess.run([ROOT / "tools" / "arm-sysroot", sysroot], check=True)
     folder, toolchain = harness.BUILD / "arm", ROOT / "cmake" / "aarch64-linux-gnu.cmake"
     options = ("-GNinja", f"-DCMAKE_SYSROOT={sysroot}", "-DTCC_WERROR=ON")
     subprocess.run(["cmake", ROOT, "-B", folder, "--toolchain", toolchain, *options], check=True)

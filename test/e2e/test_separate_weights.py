@@ -28,7 +28,7 @@ def test_a_library_moves_with_its_weights_and_refuses_others(tmp_path):
         model = export(layer, [x], tmp_path / f"{name}.pt2")
         tcc("compile", model, "-o", tmp_path / name / "libnet.so", "--separate-weights")
     folder = (tmp_path / "first").rename(tmp_path / "moved here")
-    library, weights = folder / "libnet.so", folder / "libnet.weights"
+    library, weights = folder / "libnet.so", folder / "libnet.tccweights"
     assert library.stat().st_size < weights.stat().st_size / 10
     assert weights.name in library.with_suffix(".h").read_text()
     assert json.loads(tcc("inspect", library, "--json").stdout)["weights_file"] == weights.name
@@ -37,7 +37,7 @@ def test_a_library_moves_with_its_weights_and_refuses_others(tmp_path):
     shutil.copy(tmp_path / "second" / weights.name, weights)
     assert "belongs to another model" in tcc_error("bench", library)
     weights.unlink()
-    assert "'libnet.weights') cannot be opened" in tcc_error("bench", library)
+    assert "'libnet.tccweights') cannot be opened" in tcc_error("bench", library)
 
 
 def test_running_a_model_file(tmp_path):
@@ -65,8 +65,8 @@ def test_three_gigabytes_go_beside_the_library_unasked(tmp_path):
     expected, model = reference(network, [x]), export(network, [x], tmp_path / "large.pt2")
     del network, layer
     try:
-        assert "large.weights" in tcc("compile", model, "-o", tmp_path / "large.so").stderr
-        assert (tmp_path / "large.weights").stat().st_size > 3 << 30
+        assert "large.tccweights" in tcc("compile", model, "-o", tmp_path / "large.so").stderr
+        assert (tmp_path / "large.tccweights").stat().st_size > 3 << 30
         assert_matches(run(tmp_path / "large.so", x, tmp_path), expected, 1e-4)
     finally:
         shutil.rmtree(tmp_path)

@@ -1,5 +1,6 @@
 """One library for several x86-64 processors."""
 
+import copy
 import json
 import shutil
 
@@ -8,6 +9,7 @@ import torch
 from torch import nn
 
 import test_kernels as kernels
+from gradients import Step, check_step
 from emulation import EmulatedLibrary, build_runner, needs_qemu
 from harness import (
     NETWORK_TOLERANCE,
@@ -65,6 +67,20 @@ def test_a_run_time_batch(flags, tmp_path, monkeypatch):
     layers = [nn.Conv2d(3, 40, 3), nn.ReLU(), nn.Flatten(), nn.Linear(40 * 6 * 6, 70)]
     inputs, shape = [torch.randn(11, 3, 8, 8)], "--input-shape=Nx3x8x8"
     check_every_level(nn.Sequential(*layers), inputs, tmp_path, monkeypatch, shape, *flags)
+
+
+@pytest.mark.parametrize("cpu", [LEVELS[0], pytest.param(LEVELS[1], marks=pytest.mark.slow)])
+def test_a_training_step(cpu, tmp_path, monkeypatch):
+    network = nn.Sequential(
+        *(nn.Conv2d(5, 64, 3, padding=1), nn.BatchNorm2d(64), nn.Tanh()),
+        *(nn.Conv2d(64, 64, 3, padding=1), nn.Conv2d(64, 64, 3, 2, groups=64)),
+        *(nn.Conv2d(64, 128, 3, 2), nn.Flatten(), nn.Linear(128 * 4 * 4, 70)),
+    )
+    inputs = [torch.randn(4, 5, 20, 20)]
+    model = export(copy.deepcopy(network), inputs, tmp_path / "model.pt2")
+    monkeypatch.setenv("TCC_CPU", cpu)
+    step = Step(model, "--cpu", f"{cpu},{LEVELS[2]}", "--separate-weights")
+    check_step(step, network, inputs)
 
 
 @needs_qemu

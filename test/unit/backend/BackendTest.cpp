@@ -244,14 +244,14 @@ TEST_F(Backend, AnotherArchitectureIsRefusedByName) {
 TEST_F(Backend, SeparateWeightsAreFoundOrNamed) {
   separate = true;
   weightsOffset = 1 << 20;
-  std::string library = emit("a.so"), beside = folder.pathOf("a.weights");
+  std::string library = emit("a.so"), beside = folder.pathOf("a.tccweights");
   EXPECT_LT(contentOf(library).size(), weightsOffset / 10);
   EXPECT_EQ(lastResult(open(library), 1), 6);
 
   std::string moved = folder.pathOf("moved");
   std::filesystem::rename(beside, moved);
   EXPECT_FALSE(open(library));
-  EXPECT_THAT(tcc_last_error(), HasSubstr("('a.weights') cannot be opened"));
+  EXPECT_THAT(tcc_last_error(), HasSubstr("('a.tccweights') cannot be opened"));
   ModelPtr first = open(library, moved);
   EXPECT_FALSE(open(library, library)) << "a named file is checked, though another is in use";
 
@@ -261,6 +261,15 @@ TEST_F(Backend, SeparateWeightsAreFoundOrNamed) {
   EXPECT_EQ(lastResult(second, 1), 6) << "instances share the file for as long as one lives";
 }
 
+TEST_F(Backend, ALoadedLibraryOutlivesItsFiles) {
+  separate = true;
+  ModelLibrary library = ModelLibrary::load(emit("a.so"));
+  ASSERT_TRUE(std::filesystem::remove(folder.pathOf("a.tccweights")));
+  tcc_model *model = nullptr;
+  ASSERT_EQ(tcc_model_from_descriptor(library.descriptor, nullptr, &model), TCC_OK);
+  EXPECT_EQ(lastResult({model, tcc_model_close}, 1), 6);
+}
+
 TEST_F(Backend, SeparateWeightsAreFoundBesideALinkOrItsTarget) {
   namespace fs = std::filesystem;
   separate = true;
@@ -268,13 +277,13 @@ TEST_F(Backend, SeparateWeightsAreFoundBesideALinkOrItsTarget) {
   std::string link = folder.pathOf("links/a.so");
   fs::create_symlink(emit("a.so"), link);
   EXPECT_TRUE(open(link)) << tcc_last_error();
-  fs::rename(folder.pathOf("a.weights"), folder.pathOf("links/a.weights"));
+  fs::rename(folder.pathOf("a.tccweights"), folder.pathOf("links/a.tccweights"));
   EXPECT_TRUE(open(link)) << tcc_last_error();
 }
 
 TEST_F(Backend, WrongOrDamagedWeightsAreRefused) {
   separate = true;
-  std::string library = emit("a.so"), whole = contentOf(folder.pathOf("a.weights"));
+  std::string library = emit("a.so"), whole = contentOf(folder.pathOf("a.tccweights"));
   auto refusal = [&](const std::string &content) {
     EXPECT_FALSE(open(library, folder.write("given", content)));
     return std::string(tcc_last_error());
@@ -290,7 +299,7 @@ TEST_F(Backend, WrongOrDamagedWeightsAreRefused) {
   EXPECT_THAT(refusal(whole + '\0'), HasSubstr("damaged"));
   weight = 4;
   emit("b.so");
-  EXPECT_THAT(refusal(contentOf(folder.pathOf("b.weights"))), HasSubstr("another model"));
+  EXPECT_THAT(refusal(contentOf(folder.pathOf("b.tccweights"))), HasSubstr("another model"));
   EXPECT_FALSE(open(library, folder.pathOf(".")));
   EXPECT_TRUE(open(library, folder.write("given", whole)));
 }
