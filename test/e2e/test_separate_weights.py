@@ -57,16 +57,15 @@ def test_a_program_finds_them_beside_itself(output, link, tmp_path):
 
 @pytest.mark.slow
 def test_three_gigabytes_go_beside_the_library_unasked(tmp_path):
-    side = 8192
-    network = nn.Sequential(*(nn.Linear(side, side) for _ in range(12))).requires_grad_(False)
-    for layer in network:
-        layer.weight *= 3**0.5  # Keeps the input's part in the output from fading.
+    # The first matrix alone is beyond 32-bit offsets.
+    side = 24576
+    network = nn.Sequential(nn.Linear(side, side), nn.ReLU(), nn.Linear(side, side // 3))
     x = torch.randn(2, side)
     expected, model = reference(network, [x]), export(network, [x], tmp_path / "large.pt2")
-    del network, layer
+    del network
     try:
         assert "large.tccweights" in tcc("compile", model, "-o", tmp_path / "large.so").stderr
-        assert (tmp_path / "large.tccweights").stat().st_size > 3 << 30
+        assert (tmp_path / "large.tccweights").stat().st_size >= 3 << 30
         assert_matches(run(tmp_path / "large.so", x, tmp_path), expected, 1e-4)
     finally:
         shutil.rmtree(tmp_path)
