@@ -236,6 +236,15 @@ void Module::zeroGradients() {
   });
 }
 
+void Module::scaleGradients(float factor) {
+  float *flat = floatsOf(gradients);
+  forEachPiece([&](const Piece &piece) {
+    if (trainable[piece.parameter])
+      for (float &value : std::span(flat + piece.offset, piece.size))
+        value *= factor;
+  });
+}
+
 double Module::gradientNorm() {
   const float *flat = floatsOf(gradients);
   std::vector<double> sums(pieces.size());
@@ -250,14 +259,8 @@ double Module::clipGradients(double maxNorm) {
   if (!(maxNorm >= 0))
     throw Error("the largest norm must be 0 or more, not " + formatNumber(maxNorm));
   const double norm = gradientNorm();
-  const float factor = maxNorm / (norm + 1e-6);
-  float *flat = floatsOf(gradients);
-  if (factor < 1)
-    forEachPiece([&](const Piece &piece) {
-      if (trainable[piece.parameter])
-        for (float &value : std::span(flat + piece.offset, piece.size))
-          value *= factor;
-    });
+  if (const float factor = maxNorm / (norm + 1e-6); factor < 1)
+    scaleGradients(factor);
   return norm;
 }
 

@@ -39,6 +39,7 @@ public:
 
   Tensor gradient(std::string_view parameter) const;
   void zeroGradients();
+  void scaleGradients(float factor);
   double gradientNorm();
   /// Returns the norm before clipping.
   double clipGradients(double maxNorm);

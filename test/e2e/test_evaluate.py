@@ -103,6 +103,7 @@ def test_binary_labels_take_logits_or_probabilities(mirror, evaluate):
         b"[2, 0, 1, 1]",
         b'Labels;\n"id";"label"\n1;"2,0"\n2;0\n3;1\n4;1\n',
         b",label\n0,2\n1,0\n2,1\n3,1\n",
+        b"Label,id,note\n2,7,a\n0,3,b\n1,9,\n1,4,c\n",
         b"kind\nt-shirt\nankle boot\nbag\nbag\n",
     ],
 )

@@ -172,6 +172,26 @@ def test_samples_that_depend_on_each_other_keep_their_batch(tmp_path):
     assert "exactly 8 samples" in tcc_error(*command, "--batch-size=4")
 
 
+def test_a_batch_larger_than_the_librarys_adds_up_gradients(tmp_path):
+    network, x, y = nn.Conv1d(4, 3, 1), torch.randn(SAMPLES, 4, 2), torch.randint(3, (SAMPLES, 2))
+    y[:4, 0] = -100
+    model, output = export(network, [x[:3]], tmp_path / "model.pt2"), tmp_path / "out.npz"
+    tcc("compile", model, "--train", "-o", tmp_path / "model.so")
+    tcc("train", tmp_path / "model.so", save_data(tmp_path, x, y), "-o", output, *STEPS)
+    train_in_pytorch(network, x, y)
+    assert_state(runtime_library.load(output), network)
+
+
+def test_a_last_sample_that_batch_norm_cannot_take_is_left_out(tmp_path):
+    network = nn.Sequential(nn.BatchNorm1d(4), nn.Linear(4, 3))
+    x, y = torch.randn(17, 4), torch.randint(3, (17,))
+    model = export(copy.deepcopy(network), [x[:BATCH]], tmp_path / "model.pt2")
+    done = tcc("train", model, save_data(tmp_path, x, y), "-o", tmp_path / "out.pth", *STEPS)
+    assert done.stderr.count("leaves out its last 1 sample") == 1
+    train_in_pytorch(network, x[:16], y[:16])
+    assert_state(torch.load(tmp_path / "out.pth"), network)
+
+
 def test_resuming_gives_the_same_bits(library, tmp_path):
     data = save_data(tmp_path, torch.randn(3001, 1, 6, 6), torch.randint(3, (3001,)))
     recipe = ("--optimizer=adam", "--seed=5", "--validation-split=0.01", "--epochs=40")
@@ -221,7 +241,6 @@ def test_a_failure_leaves_the_last_checkpoint(library, samples, tmp_path):
     assert "NaN" in fail(save_data(tmp_path, x, y), "--lr=1e38")
     assert "classes run from 0 to 2" in fail(save_data(tmp_path, x, y + 1))
     assert "21 labels" in fail(save_data(tmp_path, x, y[1:]))
-    assert "at most 8 samples" in fail(save_data(tmp_path, x, y), "--batch-size=9")
     assert "no parameter matches" in fail(save_data(tmp_path, x, y), "--freeze=conv")
     assert "nothing to train" in fail(save_data(tmp_path, x, y), "--freeze=*")
     x[-1, 0, 0, 0] = torch.nan

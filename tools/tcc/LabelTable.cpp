@@ -99,9 +99,26 @@ std::optional<std::vector<Row>> pairWithImages(const std::vector<Row> &rows,
     const Row *row = findRow(image);
     if (!row)
       throw Error("it has no label for " + quote(image));
-    paired.push_back({row->line, {row->cells.begin() + 1, row->cells.end()}});
+    paired.push_back(*row);
   }
   return paired;
+}
+
+/// If a heading says which of several columns has the labels, drops it and returns that column.
+std::optional<size_t> takeLabelColumn(std::vector<Row> &rows) {
+  auto namesLabels = [](StringRef cell) {
+    return llvm::is_contained({"label", "labels", "class", "target", "category"}, cell.lower());
+  };
+  for (auto row = rows.begin(); row + 1 < rows.end() && !endsInNumber(*row); ++row) {
+    if (row->cells.size() > 1 && llvm::count_if(row->cells, namesLabels) == 1) {
+      const size_t column = llvm::find_if(row->cells, namesLabels) - row->cells.begin();
+      rows.erase(rows.begin(), row + 1);
+      return column;
+    }
+    if (row->cells.size() > 1)
+      break;
+  }
+  return std::nullopt;
 }
 
 void dropHeading(std::vector<Row> &rows, int64_t samples, const std::vector<std::string> &classes) {
@@ -131,8 +148,19 @@ LabelTable readLabelTable(const std::string &path, int64_t samples,
                           const std::vector<std::string> &images,
                           const std::vector<std::string> &classNames) {
   std::vector<Row> rows = readRows(path);
-  if (auto paired = pairWithImages(rows, images)) {
-    rows = std::move(*paired);
+  const std::optional<size_t> column = takeLabelColumn(rows);
+  const std::optional<std::vector<Row>> paired = pairWithImages(rows, images);
+  if (paired)
+    rows = *paired;
+  if (column) {
+    for (Row &row : rows) {
+      if (*column >= row.cells.size() || row.cells[*column].empty())
+        row.reject("has no label");
+      row.cells = {row.cells[*column]};
+    }
+  } else if (paired) {
+    for (Row &row : rows)
+      row.cells.erase(row.cells.begin());
   } else if (rows.size() == 1 && samples > 1) {
     const Row only = std::exchange(rows, {})[0];
     for (const std::string &cell : only.cells)

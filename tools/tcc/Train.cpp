@@ -40,17 +40,19 @@ double readValidationShare(const Arguments &arguments) {
   return share;
 }
 
-int64_t chooseBatchSize(const Arguments &arguments, const Module &module,
-                        const SampleFormat &format, int64_t asked) {
+void fitBatchSize(Recipe &recipe, const Arguments &arguments, const Module &module,
+                  const SampleFormat &format) {
   const int64_t most = format.fixedBatch.value_or(module.signature.info.batch);
-  if (!arguments.has("--batch-size"))
-    return most;
-  if (asked > most || (format.fixedBatch && asked != most))
+  if (!arguments.has("--batch-size") && most > 1)
+    recipe.batchSize = most;
+  recipe.callSize = std::min(most, recipe.batchSize);
+  if (recipe.batchSize % format.fixedBatch.value_or(1))
     throw FileError(arguments.operands()[0],
-                    "it trains on " + std::string(format.fixedBatch ? "exactly " : "at most ") +
-                        countOf(most, "sample") + " at a time, not " + std::to_string(asked) +
-                        "; leave out --batch-size, or export and compile it for that batch");
-  return asked;
+                    "it takes exactly " + countOf(most, "sample") +
+                        " at a time; make --batch-size a multiple of that, or export it again");
+  if (recipe.batchSize > most && module.signature.info.has_training_mode)
+    printWarning("the model takes " + countOf(most, "sample") +
+                 " at a time, so any batch norm sees no more of a batch than that");
 }
 
 Split wholeOf(const Dataset &data, const Objective &objective) {
@@ -183,7 +185,7 @@ void train(const Arguments &given) {
   const std::shared_ptr<Module> module = openModule(arguments, recipe.batchSize);
   const SampleFormat format(portsOf(module->signature.inputs), portsOf(module->signature.outputs),
                             arguments);
-  recipe.batchSize = chooseBatchSize(arguments, *module, format, recipe.batchSize);
+  fitBatchSize(recipe, arguments, *module, format);
   std::vector<std::string> names;
   if (arguments.has("--classes"))
     names = readClassNames(arguments.value("--classes"), classCountOf(format.resultShape));

@@ -1,5 +1,6 @@
 #include "tools/tcc/Trainer.h"
 
+#include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
 #include "tools/tcc/Terminal.h"
 
@@ -7,6 +8,7 @@
 #include <cmath>
 #include <csignal>
 #include <numbers>
+#include <utility>
 
 namespace tcc {
 namespace {
@@ -46,16 +48,42 @@ void Trainer::failNotFinite(const std::string &what) const {
               "values. What was saved before is untouched");
 }
 
-void Trainer::step(const Split &training, std::span<const int64_t> samples) {
-  module.seed(mix(mix(recipe.seed, progress.epochs), progress.position + 1));
-  const std::vector<Tensor> outputs = module.forward(training.data.readInputs(samples));
+int64_t Trainer::accumulate(const Split &training, std::span<const int64_t> samples, bool ofSum) {
+  const Batch inputs = training.data.readInputs(samples);
+  std::vector<Tensor> outputs;
+  try {
+    outputs = module.forward(inputs);
+  } catch (const Failure &failure) {
+    const bool isShortLastBatch = progress.position > 0 && std::ssize(samples) < recipe.callSize;
+    if (!isShortLastBatch || !std::string_view(failure.what()).starts_with("batch norm"))
+      throw;
+    if (!std::exchange(hasLeftOutSamples, true))
+      printWarning("each epoch leaves out its last " + countOf(samples.size(), "sample") + ": " +
+                   failure.what());
+    return 0;
+  }
   const Loss loss = training.objective.add(outputs[0], samples, progress.scores);
   if (!std::isfinite(loss.sum))
     failNotFinite("the loss");
+  for (float &value : std::span(floatsOf(loss.gradient), ofSum ? loss.gradient.size() : 0))
+    value *= loss.count;
   Module::OptionalTensors gradients(outputs.size());
   gradients[0] = Tensor(loss.gradient.storage(), outputs[0].layout());
-  module.zeroGradients();
   module.backward(gradients, /*toInputs=*/false, /*toParameters=*/true);
+  return loss.count;
+}
+
+void Trainer::step(const Split &training, std::span<const int64_t> samples) {
+  module.seed(mix(mix(recipe.seed, progress.epochs), progress.position + 1));
+  module.zeroGradients();
+  const bool isSplit = std::ssize(samples) > recipe.callSize;
+  int64_t terms = 0;
+  for (int64_t first = 0; first < std::ssize(samples); first += recipe.callSize)
+    terms += accumulate(training, batchAt(samples, first, recipe.callSize), isSplit);
+  if (terms == 0)
+    return;
+  if (isSplit)
+    module.scaleGradients(1.0 / terms);
   if (recipe.maxGradientNorm)
     module.clipGradients(*recipe.maxGradientNorm);
   if (recipe.cosineSchedule) {
@@ -99,10 +127,10 @@ std::optional<Scores> Trainer::validate(const Split &validation) {
   Scores scores;
   const int64_t count = std::ssize(validation.samples);
   ProgressBar bar("Validating", count);
-  for (int64_t first = 0; first < count; first += recipe.batchSize) {
+  for (int64_t first = 0; first < count; first += recipe.callSize) {
     if (interrupted)
       return std::nullopt;
-    const auto samples = batchAt(validation.samples, first, recipe.batchSize);
+    const auto samples = batchAt(validation.samples, first, recipe.callSize);
     validation.objective.add(module.forward(validation.data.readInputs(samples))[0], samples,
                              scores);
     bar.show(first + std::ssize(samples));

@@ -10,6 +10,8 @@ struct Recipe {
   Optimizer::Options optimizer;
   int64_t epochs;
   int64_t batchSize;
+  /// The most samples in one call of the module. A larger batch adds up the gradients of several.
+  int64_t callSize;
   bool shuffle;
   uint64_t seed;
   bool cosineSchedule;
@@ -38,6 +40,8 @@ public:
   Progress progress;
 
 private:
+  /// Adds the gradients of the samples' mean loss, or of its sum. Returns how many terms that has.
+  int64_t accumulate(const Split &training, std::span<const int64_t> samples, bool ofSum);
   void step(const Split &training, std::span<const int64_t> samples);
   void checkWeights() const;
   std::string epochName() const;
@@ -45,6 +49,7 @@ private:
 
   Recipe recipe;
   double firstRate;
+  bool hasLeftOutSamples = false;
 };
 
 /// From now on, Ctrl-C and SIGTERM only interrupt a `Trainer`.
