@@ -41,8 +41,8 @@ ModelLibrary compileForBatch(const Arguments &arguments, int64_t batchSize) {
     // If this fails too, the batch was not the cause.
     ModelLibrary library = compileLibrary(path, asExported);
     printWarning(
-        std::string("the model keeps the batch that it was exported with; export it with a "
-                    "dynamic batch to choose another. The cause:\n") +
+        std::string("the model runs only at the batch that it was exported with, which may "
+                    "be slow; export it with a dynamic batch. The cause:\n") +
         refusal.what());
     return library;
   }
