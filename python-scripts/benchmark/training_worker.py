@@ -4,18 +4,15 @@ It reports the error of its first gradients. Then, for each number of seconds on
 steps for that long. `training_worker export FOLDER NETWORK BATCH` makes the files that it reads.
 """
 
-import ctypes
 import json
-import os
 import sys
-from ctypes import byref, c_double, c_int64, c_void_p
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmark.artifacts import BUILD
+import tcc
 from benchmark.worker import Array, peak_bytes, time_calls
 
 # A low rate keeps the loss of the one batch from vanishing, which would make denormals.
@@ -44,9 +41,6 @@ class TorchTrainer:
         self.optimizer.zero_grad()
         self.loss(self.network(self.x), self.y).backward()
 
-    def update(self) -> None:
-        self.optimizer.step()
-
     def some_gradients(self) -> Array:
         parts, offset = [], 0
         for parameter in self.network.parameters():
@@ -57,46 +51,19 @@ class TorchTrainer:
 
 class TccTrainer:
     def __init__(self, peer: str, folder: Path, threads: int) -> None:
-        os.environ["TCC_NUM_THREADS"] = str(threads)
-        self.api = ctypes.CDLL(str(BUILD / "lib" / "libtcc_runtime.so"))
-        self.api.tcc_last_error.restype = ctypes.c_char_p
-        self.api.tcc_tensor_data.restype = ctypes.POINTER(ctypes.c_float)
-        self.api.tcc_tensor_size.restype = c_int64
-        self.module = self.create("module_open", bytes(folder / "model.so"), None)
-        data = self.create("checkpoint_open", bytes(folder / "data.npz"))
-        self.x, self.y = (self.create("checkpoint_read", data, name) for name in (b"x", b"y"))
-        # The size, and the first two fields of a tcc_sgd_options.
-        options = np.array([(24, RATE, MOMENTUM)], dtype="u8,f8,f8")
-        self.optimizer = self.create("optimizer_sgd", self.module, c_void_p(options.ctypes.data))
-        self.output, self.gradient = c_void_p(), c_void_p()
-
-    def call(self, name: str, *arguments: Any) -> None:
-        if getattr(self.api, f"tcc_{name}")(*arguments):
-            raise RuntimeError(self.api.tcc_last_error().decode())
-
-    def create(self, name: str, *arguments: Any) -> c_void_p:
-        handle = c_void_p()
-        self.call(name, *arguments, byref(handle))
-        return handle
-
-    def set_training(self, training: bool) -> None:
-        self.api.tcc_module_set_training(self.module, training)
+        self.module = tcc.Module(folder / "model.so", threads)
+        data = np.load(folder / "data.npz")
+        self.x, self.y = data["x"], data["y"]
+        self.optimizer = tcc.SGD(self.module, lr=RATE, momentum=MOMENTUM)
+        self.set_training = self.module.train
 
     def backward(self) -> None:
-        one, cross_entropy, to_parameters = c_int64(1), 0, 2
-        self.call("module_zero_gradients", self.module)
-        self.call("module_forward", self.module, byref(self.x), one, byref(self.output), one)
-        gradient = byref(self.gradient)
-        self.call("loss", cross_entropy, self.output, self.y, byref(c_double()), gradient)
-        self.call("module_backward", self.module, to_parameters, gradient, one, None, one)
-
-    def update(self) -> None:
-        self.call("optimizer_step", self.optimizer)
+        self.module.zero_grad()
+        _, gradient = tcc.loss("cross_entropy", self.module.forward(self.x), self.y)
+        self.module.backward(gradient, inputs=False)
 
     def some_gradients(self) -> Array:
-        flat = self.create("module_flat_gradients", self.module)
-        shape = (self.api.tcc_tensor_size(flat),)
-        return np.ctypeslib.as_array(self.api.tcc_tensor_data(flat), shape)[::STRIDE].copy()
+        return self.module.flat_gradients()[::STRIDE].copy()
 
 
 def first_gradients(trainer: TorchTrainer | TccTrainer, has_dropout: bool) -> Array:
@@ -142,7 +109,7 @@ def serve(peer: str, folder: Path, threads: int) -> None:
 
     def step(inputs: list[Array]) -> Any:
         trainer.backward()
-        trainer.update()
+        trainer.optimizer.step()
 
     for line in sys.stdin:
         print(json.dumps([time_calls(step, [], float(line)), peak_bytes(), idle_bytes]), flush=True)

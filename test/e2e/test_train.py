@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -218,6 +219,16 @@ def test_resuming_gives_the_same_bits(library, tmp_path):
 
     tcc(*command("other", *recipe[:1], *recipe[2:])[1:])
     assert content("other") != content("whole")
+
+
+def test_progress_is_shown_only_on_a_terminal(library, samples, tmp_path):
+    command = ("train", library, save_data(tmp_path, *samples), "-o", tmp_path / "out.pth")
+    assert tcc(*command).stderr == ""
+    reader, terminal = os.openpty()
+    subprocess.run([TCC, *command], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+    assert b"epoch 1/1 [#######.............] 8/22  loss " in os.read(reader, 4096)
+    os.close(reader)
+    os.close(terminal)
 
 
 def test_a_failure_leaves_the_last_checkpoint(library, samples, tmp_path):

@@ -10,7 +10,8 @@ bool isExportedForTraining(const std::string &model, const CompileOptions &given
   CompileOptions options = given;
   options.train = true;
   try {
-    return importStep(context, model, options, /*batch=*/2, /*isBatched=*/false).step.hasTrainingMode;
+    return importStep(context, model, options, /*batch=*/2, /*isBatched=*/false)
+        .step.hasTrainingMode;
   } catch (const Error &) {
     return false;
   }
