@@ -32,7 +32,7 @@ configure_file(cmake/tcc.pc.in tcc.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/tcc.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
 if(SKBUILD)
-  install(TARGETS tcc_python)
+  install(TARGETS tcc_python LIBRARY DESTINATION lib)
   find_program(TCC_PATCHELF patchelf NO_CACHE REQUIRED)
   install(CODE "set(PATCHELF [[${TCC_PATCHELF}]])")
   install(SCRIPT cmake/BundleLibraries.cmake)
