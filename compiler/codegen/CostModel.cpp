@@ -10,7 +10,6 @@ namespace {
 
 constexpr double latency = 4;
 constexpr double memoryBytesPerCycle = 5;
-constexpr int64_t cacheWays = 8;
 
 double tileCycles(int64_t rows, int64_t vectors) {
   double multiplyAdds = rows * vectors / 2.0, loads = (rows + vectors) / 2.0;
@@ -47,7 +46,7 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
     int64_t rows = std::min<int64_t>({std::max<int64_t>(spare / vectors, 1), shape.rows, 16});
     // Rows a page apart compete for one set of the first-level cache.
     if (shape.rowStrideBytes > 0 && shape.rowStrideBytes % 4096 == 0)
-      rows = std::min(rows, cacheWays - 1);
+      rows = std::min(rows, std::max<int64_t>(machine.l1Bytes / 4096 * 5 / 6, 7));
     // NEON multiplies by a lane of a register, of which LLVM loads several ahead; and its short
     // offsets make most rows cost an address each.
     if (machine.isArm)

@@ -53,6 +53,10 @@ double factorial(int n) { return n <= 1 ? 1 : n * factorial(n - 1); }
 constexpr double ln2High = 0x1.62ep-1;
 constexpr double ln2Low = 3.1946184945309415e-05;
 
+/// 2 exp(r) in f32, for r within half of ln 2.
+constexpr std::array<double, 6> twiceExponential = {2,          1.999999414,  0.999982982,
+                                                    0.33335273, 0.0837959642, 0.01658063108};
+
 /// Results below the smallest normal number become zero.
 Scalar exponential(Scalar x) {
   bool single = isSingle(x);
@@ -62,10 +66,21 @@ Scalar exponential(Scalar x) {
   Scalar shifted = scaleAdd(x, std::numbers::log2e, x.constant(magic));
   Scalar n = shifted - magic;
   Scalar r = scaleAdd(n, -ln2Low, scaleAdd(n, -ln2High, x));
-  Scalar twice =
-      single ? polynomial(r, {2, 1.999999414, 0.999982982, 0.33335273, 0.0837959642, 0.01658063108})
-             : series(r, 14, [](int k) { return 2 / factorial(k); });
+  Scalar twice = single ? polynomial(r, twiceExponential)
+                        : series(r, 14, [](int k) { return 2 / factorial(k); });
   return twice * (shifted.reinterpret() << (single ? 23 : 52)).reinterpret();
+}
+
+/// 1 + exp(-x) in f32, the heart of a sigmoid. One step reduces the argument, which costs accuracy
+/// only where the sigmoid is tiny.
+Scalar logisticDenominator(Scalar x) {
+  constexpr double magic = 0x1.8p23 + 126;
+  x = within(x, -89, 87.3);
+  Scalar shifted = scaleAdd(x, -std::numbers::log2e, x.constant(magic));
+  Scalar r = scaleAdd(x, -std::numbers::log2e, magic - shifted);
+  Scalar twice =
+      series(r, 6, [](int k) { return twiceExponential[k] * std::pow(std::numbers::ln2, k); });
+  return multiplyAdd(twice, (shifted.reinterpret() << 23).reinterpret(), x.constant(1));
 }
 
 Scalar exponentialMinusOne(Scalar x) {
@@ -107,17 +122,31 @@ Scalar hyperbolicTangent(Scalar x) {
   return select(t > 64, withSignOf(x.constant(1), x), ratio);
 }
 
+// In f32, erf(x) / x is a quotient of polynomials in x * x, up to the square at which erf is one.
+constexpr std::array<double, 6> erfAbove = {1.12837915,    0.189668693,    0.0526683127,
+                                            0.00373842207, 0.000285063163, 2.06644863e-06};
+constexpr std::array<double, 6> erfBelow = {
+    1, 0.501422284, 0.113819715, 0.0149144291, 0.00115739326, 3.82698174e-05};
+constexpr double erfIsOne = 13.5;
+
 Scalar errorFunction(Scalar x) {
   Scalar t = x * x, one = withSignOf(x.constant(1), x);
   if (!isSingle(x)) {
     Scalar sum = series(t, 110, [](int k) { return std::tgamma(1.5) / std::tgamma(k + 1.5); });
     return select(t > 36, one, x * (2 * std::numbers::inv_sqrtpi) * exponential(-t) * sum);
   }
-  Scalar above = polynomial(
-      t, {1.12837915, 0.189668693, 0.0526683127, 0.00373842207, 0.000285063163, 2.06644863e-06});
-  Scalar below =
-      polynomial(t, {1, 0.501422284, 0.113819715, 0.0149144291, 0.00115739326, 3.82698174e-05});
-  return select(t > 13.5, one, x * above / below);
+  return select(t > erfIsOne, one, x * polynomial(t, erfAbove) / polynomial(t, erfBelow));
+}
+
+/// GELU in f32, with its constant factors moved into the coefficients.
+Scalar gelu(Scalar x) {
+  Scalar t = x * x;
+  auto scaled = [&](ArrayRef<double> coefficients, double factor) {
+    return series(t, 6,
+                  [&](int k) { return std::ldexp(coefficients[k], 5 - k) / erfBelow[5] * factor; });
+  };
+  Scalar ratio = scaled(erfAbove, std::numbers::sqrt2 / 4) / scaled(erfBelow, 1);
+  return x * select(t > 2 * erfIsOne, within(x, 0, 1), multiplyAdd(x, ratio, x.constant(0.5)));
 }
 
 /// sin(x + quarterTurns * pi / 2), accurate while |x| is below about 1e9.
@@ -177,6 +206,26 @@ Scalar keepingNan(Scalar (*limit)(Scalar, Scalar), Scalar a, Scalar b) {
   return (result.reinterpret() | isNan(b).toInteger(b.bits())).reinterpret();
 }
 
+/// Whole activations, as their formulas are written in the dialect, that have a shorter expansion.
+Value expandActivation(OpBuilder &builder, Operation *op) {
+  using matchers::m_Any;
+  if (op->getNumResults() != 1 || !op->getResult(0).getType().isF32())
+    return nullptr;
+  Value x;
+  if (matchPattern(
+          op, m_Op<arith::AddFOp>(m_OneFloat(), m_Op<math::ExpOp>(m_Op<arith::NegFOp>(m_Any(&x))))))
+    return logisticDenominator({builder, x});
+  APFloat root(0.0), factor(0.0), shift(0.0);
+  auto erf = m_Op<math::ErfOp>(m_Op<arith::MulFOp>(m_Any(&x), m_ConstantFloat(&root)));
+  auto share = m_Op<arith::AddFOp>(m_Op<arith::MulFOp>(erf, m_ConstantFloat(&factor)),
+                                   m_ConstantFloat(&shift));
+  if (matchPattern(op, m_Op<arith::MulFOp>(m_Any(), share)) && op->getOperand(0) == x &&
+      root.isExactlyValue(std::numbers::sqrt2 / 2) && factor.isExactlyValue(0.5) &&
+      shift.isExactlyValue(0.5))
+    return gelu({builder, x});
+  return nullptr;
+}
+
 Value expand(OpBuilder &builder, Operation *op) {
   auto x = [&](unsigned i = 0) { return Scalar(builder, op->getOperand(i)); };
   return llvm::TypeSwitch<Operation *, Value>(op)
@@ -196,16 +245,27 @@ Value expand(OpBuilder &builder, Operation *op) {
       .Default(Value());
 }
 
+void eraseWithUnusedOperands(Operation *op) {
+  llvm::SmallSetVector<Operation *, 4> producers;
+  for (Value operand : op->getOperands())
+    if (operand.hasOneUse() && operand.getDefiningOp())
+      producers.insert(operand.getDefiningOp());
+  op->erase();
+  for (Operation *producer : producers)
+    eraseWithUnusedOperands(producer);
+}
+
 struct ExpandMath : impl::ExpandMathPassBase<ExpandMath> {
   void runOnOperation() override {
     OpBuilder builder(&getContext());
-    getOperation().getBodyRegion().walk([&](Operation *op) {
-      builder.setInsertionPoint(op);
-      if (Value result = expand(builder, op)) {
-        op->getResult(0).replaceAllUsesWith(result);
-        op->erase();
-      }
-    });
+    for (auto rule : {expandActivation, expand})
+      getOperation().getBodyRegion().walk([&](Operation *op) {
+        builder.setInsertionPoint(op);
+        if (Value result = rule(builder, op)) {
+          op->getResult(0).replaceAllUsesWith(result);
+          eraseWithUnusedOperands(op);
+        }
+      });
   }
 };
 

@@ -189,10 +189,32 @@ public:
       sums.assign(tile.rows * vectors, Lanes(b, machine, tiling.lanes, 0).widen(nest.initial));
       sums = emitLoops(loops, {0, tile.rows}, sums);
     }
+    int64_t atOnce = ceilDiv(tiling.interleave / 2, vectors);
+    int64_t rolled =
+        tiling.rollsEpilogue && tile.rows >= 3 * atOnce ? tile.rows / atOnce * atOnce : 0;
+    if (rolled == 0)
+      return finish({0, tile.rows}, sums);
+    Lanes whole(b, machine, tiling.lanes, tiling.lanes);
+    Value parked = b.scratchBuffer(rolled * vectors * tiling.lanes, nest.initial.getType());
+    for (int64_t i = 0; i < rolled * vectors; ++i)
+      whole.store(sums[i], parked, b.index(i * tiling.lanes), 1);
+    finish({rolled, tile.rows}, sums);
+    b.forEach(rolled / atOnce, [&](Scalar turn) {
+      position[tiling.rowLoop] = b.addScaled(tile.origin[tiling.rowLoop], turn, atOnce);
+      Scalar start = turn * (atOnce * vectors * tiling.lanes);
+      for (int64_t i = 0; i < atOnce * vectors; ++i)
+        sums[i] = whole.load(parked, start + i * tiling.lanes, 1);
+      finish({0, atOnce}, sums);
+    });
+  }
+
+private:
+  /// Applies the epilogue to some rows, and stores them.
+  void finish(RowRange rows, const Values &sums) {
     SmallVector<Cell> cells;
-    addCells(cells, -1, 0, {0, tile.rows}, tile.columns);
+    addCells(cells, -1, 0, rows, tile.columns);
     Straight code(b, nest, tiling, machine, position, tiling.reducesLanes ? 1 : tiling.lanes,
-                  tile.rows);
+                  rows.second);
     for (ArrayRef<Cell> rest = cells; !rest.empty();) {
       ArrayRef<Cell> group = rest.take_front(tiling.interleave);
       rest = rest.drop_front(group.size());
@@ -212,7 +234,6 @@ public:
     }
   }
 
-private:
   /// Adds the cells of some rows, `columns` wide, at `step` along `loop` (-1 for none).
   void addCells(SmallVector<Cell> &cells, int64_t loop, int64_t step, RowRange rows,
                 int64_t columns) const {

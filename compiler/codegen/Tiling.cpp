@@ -160,6 +160,7 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
   if (formulaCycles(nest.finish) > 4 && nest.outputs.size() == 1)
     tiling.interleave = machine.vectorRegisters / 4;
 
+  tiling.rollsEpilogue = nest.tile && tiling.interleave > 1 && formulaCycles(nest.finish) > 6;
   const Access *weights = weightsOf(nest);
   bool isProduct = weights && nest.inputs[0].strides[tiling.vectorLoop] == 0;
   if (isProduct) {

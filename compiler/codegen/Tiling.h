@@ -21,6 +21,8 @@ struct Tiling {
   bool reducesLanes = false;
   /// How many vectors go through the final formula side by side.
   int64_t interleave = 1;
+  /// A long formula has too few registers beside the accumulators, so it runs in a loop over them.
+  bool rollsEpilogue = false;
 
   Shape outerRowLoops, outerColumnLoops;
   int64_t rowTiles = 1, columnTiles = 1;

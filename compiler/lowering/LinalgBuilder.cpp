@@ -66,8 +66,7 @@ View LinalgBuilder::shifted(View view, int64_t dim, Scalar position, int64_t ste
 }
 
 View LinalgBuilder::scratch(const Layout &layout, Type elementType) {
-  return {memref::AllocaOp::create(builder, location, MemRefType::get(layout.span(), elementType)),
-          layout};
+  return {scratchBuffer(layout.span(), elementType), layout};
 }
 
 View LinalgBuilder::accumulator(Dims shape, Type elementType) {

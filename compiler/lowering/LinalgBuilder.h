@@ -73,7 +73,6 @@ public:
 
   /// Moves a view `steps * position` places along `dim`.
   View shifted(View view, int64_t dim, Scalar position, int64_t steps = 1);
-  /// Memory of the running task, until the end of the enclosing block.
   View scratch(const Layout &layout, mlir::Type elementType);
   View accumulator(Dims shape, mlir::Type elementType);
   mlir::Value memref(const View &view);

@@ -1,6 +1,7 @@
 #include "compiler/lowering/Loops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -56,6 +57,10 @@ SmallVector<Scalar> LoopBuilder::delinearize(Scalar flat, Dims extents) {
     }
   }
   return digits;
+}
+
+Value LoopBuilder::scratchBuffer(int64_t count, Type elementType) {
+  return memref::AllocaOp::create(builder, location, MemRefType::get(count, elementType));
 }
 
 void LoopBuilder::forEach(Scalar begin, Scalar end, function_ref<void(Scalar)> body) {

@@ -44,6 +44,9 @@ public:
   /// The digits of `flat` in the mixed radix `extents`, most significant first.
   llvm::SmallVector<Scalar> delinearize(Scalar flat, Dims extents);
 
+  /// Memory of the running task, until the end of the enclosing block.
+  mlir::Value scratchBuffer(int64_t count, mlir::Type elementType);
+
   void forEach(Scalar begin, Scalar end, llvm::function_ref<void(Scalar)> body);
   void forEach(int64_t count, llvm::function_ref<void(Scalar)> body);
   /// A loop that carries values from each iteration to the next.
