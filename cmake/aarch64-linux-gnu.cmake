@@ -14,7 +14,9 @@ set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
 set(CMAKE_CXX_COMPILER_TARGET aarch64-linux-gnu)
 set(CMAKE_EXE_LINKER_FLAGS_INIT -fuse-ld=lld-22)
 set(CMAKE_SHARED_LINKER_FLAGS_INIT -fuse-ld=lld-22)
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L "${CMAKE_SYSROOT}")
+# qemu 7.2 fails an assertion of its own when a process that had threads forks and starts new ones.
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L "${CMAKE_SYSROOT}"
+                                  -E GTEST_FILTER=-Pool.RestartsItsThreadsAfterFork)
 
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 foreach(kind INCLUDE LIBRARY PACKAGE)
