@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 import test_kernels as kernels
-from gradients import Step, check_step
 from emulation import EmulatedLibrary, build_runner, needs_qemu
+from gradients import Step, check_step
 from harness import (
     NETWORK_TOLERANCE,
     ROOT,
@@ -92,6 +92,8 @@ def test_each_processor_picks_its_code_from_one_copy_of_the_weights(tmp_path):
     assert facts[0]["cpu"] == "x86-64-v4,x86-64-v3,x86-64-v2"
     assert facts[0]["weights_bytes"] == facts[1]["weights_bytes"]
 
+    assert json.loads(tcc("bench", every, "--runs=1", "--json").stdout)["cpu"] == NATIVE_LEVELS[-1]
+
     runner = build_runner(tmp_path)
     nehalem, haswell = (("qemu-x86_64", "-cpu", name, runner) for name in ("Nehalem", "Haswell"))
     for command, cpu in [
@@ -104,7 +106,7 @@ def test_each_processor_picks_its_code_from_one_copy_of_the_weights(tmp_path):
         assert library.cpu == cpu
     with pytest.raises(RunError, match="needs avx512f, which this CPU lacks"):
         EmulatedLibrary(haswell, newest)(*inputs)
-    with pytest.raises(RunError, match="needs sse4.2, which this CPU lacks"):
+    with pytest.raises(RunError, match=r"needs sse4\.2, which this CPU lacks"):
         EmulatedLibrary(("qemu-x86_64", "-cpu", "core2duo", runner), every)(*inputs)
 
 

@@ -150,7 +150,7 @@ void bench(const Arguments &arguments) {
   std::vector<Tensor> inputs = inputsFor(model, arguments, batch);
 
   StatusLine status("Timing " + path);
-  Measurement result = {path, model.threads(), model.batchOf(inputs)};
+  Measurement result = {path, model.info().cpu, model.threads(), model.batchOf(inputs)};
   result.flops = opened.flops * result.batch;
   result.peakGflops = measurePeakGflops(model.threads());
   LayerSampler sampler(model);

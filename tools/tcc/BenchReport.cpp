@@ -90,6 +90,7 @@ std::string benchJson(const Measurement &measurement) {
   };
   json.object([&] {
     json.key("model").value(measurement.model);
+    json.key("cpu").value(measurement.cpu);
     json.key("threads").value(measurement.threads);
     json.key("batch").value(measurement.batch);
     json.key("runs").value(std::ssize(latencies));

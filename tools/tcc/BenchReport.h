@@ -26,6 +26,8 @@ struct TraceEvent {
 
 struct Measurement {
   std::string model;
+  /// The processor whose kernels ran.
+  std::string cpu;
   int64_t threads = 1;
   int64_t batch = 1;
   int64_t flops = 0;
