@@ -77,6 +77,13 @@ def test_a_class_for_each_pixel_or_token(mirror, evaluate):
     assert evaluate(mirror(2, 4, 6), x, y)["loss"] == pytest.approx(F.cross_entropy(x.mT, y).item())
 
 
+def test_probabilities_are_taken_for_logits_only_when_asked(mirror, evaluate):
+    x, y = torch.randn(9, 8), torch.randint(8, (9,))
+    for logits, flags in [(x, []), (x.softmax(1), ["--loss=cross_entropy"])]:
+        got = evaluate(mirror(4, 8), x.softmax(1), y, *flags)
+        assert got["loss"] == pytest.approx(F.cross_entropy(logits, y).item())
+
+
 def test_values(mirror, evaluate):
     x, y = torch.randn(9, 8), torch.randn(9, 8)
     expected = {"samples": 9, "loss": F.mse_loss(x, y).item(), "mae": F.l1_loss(x, y).item()}

@@ -159,6 +159,15 @@ def test_a_single_output(tmp_path, ending, name, loss):
     assert_state(torch.load(output), network)
 
 
+def test_a_model_that_ends_in_softmax(tmp_path):
+    network = nn.Sequential(nn.Linear(4, 3), nn.Softmax(1))
+    x, y = torch.randn(SAMPLES, 4), torch.randint(3, (SAMPLES,))
+    model, output = export(network, [x[:BATCH]], tmp_path / "model.pt2"), tmp_path / "out.pth"
+    tcc("train", model, save_data(tmp_path, x, y), "-o", output, *STEPS)
+    train_in_pytorch(network[0], x, y)
+    assert_state(torch.load(output), network)
+
+
 def test_samples_that_depend_on_each_other_keep_their_batch(tmp_path):
     class Centred(nn.Linear):
         def forward(self, x):

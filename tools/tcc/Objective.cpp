@@ -39,11 +39,25 @@ void applySoftmax(std::vector<double> &scores) {
     score /= total;
 }
 
+/// The cross-entropy of what a softmax gave.
+Loss lossOfDistributions(const Tensor &output, const Tensor &target) {
+  constexpr double smallest = 1e-30;
+  std::vector<double> logs = doublesOf(output);
+  for (double &value : logs)
+    value = std::log(std::max(value, smallest));
+  Loss loss =
+      computeLoss(LossKind::Nll, Tensor::copyOf(DType::F64, output.shape(), logs.data()), target);
+  auto *gradient = reinterpret_cast<float *>(loss.gradient.data());
+  for (size_t i = 0; i < logs.size(); ++i)
+    gradient[i] *= std::exp(-logs[i]);
+  return loss;
+}
+
 } // namespace
 
 Objective::Objective(const Extents &resultShape, const Labels &labels,
                      std::optional<LossKind> asked, int64_t firstClass)
-    : labels(labels), base(labels.fromNames ? 0 : firstClass) {
+    : isExplicit(asked), labels(labels), base(labels.fromNames ? 0 : firstClass) {
   inFile(labels.source, [&] {
     findClassAxis(resultShape);
     // A lone output's label may be one of two classes.
@@ -126,6 +140,14 @@ std::vector<double> Objective::readLabels(std::span<const int64_t> samples) cons
   return values;
 }
 
+bool Objective::holdsDistributions(std::span<const double> outputs) const {
+  std::vector<double> sums(outputs.size() / classes);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    sums[i / inner / classes * inner + i % inner] += std::abs(outputs[i]);
+  return std::ranges::min(outputs) >= 0 &&
+         std::ranges::all_of(sums, [](double sum) { return std::abs(sum - 1) < 1e-4; });
+}
+
 Loss Objective::add(const Tensor &output, std::span<const int64_t> samples, Scores &scores) const {
   const int64_t rows = std::ssize(samples) * outer;
   const Extents shape = {rows, classes, inner};
@@ -140,22 +162,24 @@ Loss Objective::add(const Tensor &output, std::span<const int64_t> samples, Scor
         targets[(i / inner * classes + int64_t(given[i])) * inner + i % inner] = 1;
     }
   }
-  Loss result =
-      computeLoss(loss, used,
-                  isNumbered && isClassLoss()
-                      ? Tensor::copyOf(DType::F64, {rows, inner}, given.data()).castTo(DType::I64)
-                      : Tensor::copyOf(DType::F64, shape, targets.data()));
+  const Tensor target =
+      isNumbered && isClassLoss()
+          ? Tensor::copyOf(DType::F64, {rows, inner}, given.data()).castTo(DType::I64)
+          : Tensor::copyOf(DType::F64, shape, targets.data());
+  const std::vector<double> outputs = doublesOf(used);
+  const bool afterSoftmax = isClassLoss() && !isExplicit && holdsDistributions(outputs);
+  Loss result = afterSoftmax ? lossOfDistributions(used, target) : computeLoss(loss, used, target);
   scores.lossSum += result.sum;
   scores.lossCount += result.count;
   if (isNumbered || isOneHot || isClassLoss())
-    scoreClasses(doublesOf(used), targets, scores);
+    scoreClasses(outputs, targets, isClassLoss() && !afterSoftmax, scores);
   else
-    scoreValues(doublesOf(used), targets, scores);
+    scoreValues(outputs, targets, scores);
   return result;
 }
 
 void Objective::scoreClasses(std::span<const double> outputs, std::span<const double> targets,
-                             Scores &scores) const {
+                             bool needsSoftmax, Scores &scores) const {
   std::vector<double> got(classes), wanted(classes);
   for (int64_t position = 0; position < std::ssize(outputs) / classes; ++position) {
     for (int64_t c = 0; c < classes; ++c) {
@@ -167,7 +191,7 @@ void Objective::scoreClasses(std::span<const double> outputs, std::span<const do
     if (wanted[label] == 0)
       continue;
     tally(scores, classes, label, rankOf(got, label));
-    if (isClassLoss())
+    if (needsSoftmax)
       applySoftmax(got);
     for (int64_t c = 0; c < classes; ++c)
       scores.errorSum +=

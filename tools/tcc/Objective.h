@@ -39,14 +39,17 @@ public:
   Loss add(const Tensor &output, std::span<const int64_t> samples, Scores &scores) const;
 
   LossKind loss = LossKind::CrossEntropy;
+  /// Whether `loss` is the user's choice, and so is applied even after a softmax.
+  bool isExplicit;
 
 private:
   void findClassAxis(const Extents &result);
   void chooseLoss(std::optional<LossKind> asked);
   void checkLabels() const;
+  bool holdsDistributions(std::span<const double> outputs) const;
   std::vector<double> readLabels(std::span<const int64_t> samples) const;
   void scoreClasses(std::span<const double> outputs, std::span<const double> targets,
-                    Scores &scores) const;
+                    bool needsSoftmax, Scores &scores) const;
   void scoreValues(std::span<const double> outputs, std::span<const double> targets,
                    Scores &scores) const;
 

@@ -203,6 +203,7 @@ void train(const Arguments &given) {
                       arguments.value("--validation-labels"), names);
     validation.emplace(wholeOf(*otherData, {format.resultShape, otherData->labels(),
                                             training.objective.loss, firstClass}));
+    validation->objective.isExplicit = training.objective.isExplicit;
   } else if (share > 0) {
     validation.emplace(holdBack(training, share, recipe.seed));
   }
