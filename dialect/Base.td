@@ -14,6 +14,8 @@ def Tcc_Dialect : Dialect {
     layer of the user's model that it came from.
 
     Arithmetic is done in i1, i32, i64, f32 and f64. The other element types can be moved and cast.
+    Convolutions and matrix products also multiply u8 by i8 into i32, and bf16 by bf16 into f32, and
+    a max pool widens those types in the same way.
   }];
   let hasConstantMaterializer = 1;
   let useDefaultAttributePrinterParser = 1;
@@ -27,6 +29,8 @@ def Tcc_Tensor : StaticShapeTensorOf<[I1, UI8, I8, I16, I32, I64, F16, BF16, F32
 def Tcc_ComputeTensor : StaticShapeTensorOf<[I1, I32, I64, F32, F64]>;
 def Tcc_NumberTensor : StaticShapeTensorOf<[I32, I64, F32, F64]>;
 def Tcc_FloatTensor : StaticShapeTensorOf<[F32, F64]>;
+def Tcc_FloatOrNarrowTensor : StaticShapeTensorOf<[F32, F64, UI8, I8, BF16]>;
+def Tcc_NumberOrNarrowTensor : StaticShapeTensorOf<[I32, I64, F32, F64, UI8, I8, BF16]>;
 def Tcc_BitsTensor : StaticShapeTensorOf<[I1, I32, I64]>;
 def Tcc_BoolTensor : StaticShapeTensorOf<[I1]>;
 def Tcc_IndexTensor : StaticShapeTensorOf<[I64]>;

@@ -1,5 +1,5 @@
 add_library(tcc_dialect STATIC Anchors.cpp Attributes.cpp Blocks.cpp Builder.cpp Dialect.cpp HostTensor.cpp Layout.cpp
-                               Scalar.cpp Types.cpp Window.cpp)
+                               Narrow.cpp Scalar.cpp Types.cpp Window.cpp)
 target_link_libraries(tcc_dialect PUBLIC tcc_mlir tcc_support)
 # Registering an op instantiates dozens of templates, none of them on a hot path.
 set_source_files_properties(Attributes.cpp Dialect.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -13,7 +13,7 @@ tcc_tablegen(tcc_dialect Enums.td Enums.cpp.inc -gen-enum-defs)
 tcc_tablegen(tcc_dialect Attributes.td Attributes.h.inc -gen-attrdef-decls -attrdefs-dialect=tcc)
 tcc_tablegen(tcc_dialect Attributes.td Attributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=tcc)
 
-foreach(family Conv Elementwise Kernel Linear Norm Pool Reduce Shape)
+foreach(family Conv DotKernel Elementwise Kernel Linear Norm Pool Reduce Shape)
   tcc_tablegen(tcc_dialect ${family}Ops.td ${family}Ops.h.inc -gen-op-decls)
   tcc_tablegen(tcc_dialect ${family}Ops.td ${family}Ops.cpp.inc -gen-op-defs)
   target_sources(tcc_dialect PRIVATE ${family}Ops.cpp)

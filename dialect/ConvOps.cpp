@@ -2,6 +2,7 @@
 
 #include "dialect/Family.h"
 #include "dialect/HostTensor.h"
+#include "dialect/Narrow.h"
 
 #include <numeric>
 
@@ -13,8 +14,7 @@ namespace {
 template <typename Op>
 LogicalResult verifyOperands(Op op, bool transposed) {
   if (failed(verifyRank(op, "input", op.getInput(), 4)) ||
-      failed(verifyRank(op, "weight", op.getWeight(), 4)) ||
-      failed(verifySameElementType(op, op->getOperands())))
+      failed(verifyRank(op, "weight", op.getWeight(), 4)) || failed(verifyFactors(op)))
     return failure();
   Dims weight = shapeOf(op.getWeight());
   int64_t groups = op.getGroups();
@@ -101,7 +101,8 @@ InferredType Conv2dOp::inferType() {
     return failure();
   return typeOf(getInput())
       .clone({shapeOf(getInput())[0], shapeOf(getWeight())[0], getWindow(0).output(),
-              getWindow(1).output()});
+              getWindow(1).output()},
+             wideElementType(getInput()));
 }
 
 InferredType ConvTranspose2dOp::inferType() {

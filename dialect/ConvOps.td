@@ -14,7 +14,7 @@ def Tcc_Conv2dOp : Tcc_TensorOp<"conv2d", [Tcc_Gradient]> {
         : (tensor<1x3x8x8xf32>, tensor<4x3x3x3xf32>, tensor<4xf32>) -> tensor<1x4x4x4xf32>
     ```
   }];
-  dag common = !con((ins Tcc_FloatTensor:$input, Tcc_FloatTensor:$weight,
+  dag common = !con((ins Tcc_FloatOrNarrowTensor:$input, Tcc_FloatOrNarrowTensor:$weight,
                          Optional<Tcc_FloatTensor>:$bias), Tcc_ConvAttributes);
   let arguments = !con(common, (ins UnitAttr:$mirrored));
   let assemblyFormat = [{

@@ -18,6 +18,7 @@ void TccDialect::initialize() {
   getContext()->loadDialect<arith::ArithDialect, math::MathDialect>();
   addAttrs();
   addConvOps(*this);
+  addDotKernelOps(*this);
   addElementwiseOps(*this);
   addKernelOps(*this);
   addLinearOps(*this);

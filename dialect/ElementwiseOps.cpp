@@ -128,6 +128,16 @@ Scalar CompareOp::buildScalar(Scalars x) {
 InferredType WhereOp::inferType() { return inferBroadcast(*this, getOperands().drop_front()); }
 Scalar WhereOp::buildScalar(Scalars x) { return select(x[0], x[1], x[2]); }
 
+InferredType SaturateOp::inferType() {
+  return RankedTensorType::get(shapeOf(getInput()), toElementType(getContext(), DType::U8));
+}
+Scalar SaturateOp::buildScalar(Scalars x) {
+  Scalar low = x[0].constant(0), high = x[0].constant(255);
+  Scalar raised = select(x[0] > low, x[0], low);
+  // The addition rounds, and leaves the integer in the lowest bits.
+  return (select(raised < high, raised, high) + 0x1p23).reinterpret().toInteger(8);
+}
+
 InferredType CastOp::inferType() { return typeOf(*this).clone(shapeOf(getInput())); }
 Scalar CastOp::buildScalar(Scalars x) {
   return castElement(x[0], typeOf(getInput()).getElementType(), typeOf(*this).getElementType());

@@ -97,6 +97,16 @@ def Tcc_WhereOp : Tcc_ElementwiseOp<"where", "Chooses between two values", [Tcc_
   let extraClassDefinition = "";
 }
 
+def Tcc_SaturateOp : Tcc_ElementwiseOp<"saturate", "The nearest u8, with halves to even, and 0 for NaN"> {
+  let arguments = (ins StaticShapeTensorOf<[F32]>:$input);
+  let description = [{
+    ```mlir
+    %q = tcc.saturate %x : (tensor<4xf32>) -> tensor<4xui8>
+    ```
+  }];
+  let extraClassDefinition = "";
+}
+
 def Tcc_CastOp : Tcc_ElementwiseOp<"cast", "Converts to another element type", [Tcc_Gradient]> {
   let description = [{
     Floats round to nearest even, and truncate on their way to an integer. Integers wrap. NaN and

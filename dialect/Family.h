@@ -11,6 +11,7 @@ namespace tcc {
 
 /// Each family registers its own ops, so that no one file compiles them all.
 void addConvOps(TccDialect &dialect);
+void addDotKernelOps(TccDialect &dialect);
 void addElementwiseOps(TccDialect &dialect);
 void addKernelOps(TccDialect &dialect);
 void addLinearOps(TccDialect &dialect);

@@ -1,6 +1,7 @@
 #include "dialect/LinearOps.h"
 
 #include "dialect/Family.h"
+#include "dialect/Narrow.h"
 
 using namespace mlir;
 
@@ -22,9 +23,9 @@ FailureOr<Shape> multiplyShapes(Operation *op, Dims lhs, Dims rhs) {
 
 InferredType MatmulOp::inferType() {
   FailureOr<Shape> shape = multiplyShapes(*this, shapeOf(getLhs()), shapeOf(getRhs()));
-  if (failed(shape) || failed(verifySameElementType(*this, getOperands())))
+  if (failed(shape) || failed(verifyFactors(*this)))
     return failure();
-  return typeOf(getLhs()).clone(*shape);
+  return typeOf(getLhs()).clone(*shape, wideElementType(getLhs()));
 }
 
 InferredType LinearOp::inferType() {

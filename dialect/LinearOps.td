@@ -7,7 +7,7 @@ def Tcc_MatmulOp : Tcc_TensorOp<"matmul", [Tcc_Gradient]> {
     %y = tcc.matmul %a, %b : (tensor<4x2x3xf32>, tensor<3x5xf32>) -> tensor<4x2x5xf32>
     ```
   }];
-  let arguments = (ins Tcc_NumberTensor:$lhs, Tcc_NumberTensor:$rhs);
+  let arguments = (ins Tcc_NumberOrNarrowTensor:$lhs, Tcc_NumberOrNarrowTensor:$rhs);
   let assemblyFormat = "$lhs `,` $rhs" # types;
 }
 

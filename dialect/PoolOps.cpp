@@ -1,6 +1,7 @@
 #include "dialect/PoolOps.h"
 
 #include "dialect/Family.h"
+#include "dialect/Narrow.h"
 
 using namespace mlir;
 
@@ -18,7 +19,7 @@ InferredType inferPool(Op op) {
       return failure();
     shape[2 + axis] = window.output();
   }
-  return typeOf(op.getInput()).clone(shape);
+  return typeOf(op.getInput()).clone(shape, wideElementType(op.getInput()));
 }
 
 template <typename Op>

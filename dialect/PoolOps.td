@@ -2,8 +2,9 @@ include "dialect/Base.td"
 
 // `padding` is top, left, bottom, right. With `ceil_mode` a last, partial window counts, provided
 // that it starts inside the input or its leading padding.
-class Tcc_PoolOp<string mnemonic, list<Trait> traits = []> : Tcc_TensorOp<mnemonic, traits> {
-  dag window = (ins Tcc_NumberTensor:$input, Tcc_Ints<2>:$kernel, Tcc_Ints<2>:$stride,
+class Tcc_PoolOp<string mnemonic, list<Trait> traits = [], Type type = Tcc_NumberTensor>
+    : Tcc_TensorOp<mnemonic, traits> {
+  dag window = (ins type:$input, Tcc_Ints<2>:$kernel, Tcc_Ints<2>:$stride,
                     Tcc_Ints<4>:$padding, Tcc_Ints<2>:$dilation, UnitAttr:$ceil_mode);
   let arguments = window;
   let assemblyFormat = [{
@@ -13,7 +14,7 @@ class Tcc_PoolOp<string mnemonic, list<Trait> traits = []> : Tcc_TensorOp<mnemon
   let extraClassDeclaration = "Window getWindow(int axis) { return getPoolWindow(*this, axis); }";
 }
 
-def Tcc_MaxPool2dOp : Tcc_PoolOp<"max_pool2d", [Tcc_Gradient]> {
+def Tcc_MaxPool2dOp : Tcc_PoolOp<"max_pool2d", [Tcc_Gradient], Tcc_NumberOrNarrowTensor> {
   let summary = "The largest value of each window, or NaN if it holds one";
   let description = [{
     ```mlir

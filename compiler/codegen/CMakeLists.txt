@@ -1,4 +1,4 @@
-add_library(tcc_codegen STATIC CostModel.cpp ExpandMath.cpp FormChains.cpp Lanes.cpp
+add_library(tcc_codegen STATIC CostModel.cpp Dots.cpp ExpandDots.cpp ExpandMath.cpp FormChains.cpp Lanes.cpp
             LowerToLLVM.cpp Machine.cpp Nest.cpp PackWeights.cpp PlanMemory.cpp RegisterTile.cpp
             Retile.cpp Schedule.cpp Tiling.cpp Vectorize.cpp)
 target_link_libraries(tcc_codegen PUBLIC tcc_lowering tcc_target tcc_transforms)

@@ -3,6 +3,7 @@
 
 #include "compiler/codegen/CostModel.h"
 
+#include "compiler/codegen/Dots.h"
 #include "compiler/lowering/Loops.h"
 
 namespace tcc {
@@ -35,6 +36,8 @@ int64_t chooseLanes(int64_t extent, int64_t elementBytes, const Machine &machine
 TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
   int64_t lanes = chooseLanes(shape.columns, shape.elementBytes, machine);
   int64_t allVectors = ceilDiv(shape.columns, lanes);
+  // Without a dot instruction, each word is split in two with a mask, and multiplied twice.
+  bool splitsWords = shape.wordsOf && !hasDotInstruction(machine, *shape.wordsOf, lanes);
   TileChoice best;
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(allVectors, 8); ++vectors) {
     if (shape.vectors && vectors != shape.vectors)
@@ -43,6 +46,8 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
       continue;
     // Beside the accumulators: the weights, one broadcast, and without FMA one product.
     int64_t spare = machine.vectorRegisters - (shape.rows > 1 ? vectors : 0) - 1 - !machine.hasFma;
+    if (splitsWords)
+      spare -= vectors + 4;
     int64_t rows = std::min<int64_t>({std::max<int64_t>(spare / vectors, 1), shape.rows, 16});
     // Rows a page apart compete for one set of the first-level cache.
     if (shape.rowStrideBytes > 0 && shape.rowStrideBytes % 4096 == 0)
@@ -55,6 +60,8 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
     double cycles = panels * panelCycles(shape.rows, rows, vectors);
     if (int64_t rest = allVectors % vectors)
       cycles += panelCycles(shape.rows, rows, rest);
+    if (splitsWords)
+      cycles = 2 * cycles + ceilDiv(allVectors, vectors) * shape.rows + allVectors * ceilDiv(shape.rows, rows);
     // A panel that outgrows the cache is read from farther away by every tile.
     int64_t panelBytes = shape.steps * vectors * lanes * shape.elementBytes;
     if (shape.rows > rows && panelBytes > machine.l1Bytes / 2)

@@ -24,6 +24,8 @@ struct ProductShape {
   int64_t steps;
   int64_t elementBytes = 4;
   int64_t rowStrideBytes = 0;
+  /// Set when a step multiplies words of such narrow elements.
+  std::optional<DType> wordsOf;
   /// Set when weights are already packed for this many vectors.
   int64_t vectors = 0;
   /// Set when they are packed for a wider machine, in panels that the tile must divide.

@@ -4,6 +4,7 @@
 #include "dialect/Anchors.h"
 #include "dialect/Blocks.h"
 #include "dialect/Layout.h"
+#include "dialect/Narrow.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -118,7 +119,7 @@ private:
     double cycles = vectors * stage.getBody()->getOperations().size() / 2;
     if (!anchor)
       return cycles;
-    int64_t steps = reductionLength(anchor);
+    int64_t steps = reductionLength(anchor) / wordLength(anchor);
     RegisterTileAttr tile = stage.getTileAttr();
     if (!tile)
       return elements * (static_cast<double>(steps) / lanes + 8.0 / width);

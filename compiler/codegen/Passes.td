@@ -39,6 +39,15 @@ def ExpandMathPass : Pass<"tcc-expand-math", "::mlir::ModuleOp"> {
   let summary = "Replace the math that would call a library with polynomials";
 }
 
+def ExpandDotsPass : Pass<"tcc-expand-dots", "::mlir::ModuleOp"> {
+  let summary = "Replace `tcc.dot` with the processor's instruction, or with plain vector ops";
+  let description = [{
+    For bytes, both forms give exactly the same sums. Loads from `tcc.words` become loads from its
+    source.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"];
+}
+
 def PlanMemoryPass : Pass<"tcc-plan-memory", "::mlir::ModuleOp"> {
   let summary = "Give every buffer an offset, and every kernel the form of a task";
   let description = [{

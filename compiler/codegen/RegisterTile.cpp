@@ -1,5 +1,6 @@
 #include "compiler/codegen/RegisterTile.h"
 
+#include "compiler/codegen/Dots.h"
 #include "compiler/codegen/Lanes.h"
 #include "compiler/lowering/LinalgBuilder.h"
 
@@ -323,6 +324,9 @@ private:
   /// Steps [first, end) of the innermost loop, for which the same rows count.
   Values emitInnermost(int64_t loop, int64_t first, int64_t end, RowRange rows, Values sums) {
     int64_t updates = machine.isArm ? updatesPerNeonIteration : updatesPerIteration;
+    // LLVM regroups the additions of unrolled steps, and then runs out of registers.
+    if (splitsWords(*nest.step, machine, tiling.lanes))
+      updates = 1;
     int64_t unroll = tiling.reducesLanes
                          ? tiling.columns()
                          : std::clamp<int64_t>(llvm::bit_floor(updates / sums.size()), 1, 4);

@@ -1,5 +1,6 @@
 #include "compiler/codegen/Schedule.h"
 
+#include "compiler/codegen/Dots.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/PackWeights.h"
 #include "compiler/codegen/Passes.h"
@@ -8,6 +9,7 @@
 #include "dialect/ConvOps.h"
 #include "dialect/KernelOps.h"
 #include "dialect/LinearOps.h"
+#include "dialect/Narrow.h"
 #include "dialect/ShapeOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -47,11 +49,14 @@ ProductShape shapeOfProduct(Operation *anchor) {
     int64_t rows = result[4] >= std::min<int64_t>(result[2], 4) ? result[4] : result[2];
     return {rows, result[1] / correlate.getGroups(), steps, bytes};
   }
+  DType element = dtypeOf(anchor->getOperand(0));
+  int64_t inputBytes = elementSize(element), word = wordLength(anchor);
+  std::optional<DType> inWords = word > 1 ? std::optional(element) : std::nullopt;
   auto conv = dyn_cast<Conv2dOp>(anchor);
   if (!conv) {
     int64_t rows = hasOneMatrix(anchor->getOperand(1)) ? product(result.drop_back())
                                                        : result[result.size() - 2];
-    return {rows, result.back(), steps, bytes, steps * bytes};
+    return {rows, result.back(), steps / word, bytes, steps * inputBytes, inWords};
   }
   Dims input = shapeOf(conv.getInput());
   bool isPointwise =
@@ -59,14 +64,15 @@ ProductShape shapeOfProduct(Operation *anchor) {
   int64_t rows = isPointwise     ? result[0] * result[2] * result[3]
                  : result[3] > 1 ? result[3]
                                  : std::max(result[2], result[0]);
-  return {rows, result[1] / conv.getGroups(), steps, bytes, input[1] * conv.getStride()[1] * bytes};
+  return {rows, result[1] / conv.getGroups(), steps / word, bytes,
+          input[1] * conv.getStride()[1] * inputBytes, inWords};
 }
 
 namespace {
 
 std::optional<ConvShape> shapeForWinograd(Product &product) {
   auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
-  if (!conv || dtypeOf(conv) != DType::F32 || conv.getGroups() != 1 ||
+  if (!conv || dtypeOf(conv.getInput()) != DType::F32 || conv.getGroups() != 1 ||
       shapeOf(conv.getWeight()).take_back(2) != Dims{3, 3} || conv.getStride() != Dims{1, 1} ||
       conv.getDilation() != Dims{1, 1} || *llvm::max_element(conv.getPadding()) > 2)
     return std::nullopt;
@@ -128,7 +134,8 @@ private:
     }
     int64_t contiguousSteps = hasWindows(anchor) ? shapeOf(anchor->getOperand(1))[1] : shape.steps;
     int64_t lanes = machine.vectorBytes / shape.elementBytes;
-    if (shape.columns == 1 || (2 * shape.columns < lanes && contiguousSteps >= 2 * lanes))
+    if (shape.columns == 1 ||
+        (!shape.wordsOf && 2 * shape.columns < lanes && contiguousSteps >= 2 * lanes))
       return product;
     if (const Product *twin = findEarlier(product))
       shape.vectors = twin->tile.vectors;
@@ -194,7 +201,9 @@ private:
     }
   }
 
-  static HostTensor pack(Product &product, const HostTensor &weights, int64_t width) {
+  static HostTensor pack(Product &product, HostTensor weights, int64_t width) {
+    if (Operation *anchor = product.op.getAnchor(); wordLength(anchor) > 1)
+      weights = joinIntoWords(weights, hasWindows(anchor) ? 1 : weights.shape().size() - 2);
     if (const auto &winograd = product.winograd)
       return packWinogradWeights(weights, winograd->size, winograd->filters, width);
     auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());

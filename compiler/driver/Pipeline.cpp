@@ -49,6 +49,7 @@ void addKernelPasses(OpPassManager &passes, bool retile) {
   // Expanded first, the polynomials of neighbouring vectors can be interleaved.
   passes.addPass(createExpandMathPass());
   passes.addPass(createVectorizePass());
+  passes.addPass(createExpandDotsPass());
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "compiler/lowering/Region.h"
+#include "compiler/lowering/NarrowFactors.h"
 #include "dialect/LinearOps.h"
 
 using namespace mlir;
@@ -20,20 +20,18 @@ ReductionSpec lowerMatmul(LinalgBuilder &b, BoundRegion &region) {
     operand.indices.append({first, second});
     return operand;
   };
-  Operand lhs = batched(region.viewOf(matmul.getLhs()), row, inner), rhs;
+  Factors factors(b, region);
+  Operand lhs = batched(factors.input, row, inner), rhs;
   const View &weights = region.viewOf(matmul.getRhs());
   if (int64_t width = weights.shape().back(); matmul.getRhs().getDefiningOp<UnpackOp>())
     rhs = {b.memref(weights), {column.floorDiv(width), inner, column % width}};
   else
     rhs = batched(weights, inner, column);
 
-  return {Reduction::Sum,
-          dtypeOf(matmul),
-          {shapeOf(matmul.getLhs()).back()},
-          {lhs, rhs},
-          addProduct,
-          region.op.getTileAttr(),
-          /*vectorLoop=*/rank - 1};
+  return {
+      Reduction::Sum,         dtypeOf(matmul),         {factors.input.shape().back()}, {lhs, rhs},
+      factors.step,           region.op.getTileAttr(),
+      /*vectorLoop=*/rank - 1};
 }
 
 } // namespace tcc

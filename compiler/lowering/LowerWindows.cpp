@@ -1,6 +1,6 @@
 // Convolutions and pools.
 
-#include "compiler/lowering/Region.h"
+#include "compiler/lowering/NarrowFactors.h"
 #include "dialect/Anchors.h"
 #include "dialect/ConvOps.h"
 #include "dialect/PoolOps.h"
@@ -40,9 +40,9 @@ ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space) {
   AffineExpr image = b.loop(0), group = b.loop(1), filter = b.loop(2);
   AffineExpr row = b.loop(5), column = b.loop(6), channel = b.loop(7);
 
-  View input = region.viewOf(conv.getInput());
-  Dims map = input.shape();
-  input = input.reshaped({map[0], groups, map[1] / groups, map[2], map[3]});
+  Factors factors(b, region);
+  Dims map = factors.input.shape();
+  View input = factors.input.reshaped({map[0], groups, map[1] / groups, map[2], map[3]});
   Operand windows = slidingInput(b, region, input, {image, group, depthwise ? filter : channel}, 5);
 
   View weight = region.viewOf(conv.getWeight());
@@ -57,8 +57,8 @@ ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space) {
     weights = {b.memref(weight.reshaped({groups, space[2], kernel[1], kernel[2], kernel[3]})),
                {group, filter, channel, row, column}};
   }
-  return {Reduction::Sum,     dtypeOf(conv), {kernel[2], kernel[3], kernel[1]},
-          {windows, weights}, addProduct,    region.op.getTileAttr(),
+  return {Reduction::Sum,     dtypeOf(conv), {kernel[2], kernel[3], kernel[1] / factors.word},
+          {windows, weights}, factors.step,  region.op.getTileAttr(),
           /*vectorLoop=*/2};
 }
 
@@ -104,7 +104,9 @@ ReductionSpec lowerPool(LinalgBuilder &b, BoundRegion &region) {
           dtypeOf(pool->getResult(0)),
           {getWindow(pool, 0).kernel, getWindow(pool, 1).kernel},
           {windows},
-          [kind](Scalar partial, ArrayRef<Scalar> x) { return combine(kind, partial, x[0]); },
+          [kind, pool](Scalar partial, ArrayRef<Scalar> x) {
+            return combine(kind, partial, widenElement(x[0], pool->getOperand(0)));
+          },
           region.op.getTileAttr(),
           /*vectorLoop=*/1};
 }

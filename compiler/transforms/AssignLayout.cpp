@@ -4,6 +4,7 @@
 #include "dialect/ConvOps.h"
 #include "dialect/KernelOps.h"
 #include "dialect/LinearOps.h"
+#include "dialect/Narrow.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
 
@@ -124,6 +125,14 @@ private:
     setOrder(concat, vote.order());
   }
 
+  /// A dot instruction reads neighbouring channels as one word.
+  void arrangeWords(FusedOp fused, Operation *anchor) {
+    OpOperand &input = *fused.getOperandFor(anchor->getOperand(0));
+    if (layouts[input.get()].strides[inputChannelDim(anchor)] != 1)
+      copy(input, hasWindows(anchor) ? Shape(Dims(channelsLast))
+                                     : identityPermutation(rankOf(input.get())));
+  }
+
   Shape arrangeWindows(FusedOp fused, Operation *anchor) {
     OpOperand &input = *fused.getOperandFor(anchor->getOperand(0));
     if (prefersPlanes(anchor))
@@ -200,6 +209,8 @@ private:
 
   void assign(FusedOp fused) {
     Operation *anchor = fused.getAnchor();
+    if (wordLength(anchor) > 1)
+      arrangeWords(fused, anchor);
     Dims space =
         isa_and_nonnull<ReduceOp>(anchor) ? shapeOf(anchor->getOperand(0)) : shapeOf(fused);
     Shape order = chooseOrder(fused, anchor, space);

@@ -15,7 +15,8 @@ namespace {
 std::optional<int64_t> channelFromEnd(Value value) {
   Operation *op = value.getDefiningOp();
   if (!isa_and_nonnull<Conv2dOp, MatmulOp>(op) || op->getNumOperands() != 2 || !value.hasOneUse() ||
-      !op->getOperand(1).hasOneUse() || !getConstantView(op->getOperand(1)))
+      dtypeOf(op->getOperand(1)) != dtypeOf(value) || !op->getOperand(1).hasOneUse() ||
+      !getConstantView(op->getOperand(1)))
     return std::nullopt;
   return isa<Conv2dOp>(op) ? 3 : 1;
 }

@@ -1,0 +1,19 @@
+#pragma once
+
+// What the schedule of a product needs to know when it multiplies words of narrow elements.
+
+#include "compiler/codegen/Target.h"
+#include "dialect/HostTensor.h"
+
+namespace tcc {
+
+/// Whether one instruction does a `tcc.dot` on this many lanes of words that hold `element`s.
+bool hasDotInstruction(const Machine &machine, DType element, int64_t lanes);
+
+/// Whether a step of a reduction holds a `tcc.dot` that takes several instructions.
+bool splitsWords(mlir::Block &step, const Machine &machine, int64_t lanes);
+
+/// Narrow weights as i32 words, each of which holds neighbours along `dim`.
+HostTensor joinIntoWords(const HostTensor &weights, int64_t dim);
+
+} // namespace tcc

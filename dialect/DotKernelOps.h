@@ -1,0 +1,6 @@
+#pragma once
+
+#include "dialect/Dialect.h"
+
+#define GET_OP_CLASSES
+#include "dialect/DotKernelOps.h.inc"
