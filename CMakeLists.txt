@@ -12,7 +12,7 @@ option(TCC_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TCC_WERROR "Treat warnings as errors" OFF)
 set(TCC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
-list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(BuildSettings)
 include(Prerequisites)
 

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-import weakref
+from multiprocessing import util
 from pathlib import Path
 
 from tcc._capi import StrPath, encode
@@ -17,12 +17,8 @@ class TemporaryFolder:
 
     def __init__(self) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="tcc-"))
-        weakref.finalize(self, self._remove, self.path, os.getpid())
-
-    @staticmethod
-    def _remove(path: Path, owner: int) -> None:
-        if os.getpid() == owner:
-            shutil.rmtree(path, ignore_errors=True)
+        # Unlike weakref.finalize, this minds forks, and runs when a multiprocessing child ends.
+        util.Finalize(self, shutil.rmtree, (self.path, True), exitpriority=-1)
 
 
 class OpenedFile:

@@ -90,6 +90,12 @@ def _constant(value: Any) -> Any:
     return SimpleNamespace(item=lambda: number) if isinstance(value, torch.Tensor) else number
 
 
+def _stand_in(tensor: Any) -> Any:
+    empty = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype)
+    # A leaf could not be changed in place.
+    return empty.requires_grad_().clone() if tensor.requires_grad else empty
+
+
 class _NoBackward(torch.autograd.Function):
     """Makes backward fail, where it would otherwise leave gradients out without a word."""
 
@@ -154,16 +160,13 @@ class _Graph:
 
     def _rehearse(self, function: _Specialized, arguments: Sequence[Any]) -> Sequence[Any] | None:
         """The results without their data, or None if the graph is not a pure function."""
+        has_grad = torch.is_grad_enabled()
         with (
             torch.inference_mode(False),
-            torch.no_grad(),
+            torch.set_grad_enabled(has_grad),
             FakeTensorMode(allow_non_fake_inputs=True),
         ):
-            fakes = {
-                i: torch.empty_strided(a.shape, a.stride(), dtype=a.dtype)
-                for i, a in enumerate(arguments)
-                if i not in self.numbers
-            }
+            fakes = {i: _stand_in(arguments[i]) for i in (*self.weights, *self.inputs)}
             weights = {f"weight{i}": fakes[i] for i in self.weights}
             inputs = tuple(fakes[i] for i in self.inputs)
             try:
@@ -198,14 +201,11 @@ class _Graph:
 
         def run(arguments: Sequence[Any]) -> Sequence[Any]:
             arrays = model.run([arguments[i] for i in self.inputs])
-            sources = torch.is_grad_enabled() and [
-                a for a in arguments if getattr(a, "requires_grad", False)
-            ]
             values = list(results)
             for (i, like), array in zip(tensors.items(), arrays, strict=True):
                 values[i] = _with_layout(torch.from_numpy(array), like)
-                if sources and like.is_floating_point():
-                    values[i] = _NoBackward.apply([values[i]], *sources)
+                if like.requires_grad:
+                    values[i] = _NoBackward.apply([values[i]], *arguments)
             return values
 
         return run

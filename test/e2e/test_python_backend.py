@@ -80,8 +80,11 @@ def test_changing_shapes_and_numbers_breaks_and_strides(compiled):
 
 def test_gradients_are_refused():
     network, x = nn.Linear(3, 2), torch.randn(1, 3)
-    y = torch.compile(network, backend=compile_graph)(x)
+    y, detached = torch.compile(
+        lambda x: (network(x), network(-x).detach()), backend=compile_graph
+    )(x)
     torch.testing.assert_close(y, network(x))
+    assert y.requires_grad and not detached.requires_grad
     with pytest.raises(tcc.Error, match="for inference"):
         y.relu_().sum().backward()
 

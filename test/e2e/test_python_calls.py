@@ -57,6 +57,7 @@ def pair():
 
 
 @pytest.mark.parametrize("kind", ["program", "path", "script", "shape", "keywords"])
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
 def test_every_kind_of_source(kind, tmp_path):
     network, x = nn.Linear(5, 3), torch.randn(4, 5)
     model = {

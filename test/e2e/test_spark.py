@@ -21,6 +21,8 @@ from harness import ROOT
 from make_demo import read_split
 from tcc.spark import arrow
 
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+
 DEMO = ROOT / "examples/demo"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -189,6 +191,20 @@ def test_fit_matches_local_training(fashion, shuffle):
         and abs(start - local.flat_parameters()).max() > 0.05
     )
     np.testing.assert_allclose(module.flat_parameters(), local.flat_parameters(), atol=1e-5)
+
+
+def test_fit_averages_running_statistics_and_a_module_predicts_as_it_was(spark):
+    module = tcc.Module(tcc.compile(nn.BatchNorm1d(2), input_shape="Nx2", train=True, batch_size=8))
+    x = np.random.default_rng(0).normal(3, size=(7, 2))
+    frame = spark.createDataFrame([(row, row) for row in x.tolist()], ["features", "label"])
+    results, before = tcc.spark.predict(frame, module, output_col="before"), module.predict(x)
+    tcc.spark.fit(frame, module, tcc.SGD(module, lr=0.1), replicas=2)
+    np.testing.assert_allclose(module["running_mean"], 0.1 * x.mean(0), rtol=1e-5)
+    assert module["num_batches_tracked"] == 1
+
+    results = tcc.spark.predict(results, module, output_col="after").toArrow()
+    assert results["before"].to_pylist() == before.tolist()
+    assert results["after"].to_pylist() == module.predict(x).tolist() != before.tolist()
 
 
 def test_the_guide_and_the_example(spark, tmp_path, monkeypatch, capsys):

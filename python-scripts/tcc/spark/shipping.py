@@ -1,5 +1,6 @@
 """Gets a model to the executors once, and loads it once in each Python worker."""
 
+import contextlib
 import functools
 import hashlib
 import shutil
@@ -9,8 +10,7 @@ from typing import Any
 from pyspark import SparkFiles, TaskContext
 
 from tcc._capi import StrPath
-from tcc._files import Library, TemporaryFolder
-from tcc.model import Model
+from tcc.model import Model, load
 from tcc.module import Module
 
 # For each shipped file, its name in Spark and its own.
@@ -35,19 +35,16 @@ def _add_file(context: Any, file: Path) -> tuple[str, str]:
 @functools.lru_cache(maxsize=8)
 def _load(files: Files, threads: int, trainable: bool) -> Model | Module:
     # A library finds its weights beside it, under their own name.
-    folder = TemporaryFolder()
+    folder = Path(SparkFiles.get(f"{files[0][0]}-links"))
+    folder.mkdir(exist_ok=True)
     for shipped, name in files:
-        (folder.path / name).symlink_to(SparkFiles.get(shipped))
-    library = Library(folder.path / files[0][1], folder)
-    if not trainable:
-        return Model(library, threads)
-    module = object.__new__(Module)
-    module._open(library, threads)
-    return module
+        with contextlib.suppress(FileExistsError):
+            (folder / name).symlink_to(SparkFiles.get(shipped))
+    return (Module if trainable else load)(folder / files[0][1], threads)
 
 
 def open_on_driver(model: Model | Module | StrPath) -> Model | Module:
-    return model if isinstance(model, Model | Module) else Model(Library(model), 1)
+    return model if isinstance(model, Model | Module) else load(model, threads=1)
 
 
 class Shipment:
@@ -69,9 +66,13 @@ class Shipment:
             self._snapshot.destroy()
         self._snapshot = None
 
-    def open(self) -> Any:
-        """In a task, with as many threads as that has CPUs."""
+    def open(self, alone: bool = False) -> Any:
+        """In a task, with as many threads as that has CPUs.
+
+        Unless this is `alone` in the task, another shipment may give the same module other weights.
+        """
         model = _load(self._files, TaskContext.get().cpus(), self._snapshot is not None)
         if isinstance(model, Module) and self._snapshot is not None:
+            model = model if alone else model.clone()
             model.restore(self._snapshot.value)
         return model

@@ -76,7 +76,7 @@ def _compute_share(
     places, *arrays = map(np.concatenate, zip(*blocks, strict=True))
     *rows, targets = (array[np.argsort(places)] for array in arrays)
 
-    module = shipment.open()
+    module = shipment.open(alone=True)
     module.seed(np.random.default_rng([*seed, TaskContext.get().partitionId()]).integers(2**63))
     module.zero_grad()
     loss = add_gradients(module, objective, rows, targets, scale=1)
