@@ -18,7 +18,8 @@ Image = StrPath | bytes | bytearray | memoryview
 Size = int | tuple[int, int] | Literal["none"] | None
 
 _MAX_SIDE = 1 << 16
-_SUFFIXES = (".jpg", ".jpeg", ".png")
+# With formats that tcc cannot read, so that they are reported and not passed over.
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".avif", ".bmp", ".gif", ".heic", ".tif", ".tiff", ".webp")
 
 
 def is_image(value: object) -> bool:
@@ -35,6 +36,18 @@ def list_images(source: Image) -> list[Image]:
     if not names:
         raise FileError(f"{source}: the folder holds no JPEG or PNG images")
     return [Path(source, name) for name in names]
+
+
+def folder_classes(folder: object) -> list[int]:
+    """The class of each image in a folder of class folders, which are numbered in sorted order."""
+    if not (isinstance(folder, str | os.PathLike) and os.path.isdir(folder)):
+        raise InputError("labels are missing; only a folder of class folders needs none")
+    names = sorted(p.name for p in Path(folder).iterdir() if p.is_dir() and p.name[0] != ".")
+    numbers = {name: number for number, name in enumerate(names)}
+    try:
+        return [numbers[Path(str(p)).relative_to(folder).parts[0]] for p in list_images(folder)]
+    except KeyError as error:
+        raise InputError(f"{folder}: {error} is in no class's folder; give labels") from None
 
 
 def image_layout(sample: Sequence[int]) -> tuple[int, int, int, bool]:

@@ -10,6 +10,7 @@ import numpy as np
 from tcc import losses
 from tcc.dtypes import Array
 from tcc.errors import InputError
+from tcc.images import folder_classes
 from tcc.losses import LossName
 from tcc.metrics import Metrics
 from tcc.ports import format_shape
@@ -70,6 +71,7 @@ class Objective:
             )
         self.kind: LossName = loss or ("cross_entropy" if self.is_numbered else "mse")
         losses.loss_code(self.kind)
+        self._is_chosen = loss is not None
         self._classes = self._split[1]
         if self.kind in _CLASS_LOSSES and self._classes == 1:
             raise InputError("the model gives one score for a sample, and so needs another loss")
@@ -107,6 +109,12 @@ class Objective:
             return targets
         return (targets[:, np.newaxis] == np.arange(self._classes)).astype(np.float64)
 
+    def _follows_softmax(self, scores: Array) -> bool:
+        """Unless the user has chosen a loss, probabilities are not taken for logits."""
+        if self._is_chosen or self.kind not in _CLASS_LOSSES:
+            return False
+        return bool((scores >= 0).all() and (abs(scores.sum(1) - 1) < 1e-4).all())
+
     def count(self, targets: Array) -> int:
         """The number of terms that the loss is the mean of."""
         if self.kind not in _CLASS_LOSSES:
@@ -119,7 +127,13 @@ class Objective:
             return 0, np.zeros(output.shape, np.float32)
         wanted = self._by_position(targets)
         wanted = wanted if self.kind in _CLASS_LOSSES else self._values(wanted)
-        mean, gradient = losses.loss(self.kind, self._by_position(output.astype("d")), wanted)
+        scores = self._by_position(output.astype(np.float64))
+        if self._follows_softmax(scores):
+            scores = np.maximum(scores, 1e-30)
+            mean, gradient = losses.loss("nll", np.log(scores), wanted)
+            gradient /= scores
+        else:
+            mean, gradient = losses.loss(self.kind, scores, wanted)
         gradient = gradient.reshape(-1, self._split[2], self._classes).swapaxes(1, 2)
         return mean * count, gradient.reshape(output.shape)
 
@@ -128,7 +142,7 @@ class Objective:
         scores = self._by_position(output.astype(np.float64))
         wanted = self._values(self._by_position(targets))
         with np.errstate(over="ignore", invalid="ignore"):
-            if self.kind in _CLASS_LOSSES:
+            if self.kind in _CLASS_LOSSES and not self._follows_softmax(scores):
                 values = np.exp(scores - scores.max(1, keepdims=True))
                 values /= values.sum(1, keepdims=True)
             else:
@@ -152,11 +166,18 @@ class Objective:
 
 
 def read_labels(
-    labels: Any, samples: int, result: Sequence[int], loss: LossName | None, first_class: int
+    labels: Any,
+    samples: Any,
+    count: int,
+    result: Sequence[int],
+    loss: LossName | None,
+    first_class: int,
 ) -> tuple[Objective, Array]:
     """The objective that suits an array of labels, and their targets."""
+    if labels is None:
+        labels = np.add(folder_classes(samples), first_class)
     labels = np.atleast_1d(as_array(labels))
-    if len(labels) != samples:
-        raise InputError(f"there are {len(labels)} labels for {samples} samples")
+    if len(labels) != count:
+        raise InputError(f"there are {len(labels)} labels for {count} samples")
     objective = Objective(result, np.empty(labels.shape[1:], labels.dtype), loss, first_class)
     return objective, objective.targets(labels)

@@ -57,18 +57,21 @@ class Predictor(abc.ABC):
     def evaluate(
         self,
         samples: Any,
-        labels: Any,
+        labels: Any = None,
         *,
         loss: LossName | None = None,
         first_class: int = 0,
         output: int | str = 0,
         preprocessing: Preprocessing | None = None,
     ) -> Metrics:
-        """A label is a class number, or the values that the output should have."""
+        """A label is a class number, or the values that the output should have.
+
+        A folder with a folder for each class needs no labels.
+        """
         layout = self._layout(output)
         columns = layout.columns(samples, preprocessing)
-        result = layout.outputs[0].shape
-        objective, targets = read_labels(labels, len(columns[0]), result, loss, first_class)
+        count, result = len(columns[0]), layout.outputs[0].shape
+        objective, targets = read_labels(labels, samples, count, result, loss, first_class)
         metrics = Metrics()
         for chunk in layout.chunks(len(targets)):
             (scores,) = layout.run(self._infer, [column.take(chunk) for column in columns])

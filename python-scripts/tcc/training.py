@@ -77,7 +77,8 @@ def fit(
     columns = layout.columns(samples, preprocessing)
     if not (count := len(columns[0])):
         raise InputError("there are no samples to train on")
-    objective, targets = read_labels(labels, count, layout.outputs[0].shape, loss, first_class)
+    result = layout.outputs[0].shape
+    objective, targets = read_labels(labels, samples, count, result, loss, first_class)
 
     module.train()
     history = []

@@ -77,10 +77,10 @@ def test_options_reach_the_compiler(tmp_path):
     model = tcc.compile(network, x, name="head", separate_weights=True, **options)
     assert (model.name, model.cpu) == ("head", "x86-64-v3")
     model.save(tmp_path / "model.so")
-    assert {file.suffix for file in tmp_path.iterdir()} == {".so", ".h", ".weights"}
+    assert {file.suffix for file in tmp_path.iterdir()} == {".so", ".h", ".tccweights"}
     for each in (model, tcc.load(tmp_path / "model.so"), pickle.loads(pickle.dumps(model))):
         assert_close(each(x), other[0](x))
-    with pytest.raises(tcc.InputError, match=r"model\.weights"):
+    with pytest.raises(tcc.InputError, match=r"model\.tccweights"):
         model.save(tmp_path / "renamed.so")
     tcc.build(network, tmp_path / "head.a", x)
     assert (tmp_path / "head.a").read_bytes().startswith(b"!<arch>")

@@ -1,6 +1,7 @@
 """predict, predict_classes and evaluate in Python, against PyTorch and the commands."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -131,6 +132,34 @@ def test_metrics_are_those_of_pytorch(model, network):
     hits = scores.topk(5).indices == labels[:, None]
     assert (metrics.top1, metrics.top5) == (hits[:, 0].sum().item() / 50, hits.sum().item() / 50)
     assert metrics.loss == pytest.approx(functional.cross_entropy(scores, labels).item(), 1e-5)
+
+
+def test_a_final_softmax_is_not_applied_twice():
+    network, x, labels = (
+        nn.Sequential(nn.Linear(4, 3), nn.Softmax(1)),
+        torch.randn(6, 4),
+        torch.arange(6) % 3,
+    )
+    module = tcc.Module(tcc.compile(network, x, train=True))
+    expected = functional.cross_entropy(network[0](x), labels)
+    metrics, error = module.evaluate(x, labels), (network(x) - torch.eye(3)[labels]).abs().mean()
+    assert (metrics.loss, metrics.mae) == pytest.approx((expected.item(), error.item()), 1e-5)
+    expected.backward()
+    tcc.fit(x, labels, module, tcc.SGD(module))
+    torch.testing.assert_close(
+        torch.from_numpy(module.gradient("0.weight")), network[0].weight.grad
+    )
+
+
+def test_a_folder_of_class_folders_needs_no_labels(tmp_path):
+    for number, name in enumerate((DEMO / "classes.txt").read_text().split()):
+        (tmp_path / f"{number}-{name}").mkdir()
+        if name != "coat":
+            shutil.copy(DEMO / f"images/{name}.png", tmp_path / f"{number}-{name}")
+    model = tcc.compile(DEMO / "fashion.pt2", O0=True)
+    assert model.evaluate(tmp_path).class_accuracy == {k: 1 for k in range(10) if k != 4}
+    with pytest.raises(tcc.InputError, match="is in no class's folder"):
+        model.evaluate(DEMO / "images")
 
 
 def test_bad_samples_and_labels(model):

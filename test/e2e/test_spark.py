@@ -11,7 +11,7 @@ import pytest
 import torch
 from pyspark import TaskContext
 from pyspark.ml.linalg import Vectors
-from pyspark.sql import functions
+from pyspark.sql import Row, functions
 from torch import nn
 
 import tcc.spark
@@ -106,6 +106,8 @@ def test_rdds_of_arrays_and_images(spark, model):
     pairs = rdd.zipWithIndex().mapValues(lambda i: labels[i % 10])
     metrics = tcc.spark.evaluate(pairs, model, errors="null")
     assert (metrics.samples, metrics.skipped, metrics.top1) == (10, 2, 1)
+    rows = spark.sparkContext.parallelize([Row(id=0, y=labels[3], file=images[3])], 1)
+    assert tcc.spark.evaluate(rows, model, "file", "y").class_accuracy == {labels[3]: 1}
 
 
 class Encoder(nn.Module):

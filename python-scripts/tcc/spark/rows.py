@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, functions, types
+from pyspark.sql import DataFrame, Row, functions, types
 
 from tcc.dtypes import Array
 from tcc.errors import FileError, InputError
@@ -122,7 +122,7 @@ class Reader:
             else:
                 found = [0.0 if isinstance(kind, types.FractionalType) else 0]
         else:
-            found = data.map(lambda row: _pair(row)[1]).filter(lambda y: y is not None).take(1)
+            found = data.map(lambda row: _label(row, name)).filter(lambda y: y is not None).take(1)
         result = self.layout.outputs[0].shape
         example = as_array(_plain(found[0])) if found else np.zeros(result)
         self.objective = Objective(result, example, loss, first_class)
@@ -152,6 +152,8 @@ class Reader:
             yield list(zip(*map(self._cells, chunk), strict=True))
 
     def _cells(self, element: Any) -> list[Any]:
+        if isinstance(element, Row) and set(self.names) <= set(getattr(element, "__fields__", ())):
+            return [element[name] for name in self.names]
         sample, *label = _pair(element) if self.objective else [element]
         ports = self.layout.inputs
         if sample is None or (len(ports) == 1 and not isinstance(sample, Mapping)):
@@ -225,6 +227,10 @@ class Reader:
         labels = arrow.to_numpy(column) if is_arrow else as_array([*map(_plain, column)])
         require_fit(labels.shape[1:], self.objective.label_shape)
         return self.objective.targets(labels)
+
+
+def _label(element: Any, name: str) -> Any:
+    return element[name] if name in getattr(element, "__fields__", ()) else _pair(element)[1]
 
 
 def _pair(element: Any) -> Sequence[Any]:
