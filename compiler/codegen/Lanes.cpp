@@ -119,6 +119,16 @@ Value Lanes::load(Value buffer, Scalar offset, int64_t stride) const {
   return result;
 }
 
+Value Lanes::loadPerGroup(Value buffer, Scalar offset, int64_t group) const {
+  if (active <= group)
+    return load(buffer, offset, 0);
+  Value run = Lanes(b, machine, width, (active - 1) / group * group + 1).load(buffer, offset, 1);
+  Shape lanes = identityPermutation(width);
+  for (int64_t &lane : lanes)
+    lane -= lane % group;
+  return shuffle(b, run, run, lanes);
+}
+
 Value Lanes::gather(Value buffer, Scalar offset, int64_t stride, Value offsets) const {
   // The processors' gather instructions are no faster than this.
   Value result = zeros(b, vectorOf(buffer, width));

@@ -19,6 +19,8 @@ public:
   mlir::Value merge(mlir::Value updated, mlir::Value old) const;
 
   mlir::Value load(mlir::Value buffer, Scalar offset, int64_t stride) const;
+  /// Each run of `group` lanes gets the element at its first lane.
+  mlir::Value loadPerGroup(mlir::Value buffer, Scalar offset, int64_t group) const;
   /// `offsets` is a vector of indices to add to `offset`.
   mlir::Value gather(mlir::Value buffer, Scalar offset, int64_t stride, mlir::Value offsets) const;
   void store(mlir::Value value, mlir::Value buffer, Scalar offset, int64_t stride) const;

@@ -66,6 +66,7 @@ Access accessOf(Nest &nest, linalg::GenericOp op, OpOperand &operand) {
   memref::ReinterpretCastOp view = viewBehind(operand.get());
   auto padded = operand.get().getDefiningOp<PaddedOp>();
   Access access = startOf(view, nest.loops());
+  int64_t panelStride = 0;
   for (auto [dim, index] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
     int64_t stride = view.getStaticStrides()[dim];
     addLinear(index, stride, access.strides);
@@ -74,10 +75,12 @@ Access accessOf(Nest &nest, linalg::GenericOp op, OpOperand &operand) {
       if (auto start = dyn_cast<AffineConstantExpr>(sum.getRHS()))
         access.base += start.getValue() * stride;
     if (index.getKind() == AffineExprKind::FloorDiv) {
-      access.panelSize = stride;
+      panelStride = stride;
       access.panelColumns =
           cast<AffineConstantExpr>(cast<AffineBinaryOpExpr>(index).getRHS()).getValue();
     }
+    if (index.getKind() == AffineExprKind::Mod)
+      access.panelSize = panelStride;
     if (padded) {
       access.base -= padded.getLow()[dim] * stride;
       addBound(nest, index, padded.getLow()[dim], view.getStaticSizes()[dim]);

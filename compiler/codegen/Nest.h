@@ -18,6 +18,8 @@ struct Access {
   /// For a gather: values of the formula that add to the position, each with its stride.
   llvm::SmallVector<std::pair<mlir::Value, int64_t>> indirect;
 
+  /// Whether the columns of a panel all read one element, as the filters of a group do.
+  bool isGrouped() const { return panelColumns > 0 && panelSize == 0; }
   int64_t laneStride(int64_t loop) const { return panelSize ? 1 : strides[loop]; }
 };
 

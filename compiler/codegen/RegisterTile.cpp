@@ -58,6 +58,10 @@ public:
     return results;
   }
 
+  void prefetch(const Access &access, const Cell &cell) {
+    tcc::prefetch(b, access.buffer, offsetOf(access, cell));
+  }
+
   void store(Value value, const Access &access, const Cell &cell) {
     lanes(cell).store(value, access.buffer, offsetOf(access, cell), laneStride(access));
   }
@@ -84,7 +88,7 @@ private:
       // A tile that is narrower than a panel may start inside one.
       if (variable && loop == tiling.vectorLoop && access.panelColumns > tiling.columns()) {
         Scalar inner = b.scalar(variable).apply<arith::RemUIOp>(b.index(access.panelColumns));
-        start = b.addScaled(start, inner, access.laneStride(loop));
+        start = b.addScaled(start, inner, access.isGrouped() ? 0 : access.laneStride(loop));
         outer = b.scalar(variable) - inner;
       }
       start = b.addScaled(start, outer, access.strides[loop]);
@@ -102,6 +106,13 @@ private:
 
   Value load(const Access &access, const Cell &cell) {
     int64_t stride = laneStride(access);
+    if (access.isGrouped() && width > 1) {
+      Value &value = loaded[{&access, shiftOf(access, cell), cell.active}];
+      if (!value)
+        value =
+            lanes(cell).loadPerGroup(access.buffer, offsetOf(access, cell), access.panelColumns);
+      return value;
+    }
     // Packed weights fill their last panel, so they need no mask.
     int64_t active = access.panelSize || stride == 0 ? width : cell.active;
     if (stride > 1 && !loaded.contains({&access, shiftOf(access, cell), active}))
@@ -186,6 +197,7 @@ public:
 
   void emit() {
     Values sums;
+    prefetchVectors();
     if (nest.step) {
       sums.assign(tile.rows * vectors, Lanes(b, machine, tiling.lanes, 0).widen(nest.initial));
       sums = emitLoops(loops, {0, tile.rows}, sums);
@@ -288,12 +300,63 @@ private:
       });
     if (tile.turn && loop >= 0 && position[loop])
       prefetchNextPanel(end - first);
+    if (tiling.prefetchesRows && loop >= 0 && position[loop])
+      prefetchNextRows(loop, end - first);
     for (const Cell &cell : cells) {
       Value &sum = sums[cell.accumulator];
       Value next = code.evaluate(nest.step, cell, nest.step->getArguments().back(), sum)[0][0];
       sum = tiling.reducesLanes ? code.lanes(cell).merge(next, sum) : next;
     }
     return sums;
+  }
+
+  /// Asks for the vectors that this tile will finish with, and for the last rows of windows of the
+  /// tile after it, if they come from far away.
+  void prefetchVectors() {
+    if (!nest.tile || tiling.rowLoop < 0)
+      return;
+    Straight code(b, nest, tiling, machine, position, tiling.lanes);
+    SmallVector<Cell> cells;
+    addCells(cells, -1, 0, {0, tile.rows}, tile.columns);
+    auto streams = [&](const Access &access) {
+      return isFar(access, machine) && access.strides[tiling.vectorLoop] == 1 &&
+             access.strides[tiling.rowLoop] != 0;
+    };
+    for (const Access &access : llvm::concat<const Access>(
+             ArrayRef(nest.inputs).drop_front(nest.stepInputs), ArrayRef(nest.outputs)))
+      if (streams(access))
+        for (const Cell &cell : cells)
+          code.prefetch(access, cell);
+    const Access &windows = nest.inputs.front();
+    if (!streams(windows) || loops.size() != 2)
+      return;
+    int64_t stride =
+        std::clamp<int64_t>(windows.strides[tiling.rowLoop] / windows.strides[loops[1]], 1, 2);
+    for (Cell cell : cells)
+      for (int64_t row = 0; row < stride; ++row)
+        for (int64_t column = 0; column < stride; ++column) {
+          Cell next = cell;
+          next.shift[tiling.rowLoop] += tile.rows;
+          next.shift[loops[0]] = nest.extents[loops[0]] - 1 - row;
+          next.shift[loops[1]] = nest.extents[loops[1]] - 1 - column;
+          code.prefetch(windows, next);
+        }
+  }
+
+  /// The tiles of these rows take turns to ask for the first factor of the rows after them.
+  void prefetchNextRows(int64_t loop, int64_t steps) {
+    const Access &rows = nest.inputs.front();
+    int64_t size = tile.rows * rows.strides[tiling.rowLoop];
+    int64_t perStep = ceilDiv(size, tiling.columnTiles * nest.extents[loop]);
+    Value next = b.addScaled(b.index(rows.base + size), rows.offset, 1);
+    for (auto [variable, stride] : llvm::zip(tile.origin, rows.strides))
+      next = b.addScaled(next, variable, stride);
+    Scalar turn =
+        b.scalar(tile.origin[tiling.vectorLoop]).apply<arith::DivUIOp>(b.index(tiling.columns()));
+    next = b.addScaled(next, turn * nest.extents[loop] + b.scalar(position[loop]), perStep);
+    int64_t line = cacheLine / elementBytes(rows);
+    for (int64_t ahead = 0; ahead < steps * perStep; ahead += line)
+      prefetch(b, rows.buffer, b.scalar(next) + ahead);
   }
 
   void prefetchNextPanel(int64_t steps) {

@@ -1,6 +1,7 @@
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
 #include "compiler/codegen/Schedule.h"
+#include "compiler/lowering/Region.h"
 #include "dialect/Anchors.h"
 #include "dialect/KernelOps.h"
 
@@ -34,7 +35,7 @@ TileChoice retile(FusedOp fused, const Machine &machine) {
   Operation *anchor = fused.getAnchor();
   RegisterTileAttr wide = fused.getTileAttr();
   ProductShape shape = shapeOfProduct(anchor);
-  if (isChannelwise(anchor))
+  if (isChannelwise(anchor) || spansGroups(anchor))
     return chooseChannelwiseTile(wide.getLanes(), getWindow(anchor, 1).kernel, shape.elementBytes,
                                  machine);
   if (anchor->getOperand(1).getDefiningOp<UnpackOp>())

@@ -35,6 +35,8 @@ struct Product {
   double cycles = 0;
   int64_t weightBytes = 0;
   std::optional<WinogradChoice> winograd;
+  /// Whether a vector holds the filters of several groups.
+  bool spansGroups = false;
 
   OpOperand &weights() { return *op.getOperandFor(op.getAnchor()->getOperand(1)); }
 };
@@ -116,6 +118,16 @@ private:
                                                                                : &found->second;
   }
 
+  bool hasNarrowGroups(Product &product) const {
+    auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
+    if (!conv || dtypeOf(conv.getInput()) != DType::F32 ||
+        !getConstantView(product.weights().get()))
+      return false;
+    int64_t channels = shapeOf(conv.getInput())[1], width = channels / conv.getGroups();
+    return shapeOf(conv)[1] == channels && channels >= 16 && llvm::isPowerOf2_64(width) &&
+           width * conv.getStride()[1] < machine.vectorBytes / 4;
+  }
+
   Product scheduleDirect(FusedOp fused) {
     Product product{fused};
     Operation *anchor = fused.getAnchor();
@@ -126,7 +138,8 @@ private:
         product.tile = chooseTile(shape, machine);
       return product;
     }
-    if (isChannelwise(anchor)) {
+    if (isChannelwise(anchor) || hasNarrowGroups(product)) {
+      product.spansGroups = true;
       if (!prefersPlanes(anchor))
         product.tile = chooseChannelwiseTile(shapeOf(fused)[1], getWindow(anchor, 1).kernel,
                                              shape.elementBytes, machine);
@@ -207,7 +220,7 @@ private:
     if (const auto &winograd = product.winograd)
       return packWinogradWeights(weights, winograd->size, winograd->filters, width);
     auto conv = dyn_cast<Conv2dOp>(product.op.getAnchor());
-    return conv ? packConvWeights(weights, isChannelwise(conv) ? 1 : conv.getGroups(), width)
+    return conv ? packConvWeights(weights, product.spansGroups ? 1 : conv.getGroups(), width)
                 : packMatrix(weights, width);
   }
 

@@ -5,15 +5,21 @@
 using namespace mlir;
 
 namespace tcc {
+
+int64_t elementBytes(const Access &access) {
+  return cast<MemRefType>(access.buffer.getType()).getElementTypeBitWidth() / 8;
+}
+
+bool isFar(const Access &access, const Machine &machine) {
+  int64_t bytes = cast<MemRefType>(access.buffer.getType()).getNumElements() * elementBytes(access);
+  return isa<BlockArgument>(access.buffer) && bytes > machine.l2Bytes * 3 / 4;
+}
+
 namespace {
 
 /// A smaller task would spend a noticeable share of its time being handed out.
 constexpr double cyclesPerTask = 8000;
 constexpr int64_t mostTasks = 256;
-
-int64_t elementBytes(const Access &access) {
-  return cast<MemRefType>(access.buffer.getType()).getElementTypeBitWidth() / 8;
-}
 
 double formulaCycles(Block *formula) {
   double cycles = 0;
@@ -168,6 +174,10 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
     bool isBatched =
         !tiling.outerColumnLoops.empty() && tiling.outerColumnLoops[0] < tiling.rowLoop;
     tiling.columnsOutside = isBatched || footprint(nest, *weights) > machine.l2Bytes / 4;
+    const Access &rows = nest.inputs[0];
+    tiling.prefetchesRows = !tiling.columnsOutside && tiling.rowLoop >= 0 && isFar(rows, machine) &&
+                            nest.loops() == nest.parallelLoops + 1 && rows.strides.back() == 1 &&
+                            rows.strides[tiling.rowLoop] <= 2 * nest.extents.back();
   }
   if (!parallel)
     return tiling;

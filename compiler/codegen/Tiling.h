@@ -30,8 +30,16 @@ struct Tiling {
   /// Whether a panel of weights meets all the rows of a block before the next one is read.
   bool columnsOutside = false;
 
+  /// Whether the first factor comes from far away, a run of rows at a time.
+  bool prefetchesRows = false;
+
   int64_t columns() const { return vectors * lanes; }
 };
+
+int64_t elementBytes(const Access &access);
+
+/// Whether the access is to a buffer that the second-level cache will not have kept.
+bool isFar(const Access &access, const Machine &machine);
 
 /// With `parallel`, the nest is a whole kernel and is split into tasks.
 Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel);

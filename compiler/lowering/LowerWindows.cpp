@@ -11,9 +11,9 @@ namespace tcc {
 namespace {
 
 /// The anchor's input, whose last two dimensions the windows slide over. The loops of the result's
-/// rows and columns are the last parallel ones, and those of the taps come right after them.
+/// rows and columns are the last parallel ones, and those of the taps come `gap` loops after them.
 Operand slidingInput(LinalgBuilder &b, BoundRegion &region, const View &input,
-                     ArrayRef<AffineExpr> leading, int64_t firstTapLoop) {
+                     ArrayRef<AffineExpr> leading, int64_t firstTapLoop, int64_t gap = 0) {
   SmallVector<AffineExpr> indices(leading);
   Shape low(leading.size(), 0), shape(input.shape());
   for (int axis : {0, 1}) {
@@ -22,16 +22,42 @@ Operand slidingInput(LinalgBuilder &b, BoundRegion &region, const View &input,
     low.push_back(axis == 0 ? region.padTop : window.padBefore);
     int64_t &extent = shape[leading.size() + axis];
     extent = std::max(extent + low.back(), reach);
-    indices.push_back(b.loop(firstTapLoop - 2 + axis) * window.stride +
+    indices.push_back(b.loop(firstTapLoop - gap - 2 + axis) * window.stride +
                       b.loop(firstTapLoop + axis) * window.dilation);
   }
   return {b.padded(input, low, shape), indices};
 }
 
+/// As a depthwise convolution for each channel of a group, which all of the group's lanes read.
+ReductionSpec lowerAcrossGroups(LinalgBuilder &b, BoundRegion &region, Conv2dOp conv) {
+  Dims kernel = shapeOf(conv.getWeight());
+  AffineExpr filter = b.loop(1), channel = b.loop(4), row = b.loop(5), column = b.loop(6);
+  View input = region.viewOf(conv.getInput());
+  Dims map = input.shape();
+  input = input.reshaped({map[0], conv.getGroups(), kernel[1], map[2], map[3]});
+  Operand windows = slidingInput(b, region, input, {b.loop(0), filter.floorDiv(kernel[1]), channel},
+                                 5, /*gap=*/1);
+  View packed = region.viewOf(conv.getWeight());
+  int64_t width = packed.shape().back();
+  Operand weights{b.memref(packed.reshaped(packed.shape().drop_front())),
+                  {filter.floorDiv(width), row, column, channel, filter % width}};
+  return {Reduction::Sum,     dtypeOf(conv), {kernel[1], kernel[2], kernel[3]},
+          {windows, weights}, addProduct,    region.op.getTileAttr(),
+          /*vectorLoop=*/1};
+}
+
 } // namespace
+
+bool spansGroups(Operation *anchor) {
+  auto conv = dyn_cast<Conv2dOp>(anchor);
+  auto unpack = conv ? conv.getWeight().getDefiningOp<UnpackOp>() : nullptr;
+  return unpack && !isChannelwise(conv) && shapeOf(unpack.getInput())[0] < conv.getGroups();
+}
 
 ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space) {
   auto conv = cast<Conv2dOp>(region.op.getAnchor());
+  if (spansGroups(conv))
+    return lowerAcrossGroups(b, region, conv);
   Dims kernel = shapeOf(conv.getWeight());
   bool depthwise = isChannelwise(conv);
   // A depthwise convolution is one group whose filters each read their own channel.

@@ -39,6 +39,10 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Value> gatherSources;
 };
 
+/// Whether a convolution's groups are so narrow that its weights were packed with several of them
+/// side by side in a vector.
+bool spansGroups(mlir::Operation *anchor);
+
 /// Builds the linalg ops of a region that is not scheduled as Winograd.
 void lowerRegion(LinalgBuilder &b, BoundRegion &region);
 
