@@ -1,6 +1,7 @@
 // A compiled model links no libm, and a call would leave the vector registers anyway. Each function
 // here is good to a few units in the last place, in f32 and f64.
 
+#include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
 #include "compiler/lowering/LinalgBuilder.h"
 
@@ -71,15 +72,14 @@ Scalar exponential(Scalar x) {
   return twice * (shifted.reinterpret() << (single ? 23 : 52)).reinterpret();
 }
 
-/// 1 + exp(-x) in f32, the heart of a sigmoid. One step reduces the argument, which costs accuracy
-/// only where the sigmoid is tiny.
-Scalar logisticDenominator(Scalar x) {
+/// 1 + exp(-x) in f32, the heart of a sigmoid, in as few instructions as can be.
+Scalar logisticDenominator(Scalar x, bool hasFma) {
   constexpr double magic = 0x1.8p23 + 126;
   x = within(x, -89, 87.3);
-  Scalar shifted = scaleAdd(x, -std::numbers::log2e, x.constant(magic));
-  Scalar r = scaleAdd(x, -std::numbers::log2e, magic - shifted);
-  Scalar twice =
-      series(r, 6, [](int k) { return twiceExponential[k] * std::pow(std::numbers::ln2, k); });
+  Scalar shifted = scaleAdd(x, -std::numbers::log2e, x.constant(magic)), n = shifted - magic;
+  Scalar r =
+      hasFma ? scaleAdd(n, std::numbers::ln2, x) : scaleAdd(n, ln2Low, scaleAdd(n, ln2High, x));
+  Scalar twice = series(r, 6, [](int k) { return (k % 2 ? -1 : 1) * twiceExponential[k]; });
   return multiplyAdd(twice, (shifted.reinterpret() << 23).reinterpret(), x.constant(1));
 }
 
@@ -214,7 +214,7 @@ Value expandActivation(OpBuilder &builder, Operation *op) {
   Value x;
   if (matchPattern(
           op, m_Op<arith::AddFOp>(m_OneFloat(), m_Op<math::ExpOp>(m_Op<arith::NegFOp>(m_Any(&x))))))
-    return logisticDenominator({builder, x});
+    return logisticDenominator({builder, x}, getMachine(op->getParentOfType<ModuleOp>()).hasFma);
   APFloat root(0.0), factor(0.0), shift(0.0);
   auto erf = m_Op<math::ErfOp>(m_Op<arith::MulFOp>(m_Any(&x), m_ConstantFloat(&root)));
   auto share = m_Op<arith::AddFOp>(m_Op<arith::MulFOp>(erf, m_ConstantFloat(&factor)),

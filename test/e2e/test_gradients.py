@@ -37,7 +37,7 @@ def is_ordinary(case):
 @pytest.mark.parametrize(
     "group",
     networks.with_sample(
-        "activations", "reductions", "views", "indexing", names=GROUPS.keys() - {"creation"}
+        "activations", "reductions", "views", "indexing", names=[g for g in GROUPS if g != "creation"]
     ),
 )
 def test_other_ops(group, tmp_path):
@@ -116,6 +116,7 @@ def save(network, x, path):
     return path
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("file", ["model.pt2", "decomposed.pt2", "scripted.pt"])
 def test_one_step_serves_both_modes_and_short_batches(file, tmp_path):
     network, x = small_network()

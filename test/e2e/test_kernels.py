@@ -12,7 +12,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from harness import AVX2, AVX512, check, check_file, compile_library, export, reference, tcc
+from harness import AVX2, AVX512, Function, check, check_file, compile_library, export, reference, tcc
 
 PRIMES = [1, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 37]
 CHANNELS = [1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 33, 50]
@@ -142,7 +142,21 @@ def chain(draw):
     return layer, (draw.randint(1, 2), narrow, *pair(draw, [47, 61, 73]))
 
 
-SWEEPS = {convolution: 36, transposed_convolution: 8, pool: 36, linear: 20}
+def narrow_groups(draw):
+    width = draw.choice([2, 4, 4, 8])
+    channels = width * draw.choice([8, 9, 11, 16])
+    window = pair(draw, [1, 3, 3, 5]), pair(draw, [1, 1, 2]), pair(draw, [0, 1, 2])
+    layer = nn.Conv2d(channels, channels, *window, pair(draw, [1, 1, 2]), channels // width)
+    return nn.Sequential(layer, nn.GELU()), image(draw, channels)
+
+
+def transposition(draw):
+    order = draw.sample(range(4), 4)
+    shape = [draw.choice([*CHANNELS, 1, 2]) for _ in order]
+    return Function(lambda x: x.permute(order) * 2), shape
+
+
+SWEEPS = {narrow_groups: 10, transposition: 14, convolution: 36, transposed_convolution: 8, pool: 36, linear: 20}
 
 
 @pytest.mark.parametrize("make", SWEEPS, ids=lambda make: make.__name__)
@@ -226,6 +240,18 @@ def test_math_is_accurate_over_its_whole_range(dtype, tmp_path):
         for got, wanted in zip(results, reference(compute, [x, y]), strict=True):
             smallest = 4 * torch.finfo(dtype).tiny
             torch.testing.assert_close(got, wanted, rtol=epsilon, atol=smallest, equal_nan=True)
+
+
+def test_activations_are_accurate(tmp_path):
+    def compute(x):
+        return functional.silu(x), functional.gelu(x)
+
+    x = torch.cat([torch.linspace(-12, 12, 2001), torch.logspace(-9, 30, 80)])
+    x = torch.cat([x, -x, torch.tensor([math.nan])])
+    library = compile_library(export(compute, [x], tmp_path / "model.pt2"))
+    for got, wanted in zip(library(x), compute(x.double()), strict=True):
+        error = (got - wanted).abs() / x.abs().clamp(min=1e-30)
+        assert error[:-1].max() < 4 * torch.finfo(torch.float32).eps and got[-1].isnan()
 
 
 def test_casts_to_and_from_16_bit_floats_are_exact(tmp_path):

@@ -137,6 +137,10 @@ Value SavedValues::convertObject(const TorchPickle &source, const pickle::Value 
     if (instance.attributes.insert_or_assign(name.asString(), value).second)
       instance.savedNames.push_back(name.asString());
   }
+  // In evaluation mode, a scripted batch norm must not refuse a single sample.
+  auto &attributes = object.asInstance().attributes;
+  if (tensors.g.options.train && !tensors.g.step && attributes.contains("running_mean"))
+    attributes["training"] = false;
   return object;
 }
 
