@@ -55,7 +55,13 @@ def check_every_level(model, inputs, folder, monkeypatch, *flags, tolerance=3e-5
 )
 @pytest.mark.parametrize(
     ("make", "count"),
-    [(kernels.convolution, 12), (kernels.linear, 10), (kernels.winograd, 3), (kernels.chain, 2)],
+    [
+        (kernels.convolution, 12),
+        (kernels.narrow_groups, 10),
+        (kernels.linear, 10),
+        (kernels.winograd, 3),
+        (kernels.chain, 2),
+    ],
     ids=lambda value: getattr(value, "__name__", value),
 )
 def test_narrow_tiles_read_wide_panels(make, count, seed, tmp_path, monkeypatch):
