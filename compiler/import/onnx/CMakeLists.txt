@@ -18,6 +18,7 @@ target_sources(tcc_import PRIVATE
   ops/Losses.cpp
   ops/Norms.cpp
   ops/Products.cpp
+  ops/Quantization.cpp
   ops/Recurrent.cpp
   ops/Reductions.cpp
   ops/Resampling.cpp

@@ -17,6 +17,7 @@ OpTable::OpTable() {
       {"Matrix products", addProductOps},
       {"Losses", addLossOps},
       {"Normalization", addNormOps},
+      {"Quantization", addQuantizationOps},
       {"Recurrent layers", addRecurrentOps},
       {"Reductions", addReduceOps},
       {"Resampling", addResamplingOps},

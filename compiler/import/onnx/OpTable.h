@@ -47,6 +47,7 @@ void addIndexOps(OpTable &ops);
 void addProductOps(OpTable &ops);
 void addLossOps(OpTable &ops);
 void addNormOps(OpTable &ops);
+void addQuantizationOps(OpTable &ops);
 void addRecurrentOps(OpTable &ops);
 void addReduceOps(OpTable &ops);
 void addResamplingOps(OpTable &ops);

@@ -72,9 +72,14 @@ Windows slidingWindows(Node &node, Shape kernel) {
   return windows;
 }
 
-Shape kernelOfWeight(Node &node) {
+Value weightInput(Node &node) {
   int64_t rank = spatialShape(node).size() + 2;
-  Shape kernel(shapeOf(node.inputOfRank(1, rank, rank)).drop_front(2));
+  return node.inputOfRank(1, rank, rank);
+}
+
+Shape kernelOf(Node &node, Value weight) {
+  require(rankOf(weight) == rankOf(node.inputOfRank(0, 3)), "the weight's rank is not the input's");
+  Shape kernel(shapeOf(weight).drop_front(2));
   require(node.ints("kernel_shape", kernel) == kernel,
           "'kernel_shape' does not match the weight's " + formatShape(kernel));
   return kernel;
@@ -83,7 +88,7 @@ Shape kernelOfWeight(Node &node) {
 Value transposedConvolution(Node &node) {
   Dims extents = spatialShape(node);
   size_t rank = extents.size();
-  Windows windows = readWindows(node, rank, kernelOfWeight(node));
+  Windows windows = readWindows(node, rank, kernelOf(node, weightInput(node)));
   Shape extra = readList(node, "output_padding", rank, 0),
         wanted = node.ints("output_shape", Shape());
   if (!wanted.empty())
@@ -205,10 +210,14 @@ Shape spatialDims(Node &node) { return compose::dimsFrom(2, rankOf(node.inputOfR
 
 } // namespace
 
+Value convolutionOf(Node &node, Value x, Value weight, Value bias) {
+  Windows windows = slidingWindows(node, kernelOf(node, weight));
+  return compose::convolution(node.g, x, weight, bias, windows, node.integer("group", 1));
+}
+
 Value convolution(Node &node) {
-  Windows windows = slidingWindows(node, kernelOfWeight(node));
-  return compose::convolution(node.g, node.input(0), node.input(1), node.optionalInput(2), windows,
-                              node.integer("group", 1));
+  Value weight = weightInput(node);
+  return convolutionOf(node, node.input(0), weight, node.optionalInput(2));
 }
 
 void addWindowOps(OpTable &ops) {
