@@ -2,6 +2,7 @@
 
 #include "compiler/backend/Backend.h"
 #include "compiler/driver/Build.h"
+#include "compiler/driver/LowerPrecision.h"
 #include "compiler/driver/Pipeline.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/OutputFile.h"
@@ -41,11 +42,18 @@ void compileModel(const std::string &path, const std::string &output,
   Context context;
   BatchedModel model = inFile(
       path, [&] { return importBatches(context, path, options, native && options.optimize); });
+  std::optional<PrecisionReport> report;
+  if (options.precision != Precision::F32)
+    report = lowerPrecision(model, options);
   for (const std::string &warning : model.warnings)
     llvm::errs() << "tcc: warning: " << warning << "\n";
   if (!native)
-    return saveModule(*model.module, output);
-  buildModel(std::move(model), targets, {name, output, options.optimize, options.profile}, options);
+    saveModule(*model.module, output);
+  else
+    buildModel(std::move(model), targets, {name, output, options.optimize, options.profile},
+               options);
+  if (report && options.calibration)
+    options.calibration->report(*report);
 }
 
 ModelSummary summarizeModel(const std::string &path, const CompileOptions &options) {

@@ -2,6 +2,7 @@
 
 #include "runtime/support/DType.h"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct InputShape {
 };
 
 enum class Precision { F32, BF16, Int8 };
+
+class CalibrationData;
 
 struct CompileOptions {
   /// The symbol prefix; empty derives it from the output's name.
@@ -42,8 +45,8 @@ struct CompileOptions {
   bool profile = false;
 
   Precision precision = Precision::F32;
-  /// Files and folders of samples.
-  std::vector<std::string> calibration;
+  /// Typical inputs: int8 needs them, and with bf16 they measure the error.
+  std::shared_ptr<CalibrationData> calibration;
   /// Patterns of the layers that stay in f32.
   std::vector<std::string> keepFloat;
 

@@ -2,6 +2,7 @@
 
 #include "compiler/codegen/Passes.h"
 #include "compiler/lowering/Passes.h"
+#include "compiler/precision/Passes.h"
 #include "compiler/transforms/Passes.h"
 #include "dialect/Dialect.h"
 
@@ -30,11 +31,7 @@ void addPlainKernelPasses(OpPassManager &passes) {
 }
 
 void addGraphPasses(OpPassManager &passes) {
-  // Padding can join a window only while it is still one op.
-  passes.addPass(createSimplifyPass());
-  passes.addPass(createDecomposePass());
-  passes.addPass(createSimplifyPass());
-  passes.addPass(createCSEPass());
+  buildSimplifyingPipeline(passes);
   passes.addPass(createFusePass());
   passes.addPass(createAssignLayoutPass());
 }
@@ -53,6 +50,15 @@ void addKernelPasses(OpPassManager &passes, bool retile) {
 }
 
 } // namespace
+
+void buildSimplifyingPipeline(OpPassManager &passes) {
+  passes.addPass(createUseIntegersPass());
+  // Padding can join a window only while it is still one op.
+  passes.addPass(createSimplifyPass());
+  passes.addPass(createDecomposePass());
+  passes.addPass(createSimplifyPass());
+  passes.addPass(createCSEPass());
+}
 
 void registerDialects(DialectRegistry &registry) {
   registry.insert<TccDialect, func::FuncDialect, memref::MemRefDialect>();

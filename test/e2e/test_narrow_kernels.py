@@ -72,7 +72,9 @@ def add_random_ops(module, draw):
     sides = [dilation * (kernel - 1) + draw.randint(1, 17) for _ in range(2)]
     x = module.draw((draw.choice([1, 2]), groups * inputs, *sides))
     weight = module.draw((groups * filters, inputs, kernel, kernel), signed=True)
-    module.add_convolution(x, weight, draw.choice([1, 2]), draw.randint(0, kernel), dilation, groups)
+    module.add_convolution(
+        x, weight, draw.choice([1, 2]), draw.randint(0, kernel), dilation, groups
+    )
 
     inner = draw.choice([4, 6, 7, 32, 100, 516])
     x = module.draw((*draw.choice([(), (3,)]), draw.choice([1, 5, 31]), inner))

@@ -1,6 +1,7 @@
 #include "compiler/codegen/Passes.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/lowering/Passes.h"
+#include "compiler/precision/Passes.h"
 #include "compiler/transforms/Passes.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -10,6 +11,7 @@ int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   tcc::registerTransformsPasses();
+  tcc::registerPrecisionPasses();
   tcc::registerLoweringPasses();
   tcc::registerCodegenPasses();
   mlir::PassPipelineRegistration<>(

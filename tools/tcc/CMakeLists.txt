@@ -3,6 +3,7 @@ add_executable(
   Arrays.cpp
   Bench.cpp
   BenchReport.cpp
+  Calibration.cpp
   ClassNames.cpp
   Command.cpp
   Compile.cpp

@@ -8,6 +8,8 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/TemporaryFolder.h"
 #include "runtime/support/Text.h"
+#include "tools/tcc/Calibration.h"
+#include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/Terminal.h"
 
 namespace tcc {
@@ -68,7 +70,9 @@ OptionGroup importOptions() {
            {"--output-layer", "NAME", "return this layer's result instead"}}};
 }
 
-OptionGroup codeOptions() {
+namespace {
+
+OptionGroup compilerOptions() {
   return {
       "Compiling a model file",
       {{"--name", "NAME", "the prefix of the C functions (default: from the output's name)"},
@@ -85,6 +89,17 @@ OptionGroup codeOptions() {
        {"--no-winograd", "", "compute every convolution directly"},
        {"--profile", "", "count the time spent in each layer"},
        {"-O0", "", "unfused scalar loops: slow, and the reference for tests"}}};
+}
+
+} // namespace
+
+OptionGroup codeOptions() {
+  OptionGroup group = compilerOptions();
+  for (Option option : imageOptions().options) {
+    option.help = "for the images of --calibration, as in 'tcc predict'";
+    group.options.push_back(option);
+  }
+  return group;
 }
 
 Option threadsOption() {
@@ -111,14 +126,7 @@ CompileOptions readCompileOptions(const Arguments &arguments) {
   options.cpu = arguments.value("--cpu", options.cpu);
   options.triple = arguments.value("--target");
   options.separateWeights = arguments.has("--separate-weights");
-  std::string precision = arguments.value("--precision", "f32");
-  if (precision != "f32" && precision != "bf16" && precision != "int8")
-    throw UsageError("--precision must be f32, bf16 or int8, not " + quote(precision));
-  options.precision = precision == "f32"    ? Precision::F32
-                      : precision == "bf16" ? Precision::BF16
-                                            : Precision::Int8;
-  options.calibration = arguments.values("--calibration");
-  options.keepFloat = arguments.values("--keep-float");
+  readPrecisionOptions(arguments, options);
   options.tune = arguments.value("--tune");
   options.optimize = !arguments.has("-O0");
   options.winograd = !arguments.has("--no-winograd");
@@ -130,7 +138,7 @@ bool isCompiled(const InputFile &file, const Arguments &arguments) {
   FileFormat format = detectFormat(file);
   if (format != FileFormat::Elf && format != FileFormat::StaticLibrary)
     return false;
-  for (const OptionGroup &group : {importOptions(), codeOptions()})
+  for (const OptionGroup &group : {importOptions(), compilerOptions()})
     for (const Option &option : group.options)
       if (arguments.has(option.name))
         throw UsageError(std::string(option.name) + " applies to a model file, but " +

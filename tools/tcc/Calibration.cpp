@@ -1,0 +1,136 @@
+#include "tools/tcc/Calibration.h"
+
+#include "compiler/driver/CalibrationData.h"
+#include "runtime/io/FileFormat.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/Text.h"
+#include "tools/tcc/Samples.h"
+#include "tools/tcc/Terminal.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <cstdio>
+
+namespace tcc {
+namespace {
+
+constexpr size_t listedLayers = 5;
+
+std::string percent(double share) { return fixed(100 * share, 2) + "%"; }
+
+std::string listNames(const std::vector<std::string> &names) {
+  std::string text =
+      llvm::join(llvm::map_range(llvm::ArrayRef(names).take_front(listedLayers), printable), ", ");
+  if (names.size() > listedLayers)
+    text += " and " + std::to_string(names.size() - listedLayers) + " more";
+  return text;
+}
+
+std::string formatReport(const PrecisionReport &report, const std::string &precision) {
+  std::string text = std::to_string(report.lowered.size()) + " of " +
+                     countOf(report.layers, "layer") + " in " + precision + ".\n";
+  for (const auto &[reason, names] : report.kept)
+    text += "Kept in f32 " + reason + ": " + listNames(names) + "\n";
+
+  text += "Error against f32 on " + countOf(report.samples, "calibration sample") + ":\n";
+  for (const OutputError &output : report.outputs) {
+    char largest[32];
+    std::snprintf(largest, sizeof largest, "%.3g", output.largest);
+    text += "  " + printable(output.name) + ": " + percent(output.relative) +
+            " RMS, largest difference " + largest;
+    if (output.sameClass)
+      text += ", same top class for " + std::to_string(*output.sameClass) + " of " +
+              std::to_string(report.samples);
+    text += "\n";
+  }
+
+  std::vector<std::vector<std::string>> rows;
+  for (const auto &[name, error] : llvm::ArrayRef(report.lowered).take_front(listedLayers))
+    rows.push_back({printable(name), percent(error)});
+  if (!rows.empty())
+    text += "Layers that add most error, which --keep-float leaves in f32:\n" +
+            formatTable(rows, "lr", "  ");
+  return text;
+}
+
+/// The files and folders of `--calibration`, read as `predict` reads its inputs.
+class CalibrationFiles : public CalibrationData {
+public:
+  explicit CalibrationFiles(const Arguments &arguments) : arguments(arguments) {}
+
+  void forEachBatch(Model &model,
+                    const std::function<void(const CalibrationBatch &)> &visit) override {
+    // Listed once, so that every pass reads the same.
+    if (files.empty())
+      for (const std::string &path : arguments.values("--calibration"))
+        llvm::append_range(files, listSampleFiles(path));
+    SampleFormat format(model.inputs(), model.outputs(), arguments);
+    const int64_t capacity = format.fixedBatch.value_or(1);
+    CalibrationBatch batch{format.newBatch(capacity), 0};
+    auto flush = [&] {
+      visit({format.finish(batch.inputs, batch.samples), batch.samples, batch.path});
+      batch.samples = 0;
+    };
+    auto commitRow = [&](const std::string &path) {
+      if (batch.samples++ == 0)
+        batch.path = path;
+      if (batch.samples == capacity)
+        flush();
+    };
+    for (const std::string &path : files) {
+      ArrayPath arrayPath(path);
+      InputFile file = InputFile::open(arrayPath.file);
+      if (isJpegOrPng(file)) {
+        format.readImage(file, batch.inputs, batch.samples);
+        commitRow(path);
+        continue;
+      }
+      std::optional<TensorFile> tensors = arrayPath.tryOpen();
+      if (!tensors)
+        rejectFormat(file, detectFormat(file), "a JPEG or PNG image or a file of arrays");
+      ArraySamples samples = inFile(path, [&] { return ArraySamples(format, *tensors); });
+      for (int64_t index = 0; index < samples.count(); ++index) {
+        inFile(path, [&] { samples.read(index, batch.inputs, batch.samples); });
+        commitRow(path);
+      }
+    }
+    if (batch.samples > 0)
+      flush();
+  }
+
+  void report(const PrecisionReport &report) override {
+    // Showing nothing erases what the command has to say meanwhile.
+    StatusLine("").clear();
+    std::fputs(formatReport(report, arguments.value("--precision")).c_str(), stderr);
+  }
+
+private:
+  const Arguments &arguments;
+  std::vector<std::string> files;
+};
+
+} // namespace
+
+void readPrecisionOptions(const Arguments &arguments, CompileOptions &options) {
+  std::string precision = arguments.value("--precision", "f32");
+  if (precision == "f32") {
+    for (const char *option : {"--calibration", "--keep-float"})
+      if (arguments.has(option))
+        throw UsageError(std::string(option) + " needs --precision int8 or bf16");
+    return;
+  }
+  if (precision != "bf16" && precision != "int8")
+    throw UsageError("--precision must be f32, bf16 or int8, not " + quote(precision));
+  if (arguments.has("--train"))
+    throw UsageError("--train needs --precision f32; lower the precision of the trained model");
+  if (precision == "int8" && !arguments.has("--calibration"))
+    throw UsageError("--precision int8 needs --calibration, with typical samples: arrays, images "
+                     "or a folder of images");
+  options.precision = precision == "int8" ? Precision::Int8 : Precision::BF16;
+  options.keepFloat = arguments.values("--keep-float");
+  if (arguments.has("--calibration"))
+    options.calibration = std::make_shared<CalibrationFiles>(arguments);
+}
+
+} // namespace tcc
