@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from benchmark import report
-from benchmark.artifacts import BUILD, PEERS, Case, PeerError
+from benchmark.artifacts import BUILD, INT8_PEERS, PEERS, Case, PeerError
 from benchmark.measure import Result, Row, measure
 
 SETS = {
@@ -57,6 +57,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--models", type=network_list, default="main", help=networks)
     peers = f"of {', '.join(PEERS)}; or all"
     add("--peers", type=peer_list, default="tcc,onnxruntime,openvino,pytorch", help=peers)
+    precisions = "tcc's; int8 is also the peers', which otherwise run f32"
+    add("--precision", choices=["f32", "bf16", "int8"], default="f32", help=precisions)
     add("--threads", type=counts, default="1,2", help="thread counts")
     add("--batch", type=counts, default="1", help="batch sizes")
     add("--seconds", type=float, default=2.0, help="timing per runtime and row")
@@ -67,6 +69,10 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.seconds <= 0 or arguments.rounds < 1:
         parser.error("--seconds and --rounds must be above zero")
+    if arguments.precision == "int8":
+        arguments.peers = [peer for peer in arguments.peers if peer in INT8_PEERS]
+        if not arguments.peers:
+            parser.error(f"the runtimes with int8 are {', '.join(INT8_PEERS)}")
     return arguments
 
 
@@ -86,7 +92,10 @@ def run_case(case: Case, arguments: argparse.Namespace) -> list[Row]:
         except PeerError as error:
             print(f"{peer} on {case.network}: {error}", file=sys.stderr)
             failures[peer] = Result(failure=str(error))
-    rows = [Row(case.network, case.batch, n, results=dict(failures)) for n in arguments.threads]
+    rows = [
+        Row(case.network, case.batch, threads, case.precision, results=dict(failures))
+        for threads in arguments.threads
+    ]
     for row in rows:
         measure(row, artifacts, arguments.rounds, arguments.seconds)
         times = [f"{p} {r.median_ms:.2f} ms" for p, r in row.results.items() if r.median_ms]
@@ -106,7 +115,8 @@ def main() -> int:
     arguments = parse_arguments()
     rows: list[Row] = []
     for batch, network in itertools.product(arguments.batch, arguments.models):
-        rows += run_case(Case(network, batch, arguments.tcc_flags, arguments.recompile), arguments)
+        case = Case(network, batch, arguments.tcc_flags, arguments.recompile, arguments.precision)
+        rows += run_case(case, arguments)
         # After each network, so that an interrupted run keeps what it has measured.
         save(rows, arguments.peers, arguments.output)
     print(report.markdown(rows, arguments.peers))

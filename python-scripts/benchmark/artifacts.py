@@ -31,6 +31,7 @@ class Artifact:
     path: Path
     # None where the runtime loads the exported model itself.
     compile_cost: Cost | None = None
+    precision: str = "f32"
 
 
 def run_measured(*command: object) -> tuple[Cost, str]:
@@ -56,6 +57,7 @@ class Case:
     batch: int
     tcc_flags: list[str]
     recompile: bool
+    precision: str = "f32"
 
     @property
     def folder(self) -> Path:
@@ -78,16 +80,30 @@ class Case:
             sys.executable, "-m", "benchmark.prepare", job, self.network, self.batch, path
         )
 
+    def _prepared(self, job: str, name: str) -> Path:
+        return self._cached(name, lambda path: self._prepare(job, path)[0]).path
+
     def pt2(self) -> Artifact:
-        return Artifact(self._cached("model.pt2", lambda p: self._prepare("pt2", p)[0]).path)
+        return Artifact(self._prepared("pt2", "model.pt2"))
+
+    def calibration(self) -> Path:
+        self.pt2()
+        return self._prepared("calibration", "calibration.npz")
 
     def onnx(self) -> Artifact:
-        return Artifact(self._cached("model.onnx", lambda p: self._prepare("onnx", p)[0]).path)
+        path = self._prepared("onnx", "model.onnx")
+        if self.precision != "int8":
+            return Artifact(path)
+        self.calibration()
+        return Artifact(self._prepared("quantize", "int8.onnx"), precision="int8")
 
     def tcc(self) -> Artifact:
         path = self.folder / "model.so"
-        cost, _ = run_measured(TCC, "compile", self.pt2().path, "-o", path, *self.tcc_flags)
-        return Artifact(path, cost)
+        flags = ["--precision", self.precision, *self.tcc_flags]
+        if self.precision == "int8":
+            flags += ["--calibration", str(self.calibration())]
+        cost, _ = run_measured(TCC, "compile", self.pt2().path, "-o", path, *flags)
+        return Artifact(path, cost, self.precision)
 
     def inductor(self) -> Artifact:
         def make(path: Path) -> Cost:
@@ -121,3 +137,4 @@ PEERS: dict[str, Callable[[Case], Artifact]] = {
     "aotinductor": Case.inductor,
     "iree": Case.iree,
 }
+INT8_PEERS = ["tcc", "onnxruntime", "openvino"]

@@ -11,7 +11,9 @@ from typing import Any
 
 from benchmark.artifacts import TCC, Artifact, PeerError
 
-TOLERANCE = 1e-4
+# Of the largest output. Random weights amplify rounding, so the narrow types' limits only tell a
+# result from noise; the report gives each error.
+TOLERANCES = {"f32": 1e-4, "bf16": 0.2, "int8": 0.7}
 
 
 @dataclass
@@ -34,6 +36,7 @@ class Row:
     network: str
     batch: int
     threads: int
+    precision: str = "f32"
     gflop: float | None = None
     peak_gflops: float | None = None
     results: dict[str, Result] = field(default_factory=dict)
@@ -68,7 +71,7 @@ class Worker:
 
 def first_result(worker: Worker, artifact: Artifact) -> Result:
     seconds, error = worker.reply()
-    if not error <= TOLERANCE:
+    if not error <= TOLERANCES[artifact.precision]:
         raise PeerError(f"wrong result: off by {error:.1e} of the largest output")
     result = Result(
         error=error, first_result_ms=1e3 * seconds, file_mb=artifact.path.stat().st_size / 1e6

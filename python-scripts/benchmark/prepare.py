@@ -5,11 +5,16 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from zoo import networks
+from zoo.quantize import quantize_onnx
+
+CALIBRATION_BATCHES = 8
 
 
 def export(name: str, batch: int, path: Path) -> None:
@@ -23,6 +28,26 @@ def export(name: str, batch: int, path: Path) -> None:
 def export_onnx(name: str, batch: int, path: Path) -> None:
     program = torch.export.load(path.with_name("model.pt2"))
     torch.onnx.export(program, program.example_inputs[0], path, external_data=False, verbose=False)
+
+
+def draw_calibration(name: str, batch: int, path: Path) -> None:
+    """Other samples like the timed ones: noise, or the same tokens in another order."""
+    random = np.random.default_rng(0)
+
+    def another(array: NDArray[Any]) -> NDArray[Any]:
+        if array.dtype.kind == "f":
+            return random.standard_normal(array.shape, array.dtype)
+        return random.permuted(array, axis=-1)
+
+    inputs = np.load(path.with_name("inputs.npz")).values()
+    batches = range(CALIBRATION_BATCHES)
+    np.savez(path, *(np.concatenate([another(array) for _ in batches]) for array in inputs))
+
+
+def quantize(name: str, batch: int, path: Path) -> None:
+    arrays = np.load(path.with_name("calibration.npz")).values()
+    batches = zip(*(np.split(array, CALIBRATION_BATCHES) for array in arrays), strict=True)
+    quantize_onnx(path.with_name("model.onnx"), path, batches)
 
 
 def compile_inductor(name: str, batch: int, path: Path) -> None:
@@ -43,4 +68,5 @@ def compile_inductor(name: str, batch: int, path: Path) -> None:
 
 if __name__ == "__main__":
     jobs = {"pt2": export, "onnx": export_onnx, "inductor": compile_inductor}
+    jobs |= {"calibration": draw_calibration, "quantize": quantize}
     jobs[sys.argv[1]](sys.argv[2], int(sys.argv[3]), Path(sys.argv[4]))

@@ -5,6 +5,7 @@ from html import escape
 from benchmark.measure import Result, Row
 
 BASELINE = "onnxruntime"
+PRECISIONS = {"f32": "f32", "bf16": "tcc in bf16, the others in f32", "int8": "int8"}
 COLOURS = ["#0b62d6", "#8a8f98", "#e8710a", "#1a9c6b", "#a557c7", "#c9a400"]
 
 
@@ -36,7 +37,7 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 def latency_table(rows: list[Row], peers: list[str]) -> str:
     header = ["network", "batch", "threads", *peers]
-    header += ["tcc over ORT", "by best times", "tcc of peak", "peak GFLOP/s"]
+    header += ["tcc over ORT", "by best times", "tcc of f32 peak", "peak GFLOP/s"]
     return _table(
         header,
         [
@@ -58,7 +59,7 @@ def cost_table(rows: list[Row], peers: list[str]) -> str:
         header,
         [
             [
-                *(row.network, str(row.batch), peer, _cell(result.error, ".0e")),
+                *(row.network, str(row.batch), peer, _cell(result.error, ".1e")),
                 *(_cell(result.first_result_ms, ".0f"), _cell(result.peak_mb, ".0f")),
                 *(_cell(result.compile_s, ".1f"), _cell(result.compile_mb, ".0f")),
                 _cell(result.file_mb, ".1f"),
@@ -79,7 +80,8 @@ def markdown(rows: list[Row], peers: list[str]) -> str:
         if result.failure
     )
     return (
-        f"Median milliseconds per call, f32:\n\n{latency_table(rows, peers)}\n"
+        f"Median milliseconds per call, {PRECISIONS[rows[0].precision]}:\n\n"
+        f"{latency_table(rows, peers)}\n"
         f"Costs, with --threads {rows[0].threads}:\n\n{cost_table(rows, peers)}\n"
         + "".join(failures)
     )
@@ -99,7 +101,8 @@ def chart(rows: list[Row], peers: list[str]) -> str:
     def box(x: float, y: float, width: float, height: float, colour: str) -> str:
         return f'<rect x="{x:.0f}" y="{y}" width="{width:.0f}" height="{height}" fill="{colour}"/>'
 
-    title = f"Speed over ONNX Runtime's (batch {rows[0].batch}, threads: {rows[0].threads}, f32)"
+    setting = f"batch {rows[0].batch}, threads: {rows[0].threads}, {PRECISIONS[rows[0].precision]}"
+    title = f"Speed over ONNX Runtime's ({setting})"
     shapes = [box(0, 0, left + span + 50, bottom, "white"), text(left, 20, title, 'font-size="14"')]
     shapes.append(box(left + scale, top - 6, 1, bottom - top, "#bbb"))
     for index, (peer, colour) in enumerate(zip(peers, COLOURS, strict=False)):
