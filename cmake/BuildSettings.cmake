@@ -35,7 +35,8 @@ endif()
 find_program(TCC_CCACHE ccache)
 if(TCC_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With relative paths, the wheel's build folder and other checkouts share the objects of build/.
-  set(CMAKE_C_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${TCC_CCACHE}")
+  set(CMAKE_C_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_PCH_EXTSUM=1
+                                CCACHE_SLOPPINESS=pch_defines,time_macros "${TCC_CCACHE}")
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_C_COMPILER_LAUNCHER})
 endif()
 

@@ -50,11 +50,15 @@ struct CompileOptions {
   /// Patterns of the layers that stay in f32.
   std::vector<std::string> keepFloat;
 
+  /// Whether a model that was exported in training mode runs in evaluation mode. `train` implies it.
+  bool evaluate = false;
   bool train = false;
   /// The most samples in a training step of a model with a run-time batch.
   int64_t trainingBatch = 32;
   /// Patterns of the parameters that get no gradient.
   std::vector<std::string> frozen;
+
+  bool leavesTrainingMode() const { return evaluate || train; }
 };
 
 } // namespace tcc

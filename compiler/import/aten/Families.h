@@ -33,7 +33,7 @@ Tensor withRankAtLeast(const Tensor &x, int64_t rank);
 
 /// Ends a message about something that a model does only in training mode.
 inline constexpr const char *callEvalAdvice =
-    "; call model.eval() before exporting it for inference";
+    "; call model.eval() before exporting it for inference, or pass --eval";
 
 /// The type of a function's result on `dtype`: f32 for integers and bools.
 inline DType floatType(DType dtype) { return isFloat(dtype) ? dtype : DType::F32; }

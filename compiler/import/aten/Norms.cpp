@@ -91,8 +91,7 @@ Object::List batchNormOfStep(const Call &c, Update update) {
 Object::List batchNorm(const Call &c, Update update) {
   if (c.flag("training") && c.g.step)
     return batchNormOfStep(c, update);
-  // Beside a training step, the model itself is in evaluation mode.
-  if (c.flag("training") && !(c.g.options.train && c.has("running_mean")))
+  if (c.flag("training") && !(c.g.options.leavesTrainingMode() && c.has("running_mean")))
     return normalizeChannels(c, /*acrossBatch=*/true, update);
   Value empty = c.g.full({0}, computeType(c.self().dtype()), 0);
   Object::List results = {withRunningStatistics(c), empty, empty};
@@ -174,7 +173,7 @@ void addNormOps(Table &table) {
             [](const Call &c) { return Object::List{withRunningStatistics(c), {}, {}, {}}; });
   table.add("instance_norm" + tracked + "use_input_stats, momentum, eps, cudnn_enabled)",
             [](const Call &c) -> Object {
-              if (!c.flag("use_input_stats"))
+              if (!c.flag("use_input_stats") || (c.g.options.evaluate && c.has("running_mean")))
                 return withRunningStatistics(c);
               require(!c.g.options.train || !c.has("running_mean"),
                       "training does not support instance norm with running statistics");

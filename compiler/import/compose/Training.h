@@ -6,7 +6,7 @@
 
 namespace tcc::compose {
 
-/// Throws unless the model is compiled for training. `what` is random.
+/// Throws unless the model is compiled with `--eval` or `--train`. `what` is random.
 void requireTraining(GraphBuilder &g, llvm::StringRef what);
 
 /// The same values, through which no gradient flows.

@@ -66,7 +66,7 @@ Value batchNorm(Node &node) {
   node.ignore("momentum");
   std::array running{vector(3), vector(4)};
   auto [mean, variance] = !node.flag("training_mode") ? running
-                          : g.options.train           ? statisticsByMode(node, x, running)
+                          : g.options.leavesTrainingMode()           ? statisticsByMode(node, x, running)
                                                       : batchStatistics(node, x);
   return g.reshape(compose::batchNorm(g, x, mean, variance, vector(1), vector(2), epsilon(node)),
                    shape);
