@@ -10,7 +10,7 @@ from torch.nn import functional as F
 import networks
 from cases import Case, cases_over
 from gradients import INPUTS, PARAMETERS, Step, check_gradients, check_step
-from harness import AVX2, AVX512, O0, Function, assert_matches, export, randomize, tcc_error
+from harness import AVX2, AVX512, O0, Function, assert_matches, check_file, export, randomize, tcc_error
 from op_cases import GROUPS
 from runtime_library import ApiError
 from scripting import script
@@ -137,6 +137,13 @@ def test_onnx_in_training_mode(tmp_path):
     step.backward(y.detach())
     assert_matches([step.gradient("0.weight")], [network[0].weight.grad], 1e-4)
     assert_matches([step.get("1.running_mean")], [network[1].running_mean], 1e-4)
+
+
+def test_a_training_export_compiles_for_evaluation(tmp_path):
+    network, x = small_network()
+    path = export(network.append(nn.Dropout()), (x,), tmp_path / "model.pt2")
+    assert "--eval" in tcc_error("compile", path, "-o", tmp_path / "model.so")
+    check_file(path, [x], [network.eval()(x).detach()], "--eval", variants=[AVX2], tolerance=1e-5)
 
 
 def test_batch_norm_refuses_a_single_value(tmp_path):

@@ -142,7 +142,7 @@ void bench(const Arguments &arguments) {
     trace.emplace(arguments.value("--trace"));
 
   bool needsProfile = trace || arguments.has("--layers");
-  OpenedModel opened = openModel(arguments, needsProfile);
+  OpenedModel opened = openModel(arguments, {.profile = needsProfile});
   Model &model = opened.model;
   if (needsProfile && !model.profile())
     throw FileError(path, "it has no per-layer counters; compile it with --profile, or give the "

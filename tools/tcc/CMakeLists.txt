@@ -10,7 +10,6 @@ add_executable(
   Convert.cpp
   Dataset.cpp
   Evaluate.cpp
-  ExportMode.cpp
   ImageOptions.cpp
   InputTensors.cpp
   Inspect.cpp

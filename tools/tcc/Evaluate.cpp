@@ -93,7 +93,7 @@ void evaluate(const Arguments &arguments) {
   readPreprocessing(arguments, {1, 1}, 3);
   checkDataExists({input, arguments.value("--labels"), arguments.value("--classes")});
 
-  Model model = openForEvaluation(arguments);
+  Model model = openModel(arguments, {.evaluate = true}).model;
   const SampleFormat format(model.inputs(), model.outputs(), arguments);
   std::vector<std::string> names;
   if (arguments.has("--classes"))

@@ -67,7 +67,8 @@ OptionGroup importOptions() {
            {"--weights", "FILE", "take the parameters from this checkpoint"},
            {"--weights-key", "KEY", "the checkpoint's nested entry that holds them"},
            {"--partial-weights", "", "allow tensors that are missing from it, or extra"},
-           {"--output-layer", "NAME", "return this layer's result instead"}}};
+           {"--output-layer", "NAME", "return this layer's result instead"},
+           {"--eval", "", "run a model that was exported in training mode in evaluation mode"}}};
 }
 
 namespace {
@@ -123,6 +124,7 @@ CompileOptions readCompileOptions(const Arguments &arguments) {
     if (arguments.has(option) && options.weights.empty())
       throw UsageError(std::string(option) + " needs --weights");
   options.outputLayer = arguments.value("--output-layer");
+  options.evaluate = arguments.has("--eval");
   options.cpu = arguments.value("--cpu", options.cpu);
   options.triple = arguments.value("--target");
   options.separateWeights = arguments.has("--separate-weights");
@@ -146,15 +148,19 @@ bool isCompiled(const InputFile &file, const Arguments &arguments) {
   return true;
 }
 
-OpenedModel openModel(const Arguments &arguments, bool profile) {
+tcc_instance_options readInstanceOptions(const Arguments &arguments) {
+  return {sizeof(tcc_instance_options), int32_t(arguments.integer("--threads", 0, 1, maxThreads))};
+}
+
+OpenedModel openModel(const Arguments &arguments, ModelUse use) {
   const std::string &path = arguments.operands()[0];
-  tcc_instance_options instance = {sizeof instance};
-  instance.threads = arguments.integer("--threads", 0, 1, maxThreads);
+  tcc_instance_options instance = readInstanceOptions(arguments);
   CompileOptions options = readCompileOptions(arguments);
   if (isCompiled(InputFile::open(path), arguments))
     return openLibrary(path, instance);
 
-  options.profile |= profile;
+  options.profile |= use.profile;
+  options.evaluate |= use.evaluate;
   options.name = symbolPrefix(options.name, path);
   TemporaryFolder folder;
   std::string library = folder.pathOf("model.so");

@@ -16,6 +16,8 @@ Option threadsOption();
 /// Those options as given; a command may lack either group.
 CompileOptions readCompileOptions(const Arguments &arguments);
 
+tcc_instance_options readInstanceOptions(const Arguments &arguments);
+
 /// Whether `file` is compiled code. If so, options for the compiler are a usage error.
 bool isCompiled(const InputFile &file, const Arguments &arguments);
 
@@ -25,7 +27,13 @@ struct OpenedModel {
   int64_t flops;
 };
 
+/// What a command needs of a model file, whatever its options say.
+struct ModelUse {
+  bool profile = false;
+  bool evaluate = false;
+};
+
 /// Opens the library that is the first operand, or compiles the model file that it is.
-OpenedModel openModel(const Arguments &arguments, bool profile = false);
+OpenedModel openModel(const Arguments &arguments, ModelUse use = {});
 
 } // namespace tcc

@@ -133,7 +133,7 @@ void predict(const Arguments &arguments) {
   // Mistakes in these options should not wait for the compiler.
   readPreprocessing(arguments, {1, 1}, 3);
 
-  Model model = openForEvaluation(arguments);
+  Model model = openModel(arguments, {.evaluate = true}).model;
   SampleStream stream(model, arguments, std::bind_front(&Report::add, &report));
   int64_t classes = inFile(path, [&] { return countClasses(stream.resultShape()); });
   if (arguments.has("--classes"))

@@ -4,7 +4,6 @@
 #include "runtime/support/Failure.h"
 #include "runtime/support/TemporaryFolder.h"
 #include "runtime/support/Text.h"
-#include "tools/tcc/ExportMode.h"
 #include "tools/tcc/ModelOptions.h"
 #include "tools/tcc/Objective.h"
 #include "tools/tcc/Terminal.h"
@@ -14,10 +13,6 @@
 
 namespace tcc {
 namespace {
-
-tcc_instance_options readInstanceOptions(const Arguments &arguments) {
-  return {sizeof(tcc_instance_options), int32_t(arguments.integer("--threads", 0, 1, 4096))};
-}
 
 ModelLibrary compileLibrary(const std::string &path, const CompileOptions &options) {
   TemporaryFolder folder;
@@ -78,19 +73,6 @@ std::shared_ptr<Module> openModule(const Arguments &arguments, int64_t batchSize
       throw Error("there is nothing to train: the model has no parameter that is not frozen");
     return module;
   });
-}
-
-Model openForEvaluation(const Arguments &arguments) {
-  const std::string &path = arguments.operands()[0];
-  const tcc_instance_options instance = readInstanceOptions(arguments);
-  CompileOptions options = readCompileOptions(arguments);
-  if (isCompiled(InputFile::open(path), arguments) || !isExportedForTraining(path, options))
-    return openModel(arguments).model;
-  // Beside a training step, the model itself is in evaluation mode.
-  options.train = true;
-  options.frozen = {"*"};
-  const ModelLibrary library = compileLibrary(path, options);
-  return inFile(path, [&] { return Model(library, &instance); });
 }
 
 bool givesProbabilities(Module &module, const std::vector<Tensor> &inputs) {

@@ -14,9 +14,6 @@ bool freeBatch(const std::string &model, CompileOptions &options);
 /// layers of --freeze frozen.
 std::shared_ptr<Module> openModule(const Arguments &arguments, int64_t batchSize);
 
-/// As `openModel`, but a model file that was exported in training mode is put into evaluation mode.
-Model openForEvaluation(const Arguments &arguments);
-
 /// Whether the first output stays from 0 to 1 whatever the weights are, as after a sigmoid.
 bool givesProbabilities(Module &module, const std::vector<Tensor> &inputs);
 
