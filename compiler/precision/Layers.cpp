@@ -21,6 +21,8 @@ namespace {
 /// With fewer, converting the input costs more than the narrow product saves.
 constexpr int64_t fewestFilters = 8;
 constexpr int64_t fewestSteps = 16;
+/// An f32 vector can span several groups, and a narrow one cannot.
+constexpr int64_t floatLanes = 16;
 /// An image's planes must be interleaved into words, which costs as much as this many multiply-adds
 /// for each element.
 constexpr double interleavingCost = 192;
@@ -56,7 +58,7 @@ bool isSlowerNarrow(Operation *op, const CompileOptions &options) {
 
   int64_t word = inBytes ? 4 : 2, inputs = shapeOf(conv.getWeight())[1];
   if (conv.getGroups() > 1)
-    return inputs % word != 0 || filters == conv.getGroups();
+    return inputs % word != 0 || filters / conv.getGroups() * word < floatLanes;
   if (inputs > 4)
     return !inBytes && options.winograd && suitsWinograd(conv);
   double usesOfElement =

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from benchmark import report, training
+from benchmark import prepare, report, training
 from benchmark.artifacts import Case, PeerError
 from benchmark.measure import Result, Row, measure
 from harness import ROOT, export, reference
+from onnx_models import export_onnx
 
 
 def test_a_runtime_is_timed_only_if_its_output_matches(tmp_path, monkeypatch):
@@ -27,6 +28,24 @@ def test_a_runtime_is_timed_only_if_its_output_matches(tmp_path, monkeypatch):
         measure(row, artifacts, rounds=2, seconds=0.01)
     assert right.results["tcc"].median_ms and right.results["tcc"].compile_s and right.peak_gflops
     assert wrong.results["tcc"].median_ms is None and "wrong result" in wrong.results["tcc"].failure
+
+
+def test_int8_is_timed_beside_the_int8_of_onnx_runtime(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python-scripts"))
+    monkeypatch.setattr(Case, "folder", tmp_path)
+    network, x = torch.nn.Linear(32, 16), torch.randn(2, 32)
+    export(network, [x], tmp_path / "model.pt2")
+    export_onnx(network, [x], tmp_path / "model.onnx", dynamo=False)
+    np.savez(tmp_path / "inputs.npz", x)
+    np.savez(tmp_path / "expected.npz", reference(network, [x])[0])
+    prepare.draw_calibration("linear", 2, tmp_path / "calibration.npz")
+    prepare.quantize("linear", 2, tmp_path / "int8.onnx")
+    for name in ("model.pt2", "model.onnx", "calibration.npz", "int8.onnx"):
+        (tmp_path / f"{name}.json").write_text('{"seconds": 0, "peak_bytes": 0}')
+
+    case, row = Case("linear", 2, [], recompile=False, precision="int8"), Row("linear", 2, 1)
+    measure(row, {"tcc": case.tcc(), "onnxruntime": case.onnx()}, rounds=1, seconds=0.01)
+    assert all(result.median_ms and 1e-4 < result.error < 0.2 for result in row.results.values())
 
 
 def test_reports_show_ratios_and_failures():

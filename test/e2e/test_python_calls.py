@@ -86,6 +86,19 @@ def test_options_reach_the_compiler(tmp_path):
     assert (tmp_path / "head.a").read_bytes().startswith(b"!<arch>")
 
 
+def test_calibration_takes_arrays():
+    class Sum(nn.Linear):
+        def forward(self, a, b):
+            return super().forward(a + 4 * b)
+
+    network, a, b = Sum(256, 256), torch.randn(64, 256), torch.rand(64, 256) / 4
+    expected = network(a, b).detach().numpy()
+    for data in ((a, b.numpy()), [{"b": b[:9], "a": a[:9]}, {"a": a[9:], "b": b[9:]}]):
+        model = tcc.compile(network, (a, b), precision="int8", calibration=data)
+        assert 1e-4 < abs(model(a, b) - expected).max() / abs(expected).max() < 0.03
+        assert "int8" in model.report
+
+
 def test_failures_and_warnings_carry_the_compilers_words(tmp_path):
     x = torch.randn(2, 4)
     with pytest.raises(tcc.CompileError, match=r"(?s)^Function: .*fft") as caught:

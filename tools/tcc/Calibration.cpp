@@ -9,6 +9,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <cstdio>
 
@@ -19,7 +20,10 @@ constexpr size_t listedLayers = 5;
 
 std::string percent(double share) { return fixed(100 * share, 2) + "%"; }
 
-std::string listNames(const std::vector<std::string> &names) {
+/// Several layers have one name if they come from one attention or transposed convolution.
+std::string listNames(std::vector<std::string> names) {
+  llvm::StringSet<> seen;
+  std::erase_if(names, [&](const std::string &name) { return !seen.insert(name).second; });
   std::string text =
       llvm::join(llvm::map_range(llvm::ArrayRef(names).take_front(listedLayers), printable), ", ");
   if (names.size() > listedLayers)
@@ -46,8 +50,10 @@ std::string formatReport(const PrecisionReport &report, const std::string &preci
   }
 
   std::vector<std::vector<std::string>> rows;
-  for (const auto &[name, error] : llvm::ArrayRef(report.lowered).take_front(listedLayers))
-    rows.push_back({printable(name), percent(error)});
+  llvm::StringSet<> seen;
+  for (const auto &[name, error] : report.lowered)
+    if (rows.size() < listedLayers && seen.insert(name).second)
+      rows.push_back({printable(name), percent(error)});
   if (!rows.empty())
     text += "Layers that add most error, which --keep-float leaves in f32:\n" +
             formatTable(rows, "lr", "  ");
