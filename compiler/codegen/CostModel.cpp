@@ -61,7 +61,8 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
     if (int64_t rest = allVectors % vectors)
       cycles += panelCycles(shape.rows, rows, rest);
     if (splitsWords)
-      cycles = 2 * cycles + ceilDiv(allVectors, vectors) * shape.rows + allVectors * ceilDiv(shape.rows, rows);
+      cycles = 2 * cycles + ceilDiv(allVectors, vectors) * shape.rows +
+               allVectors * ceilDiv(shape.rows, rows);
     // A panel that outgrows the cache is read from farther away by every tile.
     int64_t panelBytes = shape.steps * vectors * lanes * shape.elementBytes;
     if (shape.rows > rows && panelBytes > machine.l1Bytes / 2)

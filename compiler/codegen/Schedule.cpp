@@ -66,8 +66,12 @@ ProductShape shapeOfProduct(Operation *anchor) {
   int64_t rows = isPointwise     ? result[0] * result[2] * result[3]
                  : result[3] > 1 ? result[3]
                                  : std::max(result[2], result[0]);
-  return {rows, result[1] / conv.getGroups(), steps / word, bytes,
-          input[1] * conv.getStride()[1] * inputBytes, inWords};
+  return {rows,
+          result[1] / conv.getGroups(),
+          steps / word,
+          bytes,
+          input[1] * conv.getStride()[1] * inputBytes,
+          inWords};
 }
 
 namespace {

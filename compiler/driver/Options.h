@@ -50,7 +50,8 @@ struct CompileOptions {
   /// Patterns of the layers that stay in f32.
   std::vector<std::string> keepFloat;
 
-  /// Whether a model that was exported in training mode runs in evaluation mode. `train` implies it.
+  /// Whether a model that was exported in training mode runs in evaluation mode. `train` implies
+  /// it.
   bool evaluate = false;
   bool train = false;
   /// The most samples in a training step of a model with a run-time batch.

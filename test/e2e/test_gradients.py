@@ -10,7 +10,17 @@ from torch.nn import functional as F
 import networks
 from cases import Case, cases_over
 from gradients import INPUTS, PARAMETERS, Step, check_gradients, check_step
-from harness import AVX2, AVX512, O0, Function, assert_matches, check_file, export, randomize, tcc_error
+from harness import (
+    AVX2,
+    AVX512,
+    O0,
+    Function,
+    assert_matches,
+    check_file,
+    export,
+    randomize,
+    tcc_error,
+)
 from op_cases import GROUPS
 from runtime_library import ApiError
 from scripting import script
@@ -37,7 +47,11 @@ def is_ordinary(case):
 @pytest.mark.parametrize(
     "group",
     networks.with_sample(
-        "activations", "reductions", "views", "indexing", names=[g for g in GROUPS if g != "creation"]
+        "activations",
+        "reductions",
+        "views",
+        "indexing",
+        names=[g for g in GROUPS if g != "creation"],
     ),
 )
 def test_other_ops(group, tmp_path):
@@ -220,7 +234,9 @@ def test_an_op_without_a_gradient_is_named(tmp_path):
     rounded = nn.Sequential(nn.Linear(4, 4), Function(torch.floor))
     x, output = torch.randn(2, 4), tmp_path / "model.so"
     path = export(rounded, (x,), tmp_path / "rounded.pt2")
-    assert "layer '1' (floor) has no gradient" in tcc_error("compile", path, "-o", output, "--train")
+    assert "layer '1' (floor) has no gradient" in tcc_error(
+        "compile", path, "-o", output, "--train"
+    )
     step = Step(export(rounded.append(nn.Linear(4, 2)), (x,), tmp_path / "partly.pt2"))
     assert "'0.bias' and 1 other will not be trained" in step.messages
 

@@ -12,7 +12,17 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from harness import AVX2, AVX512, Function, check, check_file, compile_library, export, reference, tcc
+from harness import (
+    AVX2,
+    AVX512,
+    Function,
+    check,
+    check_file,
+    compile_library,
+    export,
+    reference,
+    tcc,
+)
 
 PRIMES = [1, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 37]
 CHANNELS = [1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 33, 50]
@@ -156,7 +166,14 @@ def transposition(draw):
     return Function(lambda x: x.permute(order) * 2), shape
 
 
-SWEEPS = {narrow_groups: 10, transposition: 14, convolution: 36, transposed_convolution: 8, pool: 36, linear: 20}
+SWEEPS = {
+    narrow_groups: 10,
+    transposition: 14,
+    convolution: 36,
+    transposed_convolution: 8,
+    pool: 36,
+    linear: 20,
+}
 
 
 @pytest.mark.parametrize("make", SWEEPS, ids=lambda make: make.__name__)

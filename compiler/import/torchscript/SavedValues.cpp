@@ -139,7 +139,8 @@ Value SavedValues::convertObject(const TorchPickle &source, const pickle::Value 
   }
   // In evaluation mode, a scripted batch norm must not refuse a single sample.
   auto &attributes = object.asInstance().attributes;
-  if (tensors.g.options.leavesTrainingMode() && !tensors.g.step && attributes.contains("running_mean"))
+  if (tensors.g.options.leavesTrainingMode() && !tensors.g.step &&
+      attributes.contains("running_mean"))
     attributes["training"] = false;
   return object;
 }

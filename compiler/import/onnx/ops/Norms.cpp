@@ -65,9 +65,9 @@ Value batchNorm(Node &node) {
   auto vector = [&](size_t i) { return g.reshape(parameter(node, i), countOf(node.stored(i))); };
   node.ignore("momentum");
   std::array running{vector(3), vector(4)};
-  auto [mean, variance] = !node.flag("training_mode") ? running
-                          : g.options.leavesTrainingMode()           ? statisticsByMode(node, x, running)
-                                                      : batchStatistics(node, x);
+  auto [mean, variance] = !node.flag("training_mode")      ? running
+                          : g.options.leavesTrainingMode() ? statisticsByMode(node, x, running)
+                                                           : batchStatistics(node, x);
   return g.reshape(compose::batchNorm(g, x, mean, variance, vector(1), vector(2), epsilon(node)),
                    shape);
 }
