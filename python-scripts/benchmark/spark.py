@@ -16,7 +16,7 @@ from pyspark.sql.functions import arrow_udf
 import tcc.spark
 from benchmark.artifacts import Case
 from benchmark.cluster import local_cluster
-from benchmark.measure import TOLERANCE
+from benchmark.measure import TOLERANCES
 from tcc.spark import arrow
 
 
@@ -88,7 +88,9 @@ def main() -> None:
                 times[name].append(time.perf_counter() - start)
                 results.append(arrow.to_numpy(table["prediction"].combine_chunks()))
             got, wanted = results
-            np.testing.assert_allclose(got, wanted, rtol=0, atol=TOLERANCE * abs(wanted).max())
+            np.testing.assert_allclose(
+                got, wanted, rtol=0, atol=TOLERANCES["f32"] * abs(wanted).max()
+            )
 
     ours, theirs = (arguments.rows / statistics.median(each[1:]) for each in times.values())
     print(f"{arguments.model} on {arguments.executors} executors, in rows a second:")
