@@ -332,7 +332,7 @@ private:
       return;
     int64_t stride =
         std::clamp<int64_t>(windows.strides[tiling.rowLoop] / windows.strides[loops[1]], 1, 2);
-    for (Cell cell : cells)
+    for (const Cell &cell : cells)
       for (int64_t row = 0; row < stride; ++row)
         for (int64_t column = 0; column < stride; ++column) {
           Cell next = cell;

@@ -56,6 +56,7 @@ void buildSimplifyingPipeline(OpPassManager &passes) {
   // Padding can join a window only while it is still one op.
   passes.addPass(createSimplifyPass());
   passes.addPass(createDecomposePass());
+  passes.addPass(createHoistSlicesPass());
   passes.addPass(createSimplifyPass());
   passes.addPass(createCSEPass());
 }

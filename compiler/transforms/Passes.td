@@ -27,6 +27,14 @@ def SimplifyPass : Pass<"tcc-simplify", "::mlir::ModuleOp"> {
   }];
 }
 
+def HoistSlicesPass : Pass<"tcc-hoist-slices", "::mlir::ModuleOp"> {
+  let summary = "Compute only the rows of a product that reach a slice";
+  let description = [{
+    A classifier that reads one token needs its last block for that token alone. An op is narrowed
+    if all its users read the same part of it. The graph must be decomposed.
+  }];
+}
+
 def FusePass : Pass<"tcc-fuse", "::mlir::ModuleOp"> {
   let summary = "Put every computation into a `tcc.fused` region";
   let description = [{

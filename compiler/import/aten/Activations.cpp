@@ -135,7 +135,7 @@ void addActivationOps(Table &table) {
     double limit = c.real("lambd");
     return (x.apply("abs") <= limit).select(0, (x > 0).select(x - limit, x + limit));
   });
-  for (auto [prefix, dims] : {std::pair<std::string, int64_t>("", -1), {"feature_", 2}}) {
+  for (const auto &[prefix, dims] : {std::pair<std::string, int64_t>("", -1), {"feature_", 2}}) {
     table.add(prefix + "dropout(self, p, train)",
               [dims = dims](const Call &c) { return dropout(c, dims); });
     table.add(prefix + "alpha_dropout(self, p, train)",

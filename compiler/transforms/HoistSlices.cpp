@@ -1,0 +1,137 @@
+#include "compiler/transforms/ParallelDims.h"
+#include "compiler/transforms/Passes.h"
+#include "compiler/transforms/Rewrite.h"
+#include "dialect/ConvOps.h"
+#include "dialect/LinearOps.h"
+#include "dialect/ShapeOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+
+#define GEN_PASS_DEF_HOISTSLICESPASS
+#include "compiler/transforms/Passes.h.inc"
+
+namespace {
+
+/// Some positions along one dimension.
+struct Part {
+  int64_t dim, start, size, step;
+
+  bool operator==(const Part &) const = default;
+};
+
+/// The same elements in the reshape's input, if they are a part of that too.
+std::optional<Part> partBefore(ReshapeOp reshape, Part part) {
+  Dims after = shapeOf(reshape), before = shapeOf(reshape.getInput());
+  int64_t outer = product(after.take_front(part.dim));
+  int64_t unit = product(after.drop_front(part.dim + 1));
+  for (int64_t dim = 0; dim < std::ssize(before); ++dim) {
+    if (before[dim] == 1 || product(before.take_front(dim)) != outer)
+      continue;
+    int64_t other = product(before.drop_front(dim + 1));
+    if (other == unit)
+      return Part{dim, part.start, part.size, part.step};
+    if (part.step == 1 && part.start * unit % other == 0 && part.size * unit % other == 0)
+      return Part{dim, part.start * unit / other, part.size * unit / other, 1};
+  }
+  return std::nullopt;
+}
+
+/// How an op computes a part of its result alone.
+struct Narrowing {
+  Part result;
+  /// An operand without a part is read whole.
+  SmallVector<std::optional<Part>> operands;
+};
+
+std::optional<Narrowing> narrow(Operation *op, Part part) {
+  if (auto reshape = dyn_cast<ReshapeOp>(op)) {
+    std::optional<Part> before = partBefore(reshape, part);
+    return before ? std::optional(Narrowing{part, {before}}) : std::nullopt;
+  }
+  Dims shape = shapeOf(op->getResult(0));
+  // Fewer columns would need weights of their own, which other layers could no longer share.
+  if (!isParallelDim(op, part.dim) || (isa<MatmulOp>(op) && part.dim + 1 == std::ssize(shape)))
+    return std::nullopt;
+  Narrowing narrowing{part};
+  for (OpOperand &operand : op->getOpOperands()) {
+    std::optional<int64_t> dim = findOperandDim(operand, part.dim);
+    std::optional<Part> &read = narrowing.operands.emplace_back();
+    if (dim && shapeOf(operand.get())[*dim] != 1)
+      read = {*dim, part.start, part.size, part.step};
+  }
+  return narrowing;
+}
+
+class SliceHoister {
+public:
+  void run(Block &body) {
+    for (Operation &op : llvm::reverse(body))
+      if (op.getNumResults() == 1 && !op.use_empty())
+        plan(&op);
+    for (Operation &op : body)
+      apply(&op);
+  }
+
+private:
+  std::optional<Part> partRead(OpOperand &use) const {
+    if (auto planned = plans.find(use.getOwner()); planned != plans.end())
+      return planned->second.operands[use.getOperandNumber()];
+    auto slice = dyn_cast<SliceOp>(use.getOwner());
+    // A larger part would save less than its gaps cost.
+    if (!slice || 2 * slice.getSize() > shapeOf(slice.getInput())[slice.getDim()])
+      return std::nullopt;
+    return Part{slice.getDim(), slice.getStart(), slice.getSize(),
+                slice.getSize() == 1 ? 1 : slice.getStep()};
+  }
+
+  void plan(Operation *op) {
+    std::optional<Part> part = partRead(*op->use_begin());
+    if (part && llvm::all_of(op->getUses(), [&](OpOperand &use) { return partRead(use) == part; }))
+      if (std::optional<Narrowing> narrowing = narrow(op, *part))
+        plans[op] = std::move(*narrowing);
+  }
+
+  void apply(Operation *op) {
+    bool followsNarrowOp =
+        llvm::any_of(op->getOperands(), [&](Value x) { return narrowed.contains(x); });
+    auto planned = plans.find(op);
+    if (planned == plans.end()) {
+      // Only the slice that asked for the part can read a narrowed op without being one.
+      if (followsNarrowOp)
+        op->getResult(0).replaceAllUsesWith(narrowed[op->getOperand(0)]);
+      return;
+    }
+    // What precedes the first product is cheap, and better left in the epilogue of its producer.
+    if (!followsNarrowOp && !isa<MatmulOp, Conv2dOp>(op))
+      return;
+
+    OpBuilder builder(op);
+    TensorBuilder b(builder, op->getLoc());
+    SmallVector<Value> operands;
+    for (auto [x, part] : llvm::zip_equal(op->getOperands(), planned->second.operands))
+      operands.push_back(narrowed.contains(x) ? narrowed[x]
+                         : part ? b.slice(x, part->dim, part->start, part->size, part->step)
+                                : x);
+    Value whole = op->getResult(0);
+    Shape shape(shapeOf(whole));
+    shape[planned->second.result.dim] = planned->second.result.size;
+    narrowed[whole] = b.op(op->getName().stripDialect(), operands,
+                           op->getAttrDictionary().getValue(), typeOf(whole).clone(shape));
+  }
+
+  DenseMap<Operation *, Narrowing> plans;
+  DenseMap<Value, Value> narrowed;
+};
+
+struct HoistSlices : impl::HoistSlicesPassBase<HoistSlices> {
+  void runOnOperation() override {
+    for (Operation &function : getOperation().getOps())
+      SliceHoister().run(function.getRegion(0).front());
+    eraseUnused(getOperation());
+  }
+};
+
+} // namespace
+} // namespace tcc
