@@ -75,7 +75,8 @@ def main() -> int:
         failed = list(pool.map(check, stale, stale.values())).count(False)
 
     for source in sorted(set(sources) - set(stamps)):
-        print(f"not part of the build, so not checked: {source.relative_to(ROOT)}")
+        print(f"not part of the build, so it cannot be checked: {source.relative_to(ROOT)}")
+        failed += 1
     print(f"{len(stamps)} files: {len(stamps) - len(stale)} unchanged, {failed} failed")
     return 1 if failed else 0
 

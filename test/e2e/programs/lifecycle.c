@@ -1,5 +1,5 @@
 /* Takes the library in argv[1] through what hosts do to it. Exits with 0 if all went well. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "first.h"
 
 #include <dirent.h>
@@ -22,6 +22,7 @@
 static const tcc_model_descriptor *model;
 static int allocations;
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): glibc's own names.
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t);
 
 void *malloc(size_t size) {

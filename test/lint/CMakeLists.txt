@@ -1,0 +1,9 @@
+# Tests build these programs in ways of their own. As a target, they get warnings and clang-tidy.
+set(demo "${PROJECT_SOURCE_DIR}/examples/demo/fashion.pt2")
+tcc_add_model(fashion MODEL "${demo}")
+tcc_add_model(first MODEL "${demo}")
+tcc_add_model(second MODEL "${demo}" INPUT_SHAPE Nx1x28x28)
+
+file(GLOB_RECURSE programs "${PROJECT_SOURCE_DIR}/examples/*.c" ../e2e/programs/*.c ../fuzz/*.cpp)
+add_library(tcc_linted_programs OBJECT ${programs})
+target_link_libraries(tcc_linted_programs PRIVATE fashion first second tcc_import)
