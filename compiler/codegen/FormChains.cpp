@@ -192,9 +192,8 @@ struct Chain {
   double saving = 0;
 };
 
-/// The chain ending in `root` that saves most, which may be none.
-Chain bestChain(FusedOp root, const ChainCosts &costs) {
-  Chain best;
+/// The chains ending in `root` that save anything, each with its best block.
+void findChains(FusedOp root, const ChainCosts &costs, std::vector<Chain> &chains) {
   SmallVector<FusedOp> stages{root};
   double apart = costs.alone(root);
   while (FusedOp producer = stages.size() < mostStages ? nextProducer(stages) : nullptr) {
@@ -203,12 +202,38 @@ Chain bestChain(FusedOp root, const ChainCosts &costs) {
     if (!neededBoxes(stages, Box::whole(shapeOf(root))))
       break;
     apart += costs.alone(producer);
+    Chain best;
     for (const Shape &block : candidateBlocks(stages))
       if (std::optional<double> cycles = costs.chained(stages, block);
           cycles && apart - *cycles > best.saving)
         best = {stages, block, apart - *cycles};
+    if (best.saving > 0)
+      chains.push_back(std::move(best));
   }
-  return best;
+}
+
+/// Of chains in the order of their roots, those that follow one another and together save most.
+SmallVector<const Chain *> bestSequence(ArrayRef<Chain> chains) {
+  auto countBefore = [&](const Chain &chain) {
+    auto endsBefore = [&](const Chain &x) {
+      return x.stages.back()->isBeforeInBlock(chain.stages.front());
+    };
+    return llvm::partition_point(chains, endsBefore) - chains.begin();
+  };
+  // What the first so many chains can save.
+  std::vector<double> savings{0};
+  for (const Chain &chain : chains)
+    savings.push_back(std::max(savings.back(), savings[countBefore(chain)] + chain.saving));
+  SmallVector<const Chain *> sequence;
+  for (size_t count = chains.size(); count > 0;) {
+    if (savings[count] == savings[count - 1]) {
+      --count;
+    } else {
+      sequence.push_back(&chains[count - 1]);
+      count = countBefore(chains[count - 1]);
+    }
+  }
+  return sequence;
 }
 
 void outline(const Chain &plan) {
@@ -239,9 +264,10 @@ struct FormChains : impl::FormChainsPassBase<FormChains> {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       std::vector<Chain> chains;
       for (FusedOp root : function.getOps<FusedOp>())
-        if (Chain chain = bestChain(root, costs); chain.saving > 0)
-          chains.push_back(std::move(chain));
-      // Chains that overlap compete, and the one that saves more wins.
+        findChains(root, costs, chains);
+      for (const Chain *chain : bestSequence(chains))
+        outline(*chain);
+      // Parallel branches take turns in the function, so some chains that overlap are still free.
       std::multimap<double, const Chain *, std::greater<>> bySaving;
       for (const Chain &chain : chains)
         bySaving.emplace(chain.saving, &chain);
