@@ -85,6 +85,17 @@ def runtime_outputs(path, inputs):
     return [to_torch(output) for output in runtime_session(path).run(None, inputs)]
 
 
+def with_unsigned_weights(path):
+    """An equal model for ONNX Runtime, whose unsigned by signed products saturate without VNNI."""
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.INT8:
+            shifted = (numpy_helper.to_array(tensor).astype(np.int16) + 128).astype(np.uint8)
+            tensor.CopyFrom(numpy_helper.from_array(shifted, tensor.name))
+    onnx.save(model, copy := path.with_suffix(".unsigned.onnx"))
+    return copy
+
+
 def check_with_runtime(path, inputs, *flags, variants=(AVX2,), tolerance=1e-5):
     tensors = [to_torch(value) for value in inputs.values()]
     expected = runtime_outputs(path, inputs)

@@ -7,7 +7,15 @@ from onnxruntime.quantization import QuantFormat, QuantType, quantize_dynamic
 from torch import nn
 
 from harness import O0, VARIANTS, compile_library, randomize, tcc, tcc_error
-from onnx_models import check_with_runtime, export_onnx, floats, one_op, runtime_outputs, save
+from onnx_models import (
+    check_with_runtime,
+    export_onnx,
+    floats,
+    one_op,
+    runtime_outputs,
+    save,
+    with_unsigned_weights,
+)
 from zoo.quantize import quantize_onnx
 
 
@@ -35,7 +43,7 @@ def exported(tmp_path_factory):
 
 def check_closely(path, x, *flags):
     """A value that falls on the other side of a rounding is off by a whole step, but few do."""
-    expected = runtime_outputs(path, {"x": x.numpy()})
+    expected = runtime_outputs(with_unsigned_weights(path), {"x": x.numpy()})
     for actual, wanted in zip(compile_library(path, *flags)(x), expected, strict=True):
         assert (actual - wanted).norm() < 2e-3 * wanted.norm()
 

@@ -14,7 +14,7 @@ from torchvision.transforms import v2
 
 from harness import ROOT, compile_library, export, reference
 from make_demo import read_split
-from onnx_models import export_onnx, runtime_session
+from onnx_models import export_onnx, runtime_session, with_unsigned_weights
 from zoo.quantize import quantize_onnx
 
 pytestmark = pytest.mark.slow
@@ -74,7 +74,7 @@ def test_a_resnet_in_int8_is_as_close_to_f32_as_in_onnx_runtime(name, tmp_path):
     path = tmp_path / "model.onnx"
     export_onnx(network, [photos[:1]], path, input_names=["x"], external_data=False)
     path = quantize_onnx(path, tmp_path / "int8.onnx", calibration.numpy()[:, None, None])
-    session = runtime_session(path, GraphOptimizationLevel.ORT_ENABLE_ALL)
+    session = runtime_session(with_unsigned_weights(path), GraphOptimizationLevel.ORT_ENABLE_ALL)
     own, peer = error(library), error(lambda x: session.run(None, {"x": x.numpy()}))
 
     torch.save(network.state_dict(), tmp_path / "weights.pt")
