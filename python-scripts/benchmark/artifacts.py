@@ -34,6 +34,12 @@ class Artifact:
     precision: str = "f32"
 
 
+def _cause(errors: str) -> str:
+    """The line of a failed command's output that says most: a compiler's error, or the last."""
+    lines = errors.strip().splitlines() or [""]
+    return next((line for line in lines if "error: " in line), lines[-1])[:300]
+
+
 def run_measured(*command: object) -> tuple[Cost, str]:
     """Runs a command. The memory is that of its largest process."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
@@ -45,7 +51,7 @@ def run_measured(*command: object) -> tuple[Cost, str]:
         output.seek(0)
         errors.seek(0)
         if process.returncode:
-            raise PeerError(errors.read()[-2000:].strip() or f"exit status {process.returncode}")
+            raise PeerError(_cause(errors.read()) or f"exit status {process.returncode}")
         return cost, output.read()
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from benchmark import prepare, report, training
-from benchmark.artifacts import Case, PeerError
+from benchmark.artifacts import Case, PeerError, run_measured
 from benchmark.measure import Result, Row, measure
 from harness import ROOT, export, reference
 from onnx_models import export_onnx
@@ -69,3 +69,8 @@ def test_training_is_timed_only_if_its_gradients_match(tmp_path, monkeypatch):
     np.savez(tmp_path / "expected.npz", **expected | {"gradients": 1.1 * expected["gradients"]})
     with pytest.raises(PeerError, match="gradients are off"):
         training.measure(row, tmp_path, ["tcc"], rounds=1, seconds=0.01)
+
+
+def test_a_failed_command_is_reported_by_its_error():
+    with pytest.raises(PeerError, match=r"^a:1: error: no such op$"):
+        run_measured("sh", "-c", "printf 'a:1: error: no such op\\n  op\\n  ^\\n' >&2; exit 1")
