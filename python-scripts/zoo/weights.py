@@ -30,7 +30,7 @@ def _vary_if_constant(parameter: torch.Tensor) -> None:
     values = parameter.flatten()
     if not len(values) or (values != values[0]).any():
         return
-    if parameter.dim() == 1 and values[0] != 0:
+    if values[0] == 1 or (parameter.dim() == 1 and values[0] != 0):
         parameter.uniform_(0.5, 1.5)
     else:
         parameter.normal_(0, 0.1)
