@@ -123,7 +123,7 @@ def reason_to_refuse(case):
     if nodes[0].op_type == "Dropout" and len(nodes[0].input) == 3:
         _, ratio, training = case.data_sets[0][0]
         if training and ratio:
-            return "random dropout", "evaluation mode"
+            return "random dropout", "random in training mode"
     return None
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness import AVX2, VARIANTS
-from onnx_models import check_with_runtime, floats, ints, make_model, node, save
+from onnx_models import check_with_runtime, floats, ints, make_model, node, one_op, save
 
 NODES_PER_MODEL = 8
 
@@ -230,3 +230,10 @@ def test_sweep(name, tmp_path):
 @pytest.mark.parametrize("name", SWEEPS)
 def test_more_seeds(name, seed, tmp_path):
     check_sweep(name, seed, tmp_path, VARIANTS)
+
+
+def test_dropout_outside_training_passes_over_its_ratio(tmp_path):
+    inputs = {"x": floats(2, 3)}
+    check_with_runtime(
+        save(one_op("Dropout", inputs, {"ratio": np.float32(0.3)}), tmp_path), inputs
+    )
