@@ -46,8 +46,8 @@ def limits_for(expected):
         return {"rtol": 4 * torch.finfo(expected.dtype).eps, "atol": 0.02}
     if not expected.is_floating_point():
         return {}
-    finite = expected[expected.isfinite()].abs()
-    typical = finite.median().item() if finite.numel() else 0
+    sizes = expected[expected.isfinite() & (expected != 0)].abs()
+    typical = sizes.median().item() if sizes.numel() else 0
     error = 1e-5 if expected.dtype == torch.float32 else 1e-10
     return {"rtol": error, "atol": error * max(typical, 0.2)}
 
