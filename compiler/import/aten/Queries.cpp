@@ -1,4 +1,5 @@
 #include "compiler/import/aten/Families.h"
+#include "compiler/import/compose/Training.h"
 #include "runtime/support/Text.h"
 
 namespace tcc::aten {
@@ -16,7 +17,7 @@ Object item(const Call &c) {
     return *known;
   DType dtype = c.self().dtype();
   dtype = isFloat(dtype) ? DType::F64 : isInteger(dtype) ? DType::I64 : dtype;
-  Tensor number = c.result(c.g.reshape(c.value("self"), {}), dtype);
+  Tensor number = c.result(compose::detach({c.g, c.g.reshape(c.value("self"), {})}), dtype);
   number.markAsNumber();
   return number;
 }

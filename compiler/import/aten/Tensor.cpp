@@ -1,5 +1,6 @@
 #include "compiler/import/aten/Tensor.h"
 
+#include "compiler/import/TrainingStep.h"
 #include "compiler/import/compose/Math.h"
 #include "compiler/import/compose/Training.h"
 
@@ -116,6 +117,8 @@ void Tensor::write(Value value) const {
   if (storage.whyReadOnly)
     throw Error(storage.whyReadOnly);
   value = g.broadcast(g.widen(g.narrow(value, dtype())), shape());
+  if (g.step && !g.step->recordsGradients)
+    value = compose::changedUnseen({g, read()}, {g, value});
   Value content = value;
   for (View *view = state->view.get(); view; view = view->parent.get())
     content = view->writeBack(View::current(view->parent.get(), storage), content);
@@ -205,7 +208,7 @@ Tensor Tensor::detached() const {
   GraphBuilder &g = state->storage->g;
   return derive(
       layout(), [&g](Value x) { return compose::detach({g, x}); },
-      [](Value, Value update) { return update; });
+      [&g](Value x, Value update) { return compose::changedUnseen({g, x}, {g, update}); });
 }
 
 /// The view of the elements at `positions` in this tensor's row-major order.

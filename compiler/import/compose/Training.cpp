@@ -25,6 +25,14 @@ Expr withDerivatives(Expr value, llvm::ArrayRef<std::pair<Expr, Expr>> inputsAnd
   return value;
 }
 
+Expr changedUnseen(Expr old, Expr update) {
+  if (!old.builder().step || !isFloat(old.dtype()))
+    return update;
+  // NaN where `old` is not finite.
+  Expr zero = old - detach(old);
+  return detach(update) + zero.equals(zero).select(zero, 0);
+}
+
 Expr dropout(Expr x, Expr::Operand p, int64_t dims) {
   GraphBuilder &g = x.builder();
   require(p.number >= 0 && p.number <= 1, "the probability of dropout must be between 0 and 1");

@@ -15,6 +15,10 @@ Expr detach(Expr x);
 /// `value`, but with the given derivative for each input in place of its formula's.
 Expr withDerivatives(Expr value, llvm::ArrayRef<std::pair<Expr, Expr>> inputsAndDerivatives);
 
+/// What a change in place leaves when autograd does not see it: the values of `update`, whose
+/// gradient goes to `old`.
+Expr changedUnseen(Expr old, Expr update);
+
 /// Draws once for each position of the first `dims` dimensions; -1 means all. `p` is a scalar, or
 /// broadcasts to `x`.
 Expr dropout(Expr x, Expr::Operand p, int64_t dims = -1);
