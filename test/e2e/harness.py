@@ -65,6 +65,11 @@ AVX512 = (
 VARIANTS = [O0, AVX2, AVX512]
 
 
+class Parallel(torch.nn.ModuleList):
+    def forward(self, *inputs):
+        return [layer(x) for layer, x in zip(self, inputs, strict=True)]
+
+
 class Function(torch.nn.Module):
     """A function as a module, for export."""
 

@@ -16,6 +16,7 @@ from harness import (
     AVX512,
     O0,
     Function,
+    Parallel,
     assert_matches,
     check_file,
     export,
@@ -112,11 +113,6 @@ def convolution(rng):
     outputs = inputs if groups == inputs else outputs
     layer = kind(inputs, outputs, kernel, stride, rng.randint(0, kernel // 2), groups=groups)
     return layer, torch.randn(rng.choice([4, 6]), inputs, rng.randint(9, 30), rng.randint(9, 30))
-
-
-class Parallel(nn.ModuleList):
-    def forward(self, *inputs):
-        return [layer(x) for layer, x in zip(self, inputs, strict=True)]
 
 
 @pytest.mark.parametrize("seed", networks.with_sample(0, names=range(5)))
@@ -271,9 +267,9 @@ def test_networks(name, tmp_path):
     x = torch.randn(2, *x.shape[1:])
     outputs = len(torch.utils._pytree.tree_leaves(network(x)))
     path = export(network, (x,), tmp_path / "model.pt2")
-    # A value that rounding moves across a ReLU's kink can change a gradient by a tenth, in
-    # PyTorch's f32 too. That depends on the input, whereas a mistake shows on every one.
-    for _ in range(7):
+    # A value that rounding moves across a ReLU's kink changes a gradient by far more than itself.
+    # In these two it can be a tenth, in PyTorch's f32 too; a mistake would show on every input.
+    for _ in range(7 if name in ("densenet121", "inception_v3") else 0):
         with contextlib.suppress(AssertionError):
             return check_step(Step(path, outputs=outputs), network, [torch.randn_like(x)], 2e-2)
     return check_step(Step(path, outputs=outputs), network, [x], 2e-2)

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from gradients import Step, check_step
-from harness import AVX2, AVX512, check, export, tcc
+from harness import AVX2, AVX512, Parallel, check, export, tcc
 
 
 class Sliced(nn.Module):
@@ -53,18 +53,13 @@ class Sliced(nn.Module):
         )()
 
 
-class Many(nn.ModuleList):
-    def forward(self, *inputs):
-        return [member(x) for member, x in zip(self, inputs, strict=True)]
-
-
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))]
 )
 def test_slices_after_random_ops(seed, tmp_path):
     draw = random.Random(seed)
     torch.manual_seed(seed)
-    model = Many(Sliced(draw) for _ in range(80))
+    model = Parallel(Sliced(draw) for _ in range(80))
     check(model, [torch.randn(member.shape) for member in model], tmp_path, variants=[AVX2])
 
 
