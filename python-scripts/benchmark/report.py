@@ -74,7 +74,7 @@ def cost_table(rows: list[Row], peers: list[str]) -> str:
 
 def markdown(rows: list[Row], peers: list[str]) -> str:
     failures = dict.fromkeys(
-        f"- {peer}, {row.network}, batch {row.batch}: {result.failure.splitlines()[-1]}\n"
+        f"- {peer}, {row.network}, batch {row.batch}: {result.failure}\n"
         for row in rows
         for peer, result in row.results.items()
         if result.failure

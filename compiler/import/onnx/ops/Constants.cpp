@@ -91,6 +91,7 @@ Value dropout(Node &node) {
   node.ignore("ratio");
   node.ignore("seed");
   bool training = node.has(2) && node.knownInt(2, "the training mode");
+  // Asked for in either mode, since an input that nothing asks for is refused.
   bool hasRatio = static_cast<bool>(node.operand(1));
   double ratio = !training ? 0 : hasRatio ? node.knownReal(1, "the ratio") : 0.5;
   Value x = node.stored(0), kept = node.g.full(shapeOf(x), DType::Bool, 1);
