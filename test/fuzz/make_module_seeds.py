@@ -1,4 +1,4 @@
-"""Writes the seeds of the fuzzer of saved modules. PYTHONPATH needs test/e2e and python-scripts.
+"""Writes the seeds of the fuzzer of saved modules.
 
 The seed version1.mlirbc is not made here: it is what release 1 wrote for the model `Mixed`.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from harness import BUILD, export, tcc
-from test_saved_modules import Mixed
+from importers.test_saved_modules import Mixed
 
 SEEDS = Path(__file__).parent / "seeds"
 

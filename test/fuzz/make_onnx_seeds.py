@@ -1,4 +1,4 @@
-"""Writes the seeds of the ONNX fuzzer. PYTHONPATH needs test/e2e and python-scripts."""
+"""Writes the seeds of the ONNX fuzzer."""
 
 import tempfile
 from pathlib import Path
@@ -6,12 +6,12 @@ from pathlib import Path
 import onnx
 import torch
 
-import test_onnx_files as files
-import test_onnx_graphs as graphs
-import test_onnx_quantized as quantized
+from importers.onnx import test_onnx_files as files
+from importers.onnx import test_onnx_graphs as graphs
+from importers.onnx import test_onnx_quantized as quantized
+from importers.onnx.test_onnx_ops import SWEEPS, Sweep
+from importers.test_problem_lists import troubled_graph
 from onnx_models import make_model, node
-from test_onnx_ops import SWEEPS, Sweep
-from test_problem_lists import troubled_graph
 
 
 def models():

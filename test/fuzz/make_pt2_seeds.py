@@ -1,4 +1,4 @@
-"""Writes seeds/pt2: the graphs of a few op cases. Needs PYTHONPATH=test/e2e:python-scripts."""
+"""Writes seeds/pt2: the graphs of a few op cases."""
 
 import json
 import tempfile
@@ -10,8 +10,8 @@ from torch import nn
 
 from cases import combine
 from harness import export
+from importers.test_problem_lists import Chosen, Repeated
 from op_cases import GROUPS
-from test_problem_lists import Chosen, Repeated
 
 SEEDS = Path(__file__).parent / "seeds" / "pt2"
 UNREAD = {"module_call_graph", "stack_trace", "torch_fn", "from_node", "device", "requires_grad"}

@@ -1,4 +1,4 @@
-"""Writes the runtime's seeds: PYTHONPATH=test/e2e python test/fuzz/make_seeds.py"""
+"""Writes the runtime's seeds."""
 
 import io
 import json

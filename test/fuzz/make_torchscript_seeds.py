@@ -1,4 +1,4 @@
-"""Writes seeds/torchscript: PYTHONPATH=test/e2e python test/fuzz/make_torchscript_seeds.py"""
+"""Writes seeds/torchscript."""
 
 import io
 import zipfile
@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from torch import nn
 
-import test_torchscript_errors as errors
-import test_torchscript_language as language
+from importers.torchscript import test_torchscript_errors as errors
+from importers.torchscript import test_torchscript_language as language
 from scripting import freeze, script, trace
 
 

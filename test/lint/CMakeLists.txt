@@ -4,7 +4,7 @@ tcc_add_model(fashion MODEL "${demo}")
 tcc_add_model(first MODEL "${demo}")
 tcc_add_model(second MODEL "${demo}" INPUT_SHAPE Nx1x28x28)
 
-file(GLOB_RECURSE programs "${PROJECT_SOURCE_DIR}/examples/*.c" ../e2e/programs/*.c ../fuzz/*.cpp
+file(GLOB_RECURSE programs "${PROJECT_SOURCE_DIR}/examples/*.c" ../e2e/data/programs/*.c ../fuzz/*.cpp
      ../releases/*.c)
 add_library(tcc_linted_programs OBJECT ${programs})
 target_include_directories(tcc_linted_programs SYSTEM PRIVATE ../releases/1/stored)

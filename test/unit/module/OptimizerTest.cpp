@@ -1,4 +1,4 @@
-// test/e2e/test_module.py compares the optimizers' numbers with PyTorch's.
+// test/e2e/training/test_module.py compares the optimizers' numbers with PyTorch's.
 #include "runtime/support/TemporaryFolder.h"
 #include "test/unit/Expect.h"
 #include "test/unit/module/ToyModel.h"

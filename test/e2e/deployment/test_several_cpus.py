@@ -8,7 +8,6 @@ import pytest
 import torch
 from torch import nn
 
-import test_kernels as kernels
 from emulation import EmulatedLibrary, build_runner, needs_qemu
 from gradients import Step, check_step
 from harness import (
@@ -23,6 +22,7 @@ from harness import (
 )
 from library import Library, RunError
 from networks import build
+from schedules import test_kernels as kernels
 
 LEVELS = ["x86-64-v2", "x86-64-v3", "x86-64-v4"]
 NATIVE_LEVELS = LEVELS if cpu_has("avx512vl") else LEVELS[:2]

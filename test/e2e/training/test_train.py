@@ -19,7 +19,7 @@ from torch.jit._serialization import load as load_script
 from torch.nn import functional as F
 
 import runtime_library
-from harness import ROOT, TCC, export, tcc, tcc_error
+from harness import DATA, TCC, export, tcc, tcc_error
 from scripting import save, script, trace
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
@@ -122,7 +122,7 @@ def test_onnx(samples, tmp_path, external):
 
 def test_each_layout_of_pt2_is_written_back(tmp_path):
     """These files hold tied weights and constants, some in nested archives."""
-    files = ROOT / "test" / "e2e" / "data" / "pt2"
+    files = DATA / "pt2"
     tcc("compile", files / "torch-2.9.pt2", "--train", "-O0", "-o", tmp_path / "model.so")
     module = runtime_library.create("module_open", bytes(tmp_path / "model.so"), None)
     runtime_library.to_torch(runtime_library.create("module_flat_parameters", module)).add_(1)

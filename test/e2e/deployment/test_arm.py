@@ -8,12 +8,12 @@ import torch
 from torch import nn
 
 import harness
-import test_kernels as kernels
 from cases import check_cases
 from emulation import ARM_CC, ARM_QEMU, EmulatedLibrary, build_runner, needs_qemu
 from harness import NETWORK_TOLERANCE, ROOT, Variant, assert_matches, check, export, tcc, tcc_error
 from networks import build
 from op_cases import GROUPS
+from schedules import test_kernels as kernels
 from sweeps import SWEEPS, draw
 
 pytestmark = needs_qemu

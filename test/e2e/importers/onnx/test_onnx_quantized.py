@@ -9,6 +9,7 @@ from onnxruntime.quantization.registry import IntegerOpsRegistry, QLinearOpsRegi
 from torch import nn
 
 from harness import O0, VARIANTS, compile_library, randomize, tcc, tcc_error
+from importers.onnx.test_onnx_ops import Sweep
 from onnx_models import (
     check_with_runtime,
     describe,
@@ -22,7 +23,6 @@ from onnx_models import (
     save,
     with_unsigned_weights,
 )
-from test_onnx_ops import Sweep
 from zoo.quantize import quantize_onnx
 
 

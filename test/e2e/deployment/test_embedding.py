@@ -9,10 +9,10 @@ import pytest
 import torch
 from torch import nn
 
-from harness import BUILD, ROOT, assert_matches, export, randomize, reference, tcc
+from harness import BUILD, DATA, ROOT, assert_matches, export, randomize, reference, tcc
 from library import Library
 
-PROGRAMS = Path(__file__).parent / "programs"
+PROGRAMS = DATA / "programs"
 EXAMPLES = ROOT / "examples"
 STRICT = ("-Wall", "-Wextra", "-Werror", "-pedantic")
 INPUT = (torch.arange(8 * 40 * 40) % 7 - 3.0).view(1, 8, 40, 40)

@@ -1,7 +1,6 @@
 """What surrounds the ops of a .pt2: inputs, outputs, shapes, layers, state and versions."""
 
 import json
-from pathlib import Path
 
 import pytest
 import torch
@@ -11,6 +10,7 @@ from torch.export import Dim
 from data.pt2.make import Sample, sample_inputs
 from harness import (
     AVX2,
+    DATA,
     O0,
     assert_matches,
     check,
@@ -24,7 +24,7 @@ from harness import (
     tensors_of,
 )
 
-OLDER_FILES = sorted((Path(__file__).parent / "data" / "pt2").glob("*.pt2"))
+OLDER_FILES = sorted((DATA / "pt2").glob("*.pt2"))
 
 
 class Classifier(nn.Module):

@@ -1,7 +1,6 @@
 """Layers, inputs, weights and outputs of traced, scripted and frozen models."""
 
 import json
-from pathlib import Path
 from typing import Optional
 
 import numpy
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from harness import (
+    DATA,
     NETWORK_TOLERANCE,
     O0,
     VARIANTS,
@@ -31,7 +31,7 @@ from scripting import (
     trace,
 )
 
-OLD_FILES = Path(__file__).parent / "data" / "torchscript"
+OLD_FILES = DATA / "torchscript"
 
 
 class Network(nn.Module):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from harness import ROOT, tcc
+from harness import DATA, ROOT, tcc
 from library import DTYPES, RunError, tensors_of
 
 ARM_LIBC = Path("/usr/aarch64-linux-gnu")
@@ -31,7 +31,7 @@ ARM_QEMU = ("qemu-aarch64", "-cpu", "cortex-a53", "-L", str(ARM_LIBC))
 
 
 def build_runner(folder, compiler=("cc",)):
-    source = Path(__file__).parent / "programs" / "run_model.c"
+    source = DATA / "programs" / "run_model.c"
     runner = folder / "run_model"
     subprocess.run(
         [*compiler, f"-I{ROOT}/runtime/include", source, "-lm", "-o", runner], check=True

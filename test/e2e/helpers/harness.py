@@ -13,9 +13,10 @@ from torch.utils import _pytree as pytree
 from library import Library, tensors_of
 from zoo.weights import randomize as randomize
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("TCC_BUILD", ROOT / "build")).resolve()
 TCC = BUILD / "bin" / "tcc"
+DATA = ROOT / "test" / "e2e" / "data"
 
 NETWORK_TOLERANCE = 1e-4
 
