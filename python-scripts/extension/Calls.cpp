@@ -2,6 +2,7 @@
 #include "runtime/model/Model.h"
 #include "runtime/model/ModelNote.h"
 #include "runtime/support/Failure.h"
+#include "runtime/support/Text.h"
 
 #include <algorithm>
 #include <cstring>
@@ -14,14 +15,6 @@ constexpr const char *capsuleName = "tcc.model";
 
 /// The buffer protocol's letters for each DType, whose size is checked apart. A bf16 is its bits.
 constexpr const char *formats[] = {"?", "B", "b", "h", "il", "lq", "e", "H", "f", "d"};
-
-template <typename Item>
-Object tupleOf(size_t size, const Item &item) {
-  Object tuple = own(PyTuple_New(size));
-  for (size_t i = 0; i < size; ++i)
-    PyTuple_SetItem(tuple.get(), i, item(i).release());
-  return tuple;
-}
 
 Object shapeTuple(const tcc_port &port, int64_t batch) {
   return tupleOf(port.rank, [&](size_t i) {
@@ -87,10 +80,11 @@ public:
   Caller(const std::string &path, int32_t threads, PyObject *empty, PyObject *dtypes)
       : library(ModelLibrary::load(path)), options{sizeof options, threads},
         empty(Py_NewRef(empty)), dtypes(Py_NewRef(dtypes)) {
-    inFile(path, [&] { idle.emplace_back(library, &options); });
-    inputs = idle.front().inputs();
-    outputs = idle.front().outputs();
-    firstThreads = idle.front().threads();
+    inFile(path, [&] { idle.push_back(newInstance()); });
+    const tcc_model_info &info = *library.descriptor->info;
+    inputs = {info.inputs, size_t(info.input_count)};
+    outputs = {info.outputs, size_t(info.output_count)};
+    firstThreads = library.descriptor->threads(idle.front().get());
   }
 
   Object describe(PyObject *self) const {
@@ -107,30 +101,53 @@ public:
     if (!arrays.addAll(results.get(), outputs, PyBUF_WRITABLE))
       return own(Py_NewRef(Py_None));
 
-    // An instance is off the list while it runs, so a forked child never finds a busy one there.
-    Loan loan(*this);
+    const Loan loan(*this);
     {
       WithoutGil released;
-      loan.taken.front().run(arrays.batch(), arrays.data(), arrays.data() + inputs.size());
+      check(library.descriptor->run(loan.instance(), arrays.batch(), arrays.data(),
+                                    arrays.data() + inputs.size()),
+            loan.instance());
     }
     if (outputs.size() == 1)
       return own(Py_NewRef(PyTuple_GetItem(results.get(), 0)));
     return results;
   }
 
+  Object lend(PyObject *borrower) {
+    const Loan loan(*this);
+    return own(PyObject_CallFunction(borrower, "nn", Py_ssize_t(library.descriptor),
+                                     Py_ssize_t(loan.instance())));
+  }
+
 private:
+  using Instance = std::unique_ptr<tcc_instance, void (*)(tcc_instance *)>;
+
+  /// An instance is off the list while it runs, so a forked child never finds a busy one there.
   struct Loan {
     explicit Loan(Caller &caller) : idle(caller.idle) {
       if (idle.empty())
-        taken.emplace_back(caller.library, &caller.options);
+        taken.push_back(caller.newInstance());
       else
         taken.splice(taken.begin(), idle, idle.begin());
     }
     ~Loan() { idle.splice(idle.begin(), taken); }
 
-    std::list<Model> &idle;
-    std::list<Model> taken;
+    tcc_instance *instance() const { return taken.front().get(); }
+
+    std::list<Instance> &idle;
+    std::list<Instance> taken;
   };
+
+  void check(tcc_status status, const tcc_instance *instance) const {
+    if (status != TCC_OK)
+      throw Failure(status, printable(library.descriptor->last_error(instance)));
+  }
+
+  Instance newInstance() const {
+    tcc_instance *created = nullptr;
+    check(library.descriptor->create(&options, &created), nullptr);
+    return {created, library.descriptor->destroy};
+  }
 
   Object newOutputs(int64_t batch) const {
     return tupleOf(outputs.size(), [&](size_t i) {
@@ -143,7 +160,7 @@ private:
   ModelLibrary library;
   tcc_instance_options options;
   Object empty, dtypes;
-  std::list<Model> idle;
+  std::list<Instance> idle;
   std::span<const tcc_port> inputs, outputs;
   int32_t firstThreads;
 };
@@ -176,6 +193,12 @@ Object runModel(PyObject *arguments) {
   checked(PyArg_ParseTuple(arguments, "OO!|O!", &capsule, &PyTuple_Type, &inputs, &PyTuple_Type,
                            &outputs));
   return checked(callerOf(capsule))->run(inputs, outputs);
+}
+
+Object lendInstance(PyObject *arguments) {
+  PyObject *capsule, *borrower;
+  checked(PyArg_ParseTuple(arguments, "OO", &capsule, &borrower));
+  return checked(callerOf(capsule))->lend(borrower);
 }
 
 } // namespace tcc::python

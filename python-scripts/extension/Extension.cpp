@@ -53,6 +53,12 @@ PyMethodDef functions[] = {
     {"run_model", guarded<runModel>, METH_VARARGS,
      "(model, tuple of inputs[, tuple of outputs]) -> the output, or a tuple of them.\n"
      "None unless all are dense, aligned arrays of exactly the right types and shapes."},
+    {"lend_instance", guarded<lendInstance>, METH_VARARGS,
+     "(model, function) -> function(address of the descriptor, address of an idle instance)"},
+    {"image_layout", guarded<imageLayout>, METH_VARARGS,
+     "(the extents of a sample...) -> (height, width, channels, channels last), or None"},
+    {"list_images", guarded<listImages>, METH_VARARGS,
+     "(folder) -> the sorted paths of the files in and below it that are named as images"},
     {"prepare_image", guarded<prepareImage>, METH_VARARGS,
      "(name, file's bytes, f32 array to fill, (height, width, channels, channels last),\n"
      " (height, width, stretch) to resize to, (height, width) to crop, bicubic, means, stds).\n"

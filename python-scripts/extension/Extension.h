@@ -24,6 +24,14 @@ T checked(T result) {
 
 inline Object own(PyObject *newReference) { return Object(checked(newReference)); }
 
+template <typename Item>
+Object tupleOf(size_t size, const Item &item) {
+  Object tuple = own(PyTuple_New(size));
+  for (size_t i = 0; i < size; ++i)
+    PyTuple_SetItem(tuple.get(), i, item(i).release());
+  return tuple;
+}
+
 /// Keeps an object's memory in place.
 struct Buffer {
   Buffer() = default;
@@ -48,6 +56,9 @@ private:
 Object modelSummary(PyObject *arguments);
 Object openModel(PyObject *arguments);
 Object runModel(PyObject *arguments);
+Object lendInstance(PyObject *arguments);
+Object imageLayout(PyObject *arguments);
+Object listImages(PyObject *arguments);
 Object prepareImage(PyObject *arguments);
 Object makeCapsule(PyObject *arguments);
 Object openCapsule(PyObject *arguments);

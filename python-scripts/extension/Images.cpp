@@ -1,4 +1,5 @@
 #include "python-scripts/extension/Extension.h"
+#include "runtime/image/ImageFolder.h"
 #include "runtime/image/Preprocess.h"
 #include "runtime/support/Failure.h"
 
@@ -22,6 +23,26 @@ void replace(std::vector<float> &perChannel, std::span<const float> given) {
 }
 
 } // namespace
+
+Object imageLayout(PyObject *arguments) {
+  std::vector<int64_t> sample;
+  for (Py_ssize_t i = 0; i < PyTuple_Size(arguments); ++i) {
+    sample.push_back(PyLong_AsLongLong(PyTuple_GetItem(arguments, i)));
+    checked(!PyErr_Occurred());
+  }
+  const std::optional<ImageLayout> layout = ImageLayout::of(sample);
+  if (!layout)
+    return own(Py_NewRef(Py_None));
+  return own(Py_BuildValue("llli", layout->size.height, layout->size.width, layout->channels,
+                           int(layout->channelsLast)));
+}
+
+Object listImages(PyObject *arguments) {
+  const char *folder;
+  checked(PyArg_ParseTuple(arguments, "y", &folder));
+  const std::vector<std::string> paths = listSampleFiles(folder, ImagesBy::Name);
+  return tupleOf(paths.size(), [&](size_t i) { return own(PyBytes_FromString(paths[i].c_str())); });
+}
 
 Object prepareImage(PyObject *arguments) {
   const char *name, *encoded;

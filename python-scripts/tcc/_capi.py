@@ -5,7 +5,17 @@ import functools
 import operator
 import os
 from collections.abc import Iterable
-from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import (
+    POINTER,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+)
 from typing import Any
 
 from tcc._native import PREFIX
@@ -46,6 +56,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "storage_serialize": (Status, _ptr, _ptr, c_size_t),
     "storage_deserialize": (Status, _ptr, c_size_t, _ptr),
     "tensor_from_storage": (Status, _ptr, c_int32, _extents, _extents, c_int64, _ptr),
+    "tensor_retain": (None, _ptr),
     "tensor_release": (None, _ptr),
     "tensor_dtype": (c_int32, _ptr),
     "tensor_rank": (c_int32, _ptr),
@@ -119,6 +130,23 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "optimizer_save": (Status, _ptr, _text),
     "optimizer_load": (Status, _ptr, _text),
     "loss": (Status, c_int32, _ptr, _ptr, _ptr, _ptr),
+    "dataset_from_tensors": (Status, _ptr, c_int64, _ptr, _ptr),
+    "dataset_from_reader": (Status, _ptr, _ptr, _ptr, _ptr),
+    "dataset_close": (None, _ptr),
+    "predictor_from_module": (Status, _ptr, _extents, c_int64, _ptr),
+    "predictor_from_instance": (Status, _ptr, _ptr, _extents, c_int64, _ptr),
+    "predictor_close": (None, _ptr),
+    "predictor_has_batch_axis": (c_int, _ptr),
+    "predictor_fixed_batch": (c_int64, _ptr),
+    "predict": (Status, _ptr, _ptr, c_int64, _ptr, c_int64),
+    "metrics_release": (None, _ptr),
+    "evaluate": (Status, _ptr, _ptr, _ptr, _ptr),
+    "fit": (Status, _ptr, _ptr, _ptr, _ptr),
+    "check_labels": (Status, c_int32, _extents, _ptr, _ptr),
+    "measure": (Status, _ptr, _ptr, _ptr, _ptr),
+    "choose_loss": (Status, _ptr, _ptr, _ptr, _ptr),
+    "epoch_order": (Status, c_uint64, c_int64, _ptr, c_int64),
+    "compute_gradients": (Status, _ptr, _ptr, _ptr, _ptr),
 }
 
 

@@ -1,7 +1,7 @@
-"""The structs of tcc/model.h and tcc/module.h."""
+"""The structs of tcc/model.h, tcc/module.h and tcc/training.h."""
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any
 
 
@@ -9,9 +9,9 @@ def _struct(name: str, /, **fields: Any) -> Any:
     return type(name, (ctypes.Structure,), {"_fields_": list(fields.items())})
 
 
-def options(struct: Any, *values: object) -> Any:
+def options(struct: Any, *values: object, **named: object) -> Any:
     """A pointer to a struct that starts with its size."""
-    return ctypes.pointer(struct(ctypes.sizeof(struct), *values))
+    return ctypes.pointer(struct(ctypes.sizeof(struct), *values, **named))
 
 
 InstanceOptions = _struct(
@@ -72,4 +72,60 @@ AdamOptions = _struct(
     epsilon=c_double,
     weight_decay=c_double,
     decoupled_weight_decay=c_int64,
+)
+SampleRequest = _struct(
+    "SampleRequest",
+    context=c_void_p,
+    count=c_int64,
+    samples=POINTER(c_int64),
+    input_count=c_int64,
+    inputs=POINTER(c_void_p),
+)
+Metrics = _struct(
+    "Metrics",
+    samples=c_int64,
+    loss_kind=c_int64,
+    loss=c_double,
+    mean_absolute_error=c_double,
+    top1=c_double,
+    top5=c_double,
+    loss_sum=c_double,
+    loss_count=c_int64,
+    error_sum=c_double,
+    error_count=c_int64,
+    in_top5=c_int64,
+    first_class=c_int64,
+    class_count=c_int64,
+    class_samples=POINTER(c_int64),
+    class_correct=POINTER(c_int64),
+)
+EvaluateOptions = _struct(
+    "EvaluateOptions", size=c_size_t, loss=c_int64, first_class=c_int64, batch_size=c_int64
+)
+FitReport = _struct(
+    "FitReport",
+    context=c_void_p,
+    event=c_int64,
+    epoch=c_int64,
+    epoch_samples=c_int64,
+    training=POINTER(Metrics),
+    validation=POINTER(Metrics),
+    warning=c_char_p,
+)
+FitOptions = _struct(
+    "FitOptions",
+    size=c_size_t,
+    loss=c_int64,
+    first_class=c_int64,
+    epochs=c_int64,
+    batch_size=c_int64,
+    shuffle=c_int64,
+    seed=c_uint64,
+    cosine_schedule=c_int64,
+    clip_norm=c_double,
+    validation=c_void_p,
+    validation_split=c_double,
+    report=c_void_p,
+    update=c_void_p,
+    context=c_void_p,
 )

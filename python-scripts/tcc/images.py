@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from tcc._capi import StrPath, encode
+from tcc._capi import StrPath, decode, encode
 from tcc._native import extension
 from tcc.dtypes import Array
 from tcc.errors import FileError, InputError
@@ -18,8 +18,6 @@ Image = StrPath | bytes | bytearray | memoryview
 Size = int | tuple[int, int] | Literal["none"] | None
 
 _MAX_SIDE = 1 << 16
-# With formats that tcc cannot read, so that they are reported and not passed over.
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".avif", ".bmp", ".gif", ".heic", ".tif", ".tiff", ".webp")
 
 
 def is_image(value: object) -> bool:
@@ -30,12 +28,7 @@ def list_images(source: Image) -> list[Image]:
     """The images in and below a folder, in sorted order, or else the one image."""
     if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):
         return [source]
-    paths = [p.relative_to(source) for p in Path(source).rglob("*") if p.is_file()]
-    shown = [p for p in paths if not any(part.startswith(".") for part in p.parts)]
-    names = sorted(str(p) for p in shown if p.suffix.lower() in _SUFFIXES)
-    if not names:
-        raise FileError(f"{source}: the folder holds no JPEG or PNG images")
-    return [Path(source, name) for name in names]
+    return [Path(decode(path)) for path in extension.list_images(encode(source))]
 
 
 def folder_classes(folder: object) -> list[int]:
@@ -52,13 +45,8 @@ def folder_classes(folder: object) -> list[int]:
 
 def image_layout(sample: Sequence[int]) -> tuple[int, int, int, bool]:
     """The height, the width, the channels and whether those come last."""
-    shape = [*sample[1:]] if len(sample) == 4 and sample[0] == 1 else [*sample]
-    shape = [1, *shape] if len(shape) == 2 else shape
-    if len(shape) == 3 and all(shape):
-        if shape[0] in (1, 3):
-            return shape[1], shape[2], shape[0], False
-        if shape[2] in (1, 3):
-            return shape[0], shape[1], shape[2], True
+    if layout := extension.image_layout(*sample):
+        return layout
     raise InputError(f"it is an image, but the model takes samples of {format_shape(sample)}")
 
 

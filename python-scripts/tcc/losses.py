@@ -10,6 +10,17 @@ from tcc.tensor import Tensor, adopt_tensor
 
 # In the order of tcc_loss_kind.
 LossName = Literal["cross_entropy", "nll", "bce", "bce_with_logits", "mse", "l1"]
+# None goes by the labels' shape alone, and "auto" chooses as the commands do.
+LossChoice = LossName | Literal["auto"] | None
+_AUTO, _BY_SHAPE = -1, -2
+
+
+def loss_name(code: int) -> LossName:
+    return get_args(LossName)[code]
+
+
+def choice_code(choice: LossChoice) -> int:
+    return _BY_SHAPE if choice is None else _AUTO if choice == "auto" else loss_code(choice)
 
 
 def loss_code(kind: str) -> int:

@@ -3,6 +3,11 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field, fields
+from typing import Any
+
+from tcc import _structs
+from tcc._capi import c
+from tcc.losses import LossName, loss_name
 
 
 def _ratio(part: float, whole: int) -> float:
@@ -56,3 +61,18 @@ class Metrics:
         figures = "".join(f", {name}={getattr(self, name):.4g}" for name in names)
         skipped = f", skipped={self.skipped}" if self.skipped else ""
         return f"Metrics(samples={self.samples}{skipped}{figures})"
+
+
+def adopt_metrics(address: int) -> tuple[Metrics, LossName]:
+    """Reads and releases a tcc_metrics. Also gives the loss that it was measured with."""
+    given = _structs.Metrics.from_address(address)
+
+    def by_class(counts: Any) -> Counter[int]:
+        return +Counter(dict(enumerate(counts[: given.class_count], given.first_class)))
+
+    sums = given.loss_sum, given.loss_count, given.error_sum, given.error_count, given.in_top5
+    try:
+        classes = by_class(given.class_samples), by_class(given.class_correct)
+        return Metrics(given.samples, 0, *sums, *classes), loss_name(given.loss_kind)
+    finally:
+        c.metrics_release(address)

@@ -3,13 +3,13 @@
 import functools
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from tcc._capi import StrPath, decode, encode
+from tcc._capi import StrPath, c, decode, encode
 from tcc._files import Library
 from tcc._native import extension
 from tcc.dtypes import BITS, DTYPES, Array, DType
@@ -52,6 +52,7 @@ class Model(Predictor):
         self._library, self._threads_asked = library, threads
         # Returns None for arrays that are not just as the model needs them.
         self._run: Any = functools.partial(extension.run_model, handle)
+        self._lend_instance: Any = functools.partial(extension.lend_instance, handle)
         self._has_bf16 = any(port.dtype is DType.BF16 for port in (*self.inputs, *self.outputs))
 
     @property
@@ -80,8 +81,8 @@ class Model(Predictor):
         results = (result,) if len(self.outputs) == 1 else result
         return tuple(map(_widen, results)) if self._has_bf16 else results
 
-    def _infer(self, inputs: Sequence[Array]) -> Sequence[Array]:
-        return self.run(inputs)
+    def _lend(self, borrow: Callable[..., Any]) -> Any:
+        return self._lend_instance(functools.partial(borrow, c.predictor_from_instance))
 
     def save(self, path: StrPath) -> None:
         """Copies the library, with its header and weights file if it has them."""
@@ -106,7 +107,7 @@ class Model(Predictor):
 
     def close(self) -> None:
         """Frees the threads and memory without waiting for the garbage collector."""
-        self._run = _refuse_call
+        self._run = self._lend_instance = _refuse_call
 
     def __enter__(self) -> Self:
         return self

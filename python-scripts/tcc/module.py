@@ -2,7 +2,7 @@
 
 import ctypes
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from tcc import _structs, checkpoint
@@ -12,7 +12,7 @@ from tcc.dtypes import DTYPES, Array, DType
 from tcc.model import Model, thread_option
 from tcc.ports import Port, array_for, bind
 from tcc.predictor import Predictor
-from tcc.tensor import Tensor, adopt_tensor
+from tcc.tensor import Tensor, adopt_arrays, adopt_tensor, pointers_to
 
 
 class LayerTime(NamedTuple):
@@ -37,16 +37,6 @@ def _ports(structs: Any, count: int) -> tuple[Port, ...]:
         Port(decode(p.name), DTYPES[p.dtype], tuple(p.shape[: p.rank]), bool(p.batched))
         for p in structs[:count]
     )
-
-
-def _pointers(tensors: Sequence[Tensor | None]) -> Any:
-    """The caller keeps the tensors alive."""
-    addresses = [tensor._handle.address if tensor else None for tensor in tensors]
-    return (ctypes.c_void_p * len(tensors))(*addresses)
-
-
-def _arrays(pointers: Any) -> tuple[Any, ...]:
-    return tuple(adopt_tensor(address).numpy() if address else None for address in pointers)
 
 
 def _one_or_all(arrays: tuple[Any, ...]) -> Any:
@@ -107,25 +97,18 @@ class Module(Predictor):
         """Restarts the sequence of dropout's masks."""
         self._call(c.module_seed, int64(seed))
 
-    def _forward(self, inputs: Sequence[Any]) -> tuple[Array, ...]:
-        tensors = list(map(_tensor_for, self.inputs, inputs))
-        outputs = _pointers([None] * len(self.outputs))
-        self._call(c.module_forward, _pointers(tensors), len(tensors), outputs, len(outputs))
-        return _arrays(outputs)
-
     def forward(self, /, *inputs: Any, **named: Any) -> Any:
         """Returns a new array, or a tuple of them, and saves what backward needs."""
-        return _one_or_all(self._forward(bind(self.inputs, inputs, named)))
+        tensors = list(map(_tensor_for, self.inputs, bind(self.inputs, inputs, named)))
+        outputs = pointers_to([None] * len(self.outputs))
+        self._call(c.module_forward, pointers_to(tensors), len(tensors), outputs, len(outputs))
+        return _one_or_all(adopt_arrays(outputs))
 
     __call__ = forward
 
-    def _infer(self, inputs: Sequence[Array]) -> Sequence[Array]:
+    def _lend(self, borrow: Callable[..., Any]) -> Any:
         with self._lock:
-            mode = self.training
-            try:
-                return self.eval()._forward(inputs)
-            finally:
-                self.train(mode)
+            return borrow(c.predictor_from_module, self._handle)
 
     def backward(self, *gradients: Any, inputs: bool = True, parameters: bool = True) -> Any:
         """Takes a gradient for each output, or None for zeros, and adds to those of the parameters.
@@ -133,10 +116,10 @@ class Module(Predictor):
         Returns the gradient of the input, or a tuple for several; None where there is none.
         """
         given = [None if gradient is None else Tensor.of(gradient) for gradient in gradients]
-        results = _pointers([None] * len(self.inputs))
+        results = pointers_to([None] * len(self.inputs))
         parts = bool(inputs) + 2 * bool(parameters)
-        self._call(c.module_backward, parts, _pointers(given), len(given), results, len(results))
-        return _one_or_all(_arrays(results))
+        self._call(c.module_backward, parts, pointers_to(given), len(given), results, len(results))
+        return _one_or_all(adopt_arrays(results))
 
     def zero_grad(self) -> None:
         self._call(c.module_zero_gradients)

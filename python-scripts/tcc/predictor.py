@@ -1,16 +1,32 @@
 """What a model and a trainable module can both do with samples."""
 
 import abc
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from tcc._callbacks import Callbacks
+from tcc._capi import c, create
+from tcc.datasets import dataset_of_columns, label_options, labels_for
 from tcc.dtypes import Array
+from tcc.errors import InputError
 from tcc.images import Preprocessing
-from tcc.losses import LossName
-from tcc.metrics import Metrics
-from tcc.objective import best_classes, read_labels, require_classes
-from tcc.ports import Port
+from tcc.losses import LossChoice
+from tcc.metrics import Metrics, adopt_metrics
+from tcc.ports import Port, format_shape
 from tcc.samples import Layout
+
+
+def require_classes(result: Sequence[int]) -> None:
+    if sum(extent != 1 for extent in result) != 1 or not math.prod(result):
+        raise InputError(
+            f"the output is {format_shape(result)} for a sample, not a score for each of several "
+            "classes; use predict"
+        )
+
+
+def best_classes(scores: Array) -> Array:
+    return scores.reshape(len(scores), math.prod(scores.shape[1:])).argmax(1)
 
 
 class Predictor(abc.ABC):
@@ -24,11 +40,11 @@ class Predictor(abc.ABC):
     outputs: tuple[Port, ...]
 
     @abc.abstractmethod
-    def _infer(self, inputs: Sequence[Array]) -> Sequence[Array]:
-        """One call, in evaluation mode."""
+    def _lend(self, borrow: Callable[..., Any]) -> Any:
+        """Calls `borrow` with the C function that makes a predictor, and its first arguments."""
 
     def _layout(self, *chosen: int | str) -> Layout:
-        return Layout(self.inputs, self.outputs, chosen)
+        return Layout(self, chosen)
 
     def predict(
         self, samples: Any, *, output: int | str = 0, preprocessing: Preprocessing | None = None
@@ -38,7 +54,7 @@ class Predictor(abc.ABC):
         columns = layout.columns(samples, preprocessing)
         (result,) = layout.empty_results(len(columns[0]))
         for chunk in layout.chunks(len(result)):
-            (result[chunk],) = layout.run(self._infer, [column.take(chunk) for column in columns])
+            (result[chunk],) = layout.run(self, [column.take(chunk) for column in columns])
         return result
 
     def predict_classes(
@@ -59,7 +75,7 @@ class Predictor(abc.ABC):
         samples: Any,
         labels: Any = None,
         *,
-        loss: LossName | None = None,
+        loss: LossChoice = None,
         first_class: int = 0,
         output: int | str = 0,
         preprocessing: Preprocessing | None = None,
@@ -70,10 +86,9 @@ class Predictor(abc.ABC):
         """
         layout = self._layout(output)
         columns = layout.columns(samples, preprocessing)
-        count, result = len(columns[0]), layout.outputs[0].shape
-        objective, targets = read_labels(labels, samples, count, result, loss, first_class)
-        metrics = Metrics()
-        for chunk in layout.chunks(len(targets)):
-            (scores,) = layout.run(self._infer, [column.take(chunk) for column in columns])
-            metrics += objective.measure(scores, targets[chunk])
-        return metrics
+        labels = labels_for(samples, len(columns[0]), labels, first_class)
+        options = label_options(loss, first_class, layout.chunk)
+        with Callbacks() as callbacks:
+            dataset = dataset_of_columns(columns, labels, callbacks)
+            address = layout.with_predictor(self, lambda p: create(c.evaluate, p, dataset, options))
+        return adopt_metrics(address)[0]

@@ -1,20 +1,29 @@
-"""Feeds any number of samples to a model, whatever batch it was compiled for."""
+"""Turns arrays, lists and images into the rows of samples that the C API takes."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Number
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from tcc._capi import Handle, c, create, extents
 from tcc.dtypes import Array
 from tcc.errors import FileError, InputError, NotFoundError
 from tcc.images import Preprocessing, is_image, list_images
 from tcc.ports import Port, bind, convert, format_shape, has_own_type
-from tcc.tensor import as_array
+from tcc.tensor import Tensor, adopt_arrays, as_array, pointers_to
 
 _CHUNK_BYTES = 16 << 20
+Result = TypeVar("Result")
+
+
+class Runnable(Protocol):
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+    def _lend(self, borrow: Callable[..., Any]) -> Any: ...
 
 
 def fits(shape: Sequence[int], sample: Sequence[int]) -> bool:
@@ -81,35 +90,37 @@ class Column:
 class Layout:
     """How a model's arrays divide into samples. Its ports have the shape of one sample."""
 
-    def __init__(
-        self, inputs: Sequence[Port], outputs: Sequence[Port], chosen: Sequence[int | str]
-    ) -> None:
-        if not inputs:
+    def __init__(self, model: Runnable, chosen: Sequence[int | str]) -> None:
+        if not model.inputs:
             raise InputError("the model has no input, and so takes no samples; call it instead")
-        self._indices = [_find_output(outputs, which) for which in chosen]
-        results = [outputs[index] for index in self._indices]
-        ports = [*inputs, *results]
-        firsts = {(port.shape[:1], port.batched) for port in ports}
-        first, self._any_batch = next(iter(firsts))
-        self._has_axis = (
-            len(firsts) == 1
-            and first not in ((), (0,))
-            and (self._any_batch or any(len(port.shape) > 1 for port in ports))
+        self._indices = [_find_output(model.outputs, which) for which in chosen]
+        has_axis, self._fixed_batch = self.with_predictor(
+            model, lambda p: (c.predictor_has_batch_axis(p), c.predictor_fixed_batch(p))
         )
-        if any(port.batched for port in ports) and not (self._has_axis and first == (1,)):
-            raise InputError("the model's inputs and outputs are not one row per sample; call it")
-        self._capacity = first[0] if self._has_axis else 1
-        self.inputs = [self._sample_port(port) for port in inputs]
-        self.outputs = [self._sample_port(port) for port in results]
 
-    def _sample_port(self, port: Port) -> Port:
-        return replace(port, shape=port.shape[self._has_axis :], batched=False)
+        def of_sample(port: Port) -> Port:
+            return replace(port, shape=port.shape[has_axis:], batched=False)
+
+        self.inputs = [of_sample(port) for port in model.inputs]
+        self.outputs = [of_sample(model.outputs[index]) for index in self._indices]
+
+    def with_predictor(self, model: Runnable, use: Callable[[Handle], Result]) -> Result:
+        """Calls `use` with a tcc_predictor for the chosen outputs."""
+
+        def borrow(make: Any, *source: object) -> Result:
+            try:
+                address = create(make, *source, extents(self._indices), len(self._indices))
+            except InputError as error:
+                raise InputError(f"{error}; call it") from None
+            return use(Handle(address, c.predictor_close))
+
+        return model._lend(borrow)
 
     @property
     def chunk(self) -> int:
         """How many samples to hold in memory at once."""
         size = sum(4 * math.prod(port.shape) for port in (*self.inputs, *self.outputs))
-        unit = 16 if self._any_batch else self._capacity
+        unit = self._fixed_batch or 16
         return unit * max(1, _CHUNK_BYTES // (unit * max(size, 1024)))
 
     def columns(self, samples: Any, preprocessing: Preprocessing | None) -> list[Column]:
@@ -133,24 +144,12 @@ class Layout:
     def empty_results(self, count: int) -> list[Array]:
         return [np.zeros((count, *port.shape), port.dtype.numpy) for port in self.outputs]
 
-    def run(
-        self, infer: Callable[[Sequence[Array]], Sequence[Array]], rows: Sequence[Array]
-    ) -> list[Array]:
+    def run(self, model: Runnable, rows: Sequence[Array]) -> Sequence[Array]:
         """Gives the chosen outputs for arrays that have a row for each sample."""
-        count = len(rows[0])
-        results = self.empty_results(count)
-        step = self.chunk if self._any_batch else self._capacity
-        for first in range(0, count, step):
-            batch = [array[first : first + step] for array in rows]
-            real = len(batch[0])
-            if real < step and not self._any_batch:
-                # Copies of a real sample, which the model is sure to take.
-                batch = [array[np.arange(step) % real] for array in batch]
-            outputs = infer(batch if self._has_axis else [array[0, ...] for array in batch])
-            for result, index in zip(results, self._indices, strict=True):
-                output = outputs[index]
-                result[first : first + real] = output[:real] if self._has_axis else output
-        return results
+        inputs, outputs = [*map(Tensor.of, rows)], pointers_to([None] * len(self.outputs))
+        arguments = pointers_to(inputs), len(inputs), outputs, len(outputs)
+        self.with_predictor(model, lambda predictor: c.predict(predictor, *arguments))
+        return adopt_arrays(outputs)
 
 
 def _find_output(outputs: Sequence[Port], which: int | str) -> int:

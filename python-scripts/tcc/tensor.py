@@ -1,6 +1,7 @@
 """Strided views of storages, and the exchange of arrays with other libraries."""
 
 import contextlib
+import ctypes
 import math
 import sys
 from collections.abc import Sequence
@@ -179,6 +180,17 @@ def adopt_tensor(address: int) -> Tensor:
     tensor = object.__new__(Tensor)
     tensor._handle = Handle(address, c.tensor_release)
     return tensor
+
+
+def pointers_to(tensors: Sequence[Tensor | None]) -> Any:
+    """The caller keeps the tensors alive."""
+    addresses = [tensor._handle.address if tensor else None for tensor in tensors]
+    return (ctypes.c_void_p * len(tensors))(*addresses)
+
+
+def adopt_arrays(pointers: Any) -> tuple[Any, ...]:
+    """Takes over references to tensors, and gives None for a null one."""
+    return tuple(adopt_tensor(address).numpy() if address else None for address in pointers)
 
 
 def _from_dlpack(source: Any) -> tuple[Tensor, bool]:

@@ -1,57 +1,32 @@
-"""The training loop, and the parts of it that Spark's shares."""
+"""Trains a module on samples."""
 
-import math
-from collections.abc import Sequence
-from typing import Any
+import warnings
+from typing import Any, Literal
 
-import numpy as np
-
-from tcc.dtypes import Array
-from tcc.errors import Error, InputError
+from tcc import _structs
+from tcc._callbacks import Callbacks
+from tcc._capi import c, int64
+from tcc.datasets import dataset_of_columns, labels_for
+from tcc.errors import InputError
 from tcc.images import Preprocessing
-from tcc.losses import LossName
+from tcc.losses import LossChoice, choice_code
 from tcc.module import Module
-from tcc.objective import Objective, read_labels
 from tcc.optimizers import Optimizer
-from tcc.samples import Layout
+
+_EPOCH_EVENT, _WARNING_EVENT = 1, 2
 
 
-def training_layout(module: Module, optimizer: Optimizer, batch_size: int, epochs: int) -> Layout:
-    """Checks the arguments of fit."""
+def check_fit_arguments(
+    module: Module, optimizer: Optimizer, batch_size: int | None, epochs: int
+) -> None:
     if not isinstance(optimizer, Optimizer) or optimizer.module is not module:
         raise InputError("give a tcc.Module, and an optimizer that was made for it")
-    if batch_size < 1 or epochs < 0:
+    if (batch_size is not None and batch_size < 1) or epochs < 0:
         raise InputError("batch_size must be at least 1, and epochs at least 0")
-    if not all(port.batched for port in module.inputs):
-        raise InputError("the module's inputs are not one row per sample; write a loop of your own")
-    return module._layout(0)
 
 
-def epoch_order(count: int, epoch: int, shuffle: bool, seed: int) -> Array:
-    return np.random.default_rng([seed, epoch]).permutation(count) if shuffle else np.arange(count)
-
-
-def add_gradients(
-    module: Module, objective: Objective, rows: Sequence[Array], targets: Array, scale: float
-) -> float:
-    """Adds `scale` times the gradient of the samples' summed loss, and returns that loss."""
-    total = 0.0
-    pieces = -(-len(targets) // module.batch)
-    for *inputs, wanted in zip(*(np.array_split(a, pieces) for a in (*rows, targets)), strict=True):
-        first, *others = module._forward(inputs)
-        value, gradient = objective.loss(first, wanted)
-        gradient = gradient * np.float32(scale * objective.count(wanted))
-        module.backward(gradient, *[None] * len(others), inputs=False)
-        total += value
-    return total
-
-
-def require_finite(value: float, epoch: int) -> None:
-    if not math.isfinite(value):
-        raise Error(
-            f"the loss became {value} in epoch {epoch + 1}, so that step was not taken; lower the "
-            "learning rate, or look for NaN in the samples"
-        )
+def seed_bits(seed: int) -> int:
+    return int(seed) % 2**64
 
 
 def fit(
@@ -62,35 +37,53 @@ def fit(
     *,
     epochs: int = 1,
     batch_size: int | None = None,
-    loss: LossName | None = None,
+    loss: LossChoice = None,
     first_class: int = 0,
     shuffle: bool = True,
     seed: int = 0,
+    lr_schedule: Literal["constant", "cosine"] = "constant",
+    clip_norm: float | None = None,
     preprocessing: Preprocessing | None = None,
 ) -> list[float]:
     """Trains the first output towards the labels, and returns each epoch's mean loss.
 
     Samples and labels are as for `evaluate`. A batch beyond `module.batch` is run in parts.
     """
-    batch_size = module.batch if batch_size is None else batch_size
-    layout = training_layout(module, optimizer, batch_size, epochs)
-    columns = layout.columns(samples, preprocessing)
+    check_fit_arguments(module, optimizer, batch_size, epochs)
+    if lr_schedule not in ("constant", "cosine"):
+        raise InputError(f"lr_schedule must be 'constant' or 'cosine', not {lr_schedule!r}")
+    if clip_norm is not None and clip_norm <= 0:
+        raise InputError("clip_norm must be above zero")
+    if batch_size is None and any(port.batched for port in module.inputs):
+        batch_size = module.batch
+    columns = module._layout(0).columns(samples, preprocessing)
     if not (count := len(columns[0])):
         raise InputError("there are no samples to train on")
-    result = layout.outputs[0].shape
-    objective, targets = read_labels(labels, samples, count, result, loss, first_class)
-
-    module.train()
+    labels = labels_for(samples, count, labels, first_class)
     history = []
-    for epoch in range(epochs):
-        order, total = epoch_order(count, epoch, shuffle, seed), 0.0
-        for first in range(0, count, batch_size):
-            batch = order[first : first + batch_size]
-            rows = [column.take(batch) for column in columns]
-            module.zero_grad()
-            scale = 1 / max(objective.count(targets[batch]), 1)
-            total += add_gradients(module, objective, rows, targets[batch], scale)
-            require_finite(total, epoch)
-            optimizer.step()
-        history.append(total / max(objective.count(targets), 1))
+
+    def report(address: int) -> None:
+        news = _structs.FitReport.from_address(address)
+        if news.event == _EPOCH_EVENT:
+            history.append(news.training[0].loss_sum / max(news.training[0].loss_count, 1))
+        elif news.event == _WARNING_EVENT:
+            warnings.warn(news.warning.decode(), stacklevel=5)
+
+    with Callbacks() as callbacks:
+        options = _structs.options(
+            _structs.FitOptions,
+            loss=choice_code(loss),
+            first_class=int64(first_class),
+            epochs=int64(epochs),
+            batch_size=int64(batch_size or 0),
+            shuffle=bool(shuffle),
+            seed=seed_bits(seed),
+            cosine_schedule=lr_schedule == "cosine",
+            clip_norm=clip_norm or 0,
+            report=callbacks.add(report),
+            # A subclass may have a step of its own.
+            update=callbacks.add(lambda _: optimizer.step()),
+        )
+        dataset = dataset_of_columns(columns, labels, callbacks)
+        module._call(c.fit, optimizer._handle, dataset, options)
     return history

@@ -1,5 +1,6 @@
 #include "runtime/image/Preprocess.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tcc {
@@ -12,6 +13,21 @@ Size scaledToCover(Size image, Size box) {
 }
 
 } // namespace
+
+std::optional<ImageLayout> ImageLayout::of(std::vector<int64_t> sample) {
+  if (sample.size() == 4 && sample[0] == 1)
+    sample.erase(sample.begin());
+  if (sample.size() == 2)
+    sample.insert(sample.begin(), 1);
+  if (sample.size() != 3 || std::ranges::count(sample, 0))
+    return std::nullopt;
+  auto isChannels = [](int64_t extent) { return extent == 1 || extent == 3; };
+  if (isChannels(sample[0]))
+    return ImageLayout{{sample[1], sample[2]}, sample[0], /*channelsLast=*/false};
+  if (isChannels(sample[2]))
+    return ImageLayout{{sample[0], sample[1]}, sample[2], /*channelsLast=*/true};
+  return std::nullopt;
+}
 
 Preprocessing::Preprocessing(Size input, int64_t channels)
     : input(input), channels(channels), resize(input), crop(input), mean{0}, deviation{1} {

@@ -6,6 +6,16 @@
 
 namespace tcc {
 
+/// How an image lies in one sample of a model's input.
+struct ImageLayout {
+  Size size;
+  int64_t channels;
+  bool channelsLast;
+
+  /// Nothing unless a sample of this shape can be a grey or colour image.
+  static std::optional<ImageLayout> of(std::vector<int64_t> sample);
+};
+
 /// Turns an image into a model's input, as torchvision's Resize, CenterCrop, ToTensor and Normalize
 /// do with a Pillow image.
 struct Preprocessing {

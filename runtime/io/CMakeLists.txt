@@ -6,6 +6,7 @@ add_library(
   tcc_io STATIC
   CheckpointApi.cpp
   Compression.cpp
+  Conversion.cpp
   FileFormat.cpp
   Flatten.cpp
   Float8.cpp

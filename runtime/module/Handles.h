@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/module/Module.h"
+#include "runtime/module/Optimizer.h"
 #include "runtime/storage/Handles.h"
 #include "tcc/module.h"
 
@@ -11,6 +11,10 @@ struct tcc_module {
   std::vector<tcc_port> inputs, outputs, parameters, buffers;
   tcc_module_info info;
   std::string loadReport;
+};
+
+struct tcc_optimizer {
+  tcc::Optimizer optimizer;
 };
 
 namespace tcc::capi {

@@ -99,6 +99,26 @@ void Module::bindWeights() {
       step.bind(signature.buffers[i].array, weights->buffers[i].data());
 }
 
+void Module::runForward(const tcc_training_settings &settings) {
+  if (signature.settingsArray >= 0)
+    std::memcpy(step.own(signature.settingsArray), &settings, sizeof settings);
+  if (signature.scalesArray >= 0)
+    step.own(signature.scalesArray);
+  step.forward();
+}
+
+/// Compiled steps have one status for all their checks. A short batch is filled up with copies, so
+/// counting those too changes its size and none of its values.
+bool Module::takesWholeBatch(tcc_training_settings settings) {
+  settings.samples = signature.info.batch;
+  try {
+    runForward(settings);
+    return true;
+  } catch (const Failure &) {
+    return false;
+  }
+}
+
 void Module::runBatch(const std::vector<Tensor> &inputs, int64_t first, int64_t samples) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     step.copyIn(signature.inputs[i].array, inputs[i], first, samples);
@@ -117,12 +137,14 @@ void Module::runBatch(const std::vector<Tensor> &inputs, int64_t first, int64_t 
   const bool trains = training && signature.info.has_training_mode;
   uint64_t nextState = randomState;
   const tcc_training_settings settings = {samples, trains, int64_t(nextRandom(nextState))};
-  if (signature.settingsArray >= 0)
-    std::memcpy(step.own(signature.settingsArray), &settings, sizeof settings);
-  if (signature.scalesArray >= 0)
-    step.own(signature.scalesArray);
-
-  step.forward();
+  try {
+    runForward(settings);
+  } catch (const Failure &failure) {
+    if (failure.status == TCC_ERROR_INVALID_VALUE && trains && samples < signature.info.batch &&
+        takesWholeBatch(settings))
+      throw TooFewSamples(failure);
+    throw;
+  }
   if (!trains)
     return;
   randomState = nextState;

@@ -2,10 +2,17 @@
 
 #include "runtime/module/Step.h"
 #include "runtime/module/Weights.h"
+#include "runtime/support/Failure.h"
 
 #include <optional>
 
 namespace tcc {
+
+/// A training batch was refused for its size and not for its values, as batch norm may do.
+class TooFewSamples : public Failure {
+public:
+  explicit TooFewSamples(const Failure &refusal) : Failure(refusal) {}
+};
 
 /// A trainable model; tcc/module.h says what each part does. Failures throw `Error`.
 class Module {
@@ -26,6 +33,7 @@ public:
          const tcc_instance_options *options);
 
   void seed(uint64_t value) { randomState = value; }
+  uint64_t currentSeed() const { return randomState; }
 
   std::vector<Tensor> forward(const std::vector<Tensor> &inputs);
 
@@ -75,6 +83,8 @@ private:
   void cutIntoPieces();
   void bindWeights();
   void runBatch(const std::vector<Tensor> &inputs, int64_t first, int64_t samples);
+  void runForward(const tcc_training_settings &settings);
+  bool takesWholeBatch(tcc_training_settings settings);
 
   /// For each parameter.
   std::vector<bool> trainable;

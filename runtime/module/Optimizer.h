@@ -18,6 +18,7 @@ public:
   /// Throws for what PyTorch would refuse.
   static void check(const Options &options);
 
+  bool updates(const Module &other) const { return module.get() == &other; }
   void step();
 
   double learningRate() const;

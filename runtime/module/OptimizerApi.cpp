@@ -3,10 +3,6 @@
 #include "runtime/module/Options.h"
 #include "runtime/support/Text.h"
 
-struct tcc_optimizer {
-  tcc::Optimizer optimizer;
-};
-
 using namespace tcc;
 using namespace tcc::capi;
 

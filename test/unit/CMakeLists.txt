@@ -19,7 +19,8 @@ set_source_files_properties(storage/Headers.c PROPERTIES COMPILE_OPTIONS "-std=c
 tcc_unit_test(io_test SOURCES io/PickleTest.cpp io/WeightMatchingTest.cpp support/SupportTest.cpp
               LIBRARIES tcc_io)
 tcc_unit_test(module_test SOURCES module/LossTest.cpp module/ModuleTest.cpp module/OptimizerTest.cpp
-                                  module/ToyModel.cpp LIBRARIES tcc_runtime tcc_support)
+                                  module/ToyModel.cpp training/FitTest.cpp
+              LIBRARIES tcc_runtime tcc_support)
 # Optimizing these takes far longer than running them.
 target_compile_options(api_test PRIVATE -O0)
 target_compile_options(io_test PRIVATE -O0)

@@ -1,28 +1,11 @@
 #pragma once
 
-#include "tcc/model.h"
+#include "runtime/timing/Timing.h"
 
 #include <string>
 #include <vector>
 
 namespace tcc {
-
-/// The time and work of one layer, or of all layers of one op type, in one call of the model.
-struct LayerTime {
-  std::string name;
-  std::string op;
-  std::string schedule;
-  int64_t count = 1;
-  double nanoseconds = 0;
-  int64_t flops = 0;
-};
-
-/// One call of one layer.
-struct TraceEvent {
-  const tcc_layer *layer;
-  int64_t startNs;
-  int64_t durationNs;
-};
 
 struct Measurement {
   std::string model;

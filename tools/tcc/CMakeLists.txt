@@ -1,35 +1,26 @@
 add_executable(
   tcc
-  Arrays.cpp
   Bench.cpp
   BenchReport.cpp
   Calibration.cpp
   Command.cpp
+  CommandWording.cpp
   Compile.cpp
   Convert.cpp
-  Dataset.cpp
   Evaluate.cpp
   ImageOptions.cpp
-  InputTensors.cpp
   Inspect.cpp
   Interrupts.cpp
-  Labels.cpp
   Main.cpp
   ModelOptions.cpp
-  Objective.cpp
-  Peak.cpp
   Predict.cpp
   Run.cpp
-  SampleFormat.cpp
-  Samples.cpp
+  SampleOptions.cpp
   Scratch.cpp
   TensorListing.cpp
   Terminal.cpp
   Train.cpp
-  Trainer.cpp
   TrainingModel.cpp
-  TrainingOptions.cpp
-  TrainingState.cpp)
-target_link_libraries(tcc PRIVATE tcc_driver tcc_backend tcc_image tcc_io tcc_labels tcc_model
-                                  tcc_module)
+  TrainingOptions.cpp)
+target_link_libraries(tcc PRIVATE tcc_driver tcc_backend tcc_datasets tcc_timing)
 set_property(SOURCE Main.cpp PROPERTY COMPILE_DEFINITIONS TCC_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,11 @@
 #include "tools/tcc/Calibration.h"
 
 #include "compiler/driver/CalibrationData.h"
-#include "runtime/io/FileFormat.h"
+#include "runtime/datasets/SampleStream.h"
+#include "runtime/image/ImageFolder.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
-#include "tools/tcc/Samples.h"
+#include "tools/tcc/SampleOptions.h"
 #include "tools/tcc/Terminal.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -17,8 +18,6 @@ namespace tcc {
 namespace {
 
 constexpr size_t listedLayers = 5;
-
-std::string percent(double share) { return fixed(100 * share, 2) + "%"; }
 
 /// Several layers have one name if they come from one attention or transposed convolution.
 std::string listNames(std::vector<std::string> names) {
@@ -71,38 +70,13 @@ public:
     if (files.empty())
       for (const std::string &path : arguments.values("--calibration"))
         llvm::append_range(files, listSampleFiles(path));
-    SampleFormat format(model.inputs(), model.outputs(), arguments);
-    const int64_t capacity = format.fixedBatch.value_or(1);
-    CalibrationBatch batch{format.newBatch(capacity), 0};
-    auto flush = [&] {
-      visit({format.finish(batch.inputs, batch.samples), batch.samples, batch.path});
-      batch.samples = 0;
-    };
-    auto commitRow = [&](const std::string &path) {
-      if (batch.samples++ == 0)
-        batch.path = path;
-      if (batch.samples == capacity)
-        flush();
-    };
-    for (const std::string &path : files) {
-      ArrayPath arrayPath(path);
-      InputFile file = InputFile::open(arrayPath.file);
-      if (isJpegOrPng(file)) {
-        format.readImage(file, batch.inputs, batch.samples);
-        commitRow(path);
-        continue;
-      }
-      std::optional<TensorFile> tensors = arrayPath.tryOpen();
-      if (!tensors)
-        rejectFormat(file, detectFormat(file), "a JPEG or PNG image or a file of arrays");
-      ArraySamples samples = inFile(path, [&] { return ArraySamples(format, *tensors); });
-      for (int64_t index = 0; index < samples.count(); ++index) {
-        inFile(path, [&] { samples.read(index, batch.inputs, batch.samples); });
-        commitRow(path);
-      }
-    }
-    if (batch.samples > 0)
-      flush();
+    const SampleFormat format = readSampleFormat(arguments, model.inputs(), model.outputs());
+    SampleStream stream(format, 1, [&](const Batch &batch, std::span<const SampleOrigin> origins) {
+      visit({format.layout.callInputs(batch), std::ssize(origins), origins.front().path});
+    });
+    for (const std::string &path : files)
+      stream.addFile(path);
+    stream.flush();
   }
 
   void report(const PrecisionReport &report) override {

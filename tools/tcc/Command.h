@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/support/Error.h"
+#include "runtime/support/UsageError.h"
 
 #include <cstdint>
 #include <map>
@@ -10,11 +10,15 @@
 
 namespace tcc {
 
-/// A mistake on the command line: exit code 2.
-class UsageError : public Error {
-public:
-  using Error::Error;
-};
+/// Calls `read`, whose failure is a mistake on the command line.
+template <typename Read>
+auto asUsage(const Read &read) {
+  try {
+    return read();
+  } catch (const Error &error) {
+    throw UsageError(error.what());
+  }
+}
 
 struct Option {
   /// With its dashes: "--threads".

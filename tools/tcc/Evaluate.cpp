@@ -1,40 +1,21 @@
-#include "runtime/labels/ClassNames.h"
-#include "runtime/support/Failure.h"
+#include "runtime/datasets/DatasetFiles.h"
 #include "runtime/support/JsonWriter.h"
-#include "tools/tcc/Dataset.h"
+#include "runtime/training/Evaluation.h"
 #include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/ModelOptions.h"
-#include "tools/tcc/Objective.h"
-#include "tools/tcc/Samples.h"
+#include "tools/tcc/SampleOptions.h"
 #include "tools/tcc/Terminal.h"
-#include "tools/tcc/TrainingModel.h"
-
-#include <numeric>
 
 namespace tcc {
 namespace {
 
-Scores measure(Model &model, const Dataset &data, Objective objective, int64_t batchSize,
-               const std::string &input) {
-  // Binary cross-entropy takes the outputs for probabilities until one of them is none.
-  Objective onLogits = objective;
-  onLogits.loss = LossKind::BceWithLogits;
-  Scores scores, scoresOnLogits;
+Scores measure(const Predictor &predictor, const Dataset &data, const LabelOptions &options,
+               int64_t batchSize) {
+  Evaluation evaluation({predictor.layout.resultShape(), data.labels, options});
   ProgressBar progress("Evaluating", data.size());
-  for (int64_t first = 0; first < data.size(); first += batchSize) {
-    std::vector<int64_t> samples(std::min(batchSize, data.size() - first));
-    std::iota(samples.begin(), samples.end(), first);
-    const Tensor output = inFile(input, [&] { return model.run(data.readInputs(samples))[0]; });
-    if (objective.loss == LossKind::Bce && !holdsProbabilities(output)) {
-      objective.loss = onLogits.loss;
-      scores = scoresOnLogits;
-    }
-    if (objective.loss == LossKind::Bce)
-      onLogits.add(output, samples, scoresOnLogits);
-    objective.add(output, samples, scores);
-    progress.show(samples.back() + 1);
-  }
-  return scores;
+  evaluation.addAll(predictor, data, predictor.layout.fixedBatch.value_or(batchSize),
+                    [&](int64_t done) { progress.show(done); });
+  return evaluation.scores;
 }
 
 struct Report {
@@ -88,22 +69,18 @@ struct Report {
 
 void evaluate(const Arguments &arguments) {
   const std::string &input = arguments.operands()[1];
-  const std::optional<LossKind> loss = readLoss(arguments);
-  const int64_t batchSize = readBatchSize(arguments), firstClass = arguments.has("--one-based");
+  const LabelOptions options = readLabelOptions(arguments);
+  const int64_t batchSize = readBatchSize(arguments);
   readPreprocessing(arguments, {1, 1}, 3);
   checkDataExists({input, arguments.value("--labels"), arguments.value("--classes")});
 
   Model model = openModel(arguments, {.evaluate = true}).model;
-  const SampleFormat format(model.inputs(), model.outputs(), arguments);
-  std::vector<std::string> names;
-  if (arguments.has("--classes"))
-    names = readClassNames(InputFile::open(arguments.value("--classes")),
-                           classCountOf(format.resultShape));
-  const Dataset data(format, input, arguments.value("--labels"), names);
-  const Objective objective(format.resultShape, data.labels(), loss, firstClass);
+  DatasetFiles files(readSampleFormat(arguments, model.inputs(), model.outputs()),
+                     arguments.value("--classes"), printWarning);
+  const Dataset data = files.open(input, arguments.value("--labels"));
   const Report report = {
-      data.size(), measure(model, data, objective, format.fixedBatch.value_or(batchSize), input),
-      names, firstClass};
+      data.size(), measure(Predictor::of(model, files.format.layout), data, options, batchSize),
+      files.classNames, options.firstClass};
   print(arguments.has("--json") ? report.json() : report.text());
   if (std::isnan(report.scores.lossSum))
     throw Error("the loss is NaN; check the samples and the model's weights for NaN or infinity");

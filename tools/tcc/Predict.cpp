@@ -1,50 +1,19 @@
+#include "runtime/datasets/SampleStream.h"
+#include "runtime/image/ImageFolder.h"
 #include "runtime/labels/ClassNames.h"
-#include "runtime/support/Failure.h"
 #include "runtime/support/JsonWriter.h"
+#include "runtime/training/Predictor.h"
+#include "runtime/training/Probabilities.h"
 #include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/ModelOptions.h"
-#include "tools/tcc/Objective.h"
-#include "tools/tcc/Samples.h"
+#include "tools/tcc/SampleOptions.h"
 #include "tools/tcc/Terminal.h"
-#include "tools/tcc/TrainingModel.h"
 
 #include <algorithm>
-#include <numeric>
 #include <unistd.h>
 
 namespace tcc {
 namespace {
-
-/// The softmax of logits or log-probabilities, the sigmoid of a lone logit, or the scores
-/// themselves if they are probabilities already.
-std::vector<double> probabilitiesOf(std::span<const double> scores) {
-  std::vector<double> result(scores.begin(), scores.end());
-  if (scores.size() == 1)
-    return {1 / (1 + std::exp(-scores[0]))};
-  auto [least, most] = std::ranges::minmax(scores);
-  if (least >= 0 && std::abs(std::reduce(result.begin(), result.end()) - 1) < 1e-4)
-    return result;
-  double total = 0;
-  for (double &value : result)
-    total += value = std::exp(value - most);
-  for (double &value : result)
-    value /= total;
-  return result;
-}
-
-/// As in torch.topk, NaN is the largest.
-std::vector<int64_t> topClasses(std::span<const double> scores, size_t count) {
-  std::vector<int64_t> classes(scores.size());
-  std::iota(classes.begin(), classes.end(), 0);
-  auto key = [&](int64_t i) {
-    return std::tuple(std::isnan(scores[i]), std::isnan(scores[i]) ? 0 : scores[i], -i);
-  };
-  count = std::min(count, classes.size());
-  std::partial_sort(classes.begin(), classes.begin() + count, classes.end(),
-                    [&](int64_t a, int64_t b) { return key(a) > key(b); });
-  classes.resize(count);
-  return classes;
-}
 
 /// Prints each sample as soon as it is known.
 class Report {
@@ -134,8 +103,15 @@ void predict(const Arguments &arguments) {
   readPreprocessing(arguments, {1, 1}, 3);
 
   Model model = openModel(arguments, {.evaluate = true}).model;
-  SampleStream stream(model, arguments, std::bind_front(&Report::add, &report));
-  int64_t classes = inFile(path, [&] { return countClasses(stream.resultShape()); });
+  const SampleFormat format = readSampleFormat(arguments, model.inputs(), model.outputs());
+  const Predictor predictor = Predictor::of(model, format.layout);
+  auto reportBatch = [&](const Batch &batch, std::span<const SampleOrigin> origins) {
+    const Tensor scores = inFile(origins.front().path, [&] { return predictor.run(batch)[0]; });
+    for (int64_t row = 0; row < std::ssize(origins); ++row)
+      report.add(origins[row], doublesOf(rowsOf(scores, row, 1)));
+  };
+  SampleStream stream(format, readBatchSize(arguments), reportBatch);
+  int64_t classes = inFile(path, [&] { return countClasses(format.layout.resultShape()); });
   if (arguments.has("--classes"))
     report.names = readClassNames(InputFile::open(arguments.value("--classes")), classes);
 

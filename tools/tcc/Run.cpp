@@ -1,25 +1,17 @@
+#include "runtime/datasets/InputTensors.h"
 #include "runtime/io/Saver.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/OutputFile.h"
 #include "runtime/support/Text.h"
-#include "tools/tcc/InputTensors.h"
 #include "tools/tcc/ModelOptions.h"
 
 namespace tcc {
 namespace {
 
-Saver saverFor(const std::string &output) {
-  try {
-    return Saver(output);
-  } catch (const Error &error) {
-    throw UsageError(error.what());
-  }
-}
-
 void run(const Arguments &arguments) {
   const std::string &path = arguments.operands()[0];
   std::string output = arguments.required("--output");
-  Saver saver = saverFor(output);
+  Saver saver = asUsage([&] { return Saver(output); });
   // Opening leaves no trace, and reports a bad path before the long work.
   (void)OutputFile(output);
 

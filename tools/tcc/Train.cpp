@@ -1,26 +1,19 @@
-#include "runtime/labels/ClassNames.h"
-#include "runtime/support/Failure.h"
+#include "runtime/datasets/DatasetFiles.h"
 #include "runtime/support/JsonWriter.h"
+#include "runtime/training/TrainingOutput.h"
+#include "runtime/training/TrainingState.h"
 #include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/Interrupts.h"
 #include "tools/tcc/ModelOptions.h"
+#include "tools/tcc/SampleOptions.h"
 #include "tools/tcc/Terminal.h"
 #include "tools/tcc/TrainingModel.h"
 #include "tools/tcc/TrainingOptions.h"
 
-#include <algorithm>
 #include <chrono>
-#include <numeric>
 
 namespace tcc {
 namespace {
-
-OptionGroup validationOptions() {
-  return {"Validation after each epoch",
-          {{"--validation", "INPUT", "samples that are not trained on"},
-           {"--validation-labels", "Y", "their labels"},
-           {"--validation-split", "SHARE", "or hold back this share of INPUT, such as 0.1"}}};
-}
 
 /// The options that --resume takes from the earlier run, unless they are given again.
 std::vector<Option> resumedOptions() {
@@ -30,49 +23,32 @@ std::vector<Option> resumedOptions() {
   return options;
 }
 
-double readValidationShare(const Arguments &arguments) {
-  const double share = arguments.number("--validation-split", 0);
-  if (share < 0 || share >= 1)
-    throw UsageError("--validation-split must be at least 0 and below 1");
-  if (share > 0 && arguments.has("--validation"))
-    throw UsageError("give --validation or --validation-split, not both");
-  if (arguments.has("--validation-labels") && !arguments.has("--validation"))
-    throw UsageError("--validation-labels needs --validation");
-  return share;
+void restoreOptions(Arguments &arguments, const TrainingState::Options &saved) {
+  for (const Option &option : resumedOptions())
+    for (const auto &[name, values] : saved)
+      if (name == option.name && !arguments.has(name))
+        for (const std::string &value : values)
+          arguments.add(option, value);
 }
 
-void fitBatchSize(Recipe &recipe, const Arguments &arguments, const Module &module,
-                  const SampleFormat &format) {
-  const int64_t most = format.fixedBatch.value_or(module.signature.info.batch);
-  if (!arguments.has("--batch-size") && most > 1)
-    recipe.batchSize = most;
-  recipe.callSize = std::min(most, recipe.batchSize);
-  if (recipe.batchSize % format.fixedBatch.value_or(1))
-    throw FileError(arguments.operands()[0],
-                    "it takes exactly " + countOf(most, "sample") +
-                        " at a time; make --batch-size a multiple of that, or export it again");
-  if (recipe.batchSize > most && module.signature.info.has_training_mode)
+TrainingState::Options optionsToSave(const Arguments &arguments) {
+  TrainingState::Options options;
+  for (const Option &option : resumedOptions())
+    if (arguments.has(option.name))
+      options.emplace_back(option.name, arguments.values(option.name));
+  return options;
+}
+
+int64_t batchSizeFor(const Module &module, const Recipe &recipe, const Arguments &arguments) {
+  const auto asked = arguments.has("--batch-size") ? std::optional(recipe.batchSize) : std::nullopt;
+  const int64_t size = inFile(arguments.operands()[0], [&] {
+    return chooseBatchSize(module, asked, *recipe.labels.wording);
+  });
+  if (const int64_t most = trainingCallSize(module);
+      size > most && module.signature.info.has_training_mode)
     printWarning("the model takes " + countOf(most, "sample") +
                  " at a time, so any batch norm sees no more of a batch than that");
-}
-
-Split wholeOf(const Dataset &data, const Objective &objective) {
-  Split split = {data, objective, std::vector<int64_t>(data.size())};
-  std::iota(split.samples.begin(), split.samples.end(), 0);
-  return split;
-}
-
-/// Moves a random share of the samples, at least one, to a split of their own.
-Split holdBack(Split &training, double share, uint64_t seed) {
-  Split held = training;
-  const int64_t count = std::max<int64_t>(1, std::llround(share * training.samples.size()));
-  if (count >= std::ssize(training.samples))
-    throw Error("--validation-split leaves no samples to train on");
-  shuffle(training.samples, seed);
-  held.samples.assign(training.samples.end() - count, training.samples.end());
-  training.samples.resize(training.samples.size() - count);
-  std::ranges::sort(training.samples);
-  return held;
+  return size;
 }
 
 /// Prints a line for each epoch.
@@ -124,102 +100,93 @@ private:
   Clock::time_point last = Clock::now();
 };
 
-/// How many samples an epoch takes.
-int64_t countEpochSamples(const Split &training, const SampleFormat &format) {
-  const int64_t count = std::ssize(training.samples), batch = format.fixedBatch.value_or(1);
-  const std::string rule =
-      "the model's samples depend on each other, so it takes only whole batches "
-      "of " +
-      std::to_string(batch);
-  if (count < batch)
-    throw Error(rule + ", but there are fewer samples than that");
-  if (count % batch)
-    printWarning(rule + "; each epoch leaves out " + countOf(count % batch, "sample"));
-  return count - count % batch;
-}
+/// Shows the progress of training, and saves it after each epoch.
+class Console : public TrainingHost {
+public:
+  Console(int64_t epochs, std::function<void(const Progress &)> save)
+      : epochs(epochs), save(std::move(save)) {}
 
-void runEpochs(Trainer &trainer, const Split &training, const std::optional<Split> &validation,
-               int64_t epochs, const Arguments &arguments, const TrainingOutput &output) {
-  Progress &progress = trainer.progress;
-  auto save = [&] {
-    TrainingState(output.path)
-        .save(trainer.module, trainer.optimizer, progress, arguments, resumedOptions());
-    output.write(*trainer.module.weights);
-  };
-  deferInterrupts();
-  Log log(arguments.has("--json"), epochs);
-  if (progress.epochs >= epochs) {
-    output.write(*trainer.module.weights);
-    printWarning("the earlier run finished " + countOf(progress.epochs, "epoch") +
-                 "; raise --epochs to train further");
+  void startLog(bool asJson) { log.emplace(asJson, epochs); }
+
+  void warn(const std::string &message) override { printWarning(message); }
+  bool wantsStop() override { return wasInterrupted(); }
+
+  void finishedStep(const Progress &progress) override {
+    if (!trainingBar)
+      trainingBar.emplace("epoch " + std::to_string(progress.epochs + 1) + "/" +
+                              std::to_string(epochs),
+                          progress.samples);
+    trainingBar->show(progress.position, "loss " + fixed(progress.scores.loss(), 4));
   }
-  while (progress.epochs < epochs) {
-    const std::optional<Scores> trained = trainer.finishEpoch(training);
-    const auto validated = trained && validation ? trainer.validate(*validation) : std::nullopt;
-    if (!trained || (validation && !validated)) {
-      save();
-      throw Error("interrupted in epoch " + std::to_string(progress.epochs + 1) + "; " +
-                  quote(output.path) +
-                  " has the weights so far, and --resume continues from there");
-    }
-    progress = {.epochs = progress.epochs + 1, .samples = progress.samples};
-    save();
-    log.add(progress.epochs, *trained, validated);
+
+  void validated(int64_t done, int64_t total) override {
+    trainingBar.reset();
+    if (!validationBar)
+      validationBar.emplace("Validating", total);
+    validationBar->show(done);
   }
-}
+
+  void finishedEpoch(const Progress &progress, const Scores &training,
+                     const std::optional<Scores> &validation) override {
+    trainingBar.reset();
+    validationBar.reset();
+    save(progress);
+    if (log)
+      log->add(progress.epochs, training, validation);
+  }
+
+private:
+  int64_t epochs;
+  std::function<void(const Progress &)> save;
+  std::optional<Log> log;
+  std::optional<ProgressBar> trainingBar, validationBar;
+};
 
 void train(const Arguments &given) {
   Arguments arguments = given;
   const std::string &input = arguments.operands()[1], path = arguments.required("--output");
   const TrainingState state(path);
   if (arguments.has("--resume"))
-    state.restoreOptions(arguments, resumedOptions());
+    restoreOptions(arguments, state.savedOptions());
+  const Optimizer::Options optimizerOptions = readOptimizer(arguments);
   Recipe recipe = readRecipe(arguments);
-  const std::optional<LossKind> loss = readLoss(arguments);
-  const double share = readValidationShare(arguments);
-  const int64_t firstClass = arguments.has("--one-based");
   readPreprocessing(arguments, {1, 1}, 3);
   const TrainingOutput output(path, arguments.value("--original", arguments.operands()[0]));
   checkDataExists({input, arguments.value("--labels"), arguments.value("--classes"),
                    arguments.value("--validation"), arguments.value("--validation-labels")});
 
   const std::shared_ptr<Module> module = openModule(arguments, recipe.batchSize);
-  const SampleFormat format(portsOf(module->signature.inputs), portsOf(module->signature.outputs),
-                            arguments);
-  fitBatchSize(recipe, arguments, *module, format);
-  std::vector<std::string> names;
-  if (arguments.has("--classes"))
-    names = readClassNames(InputFile::open(arguments.value("--classes")),
-                           classCountOf(format.resultShape));
-  const Dataset data(format, input, arguments.value("--labels"), names);
-  Split training = wholeOf(data, {format.resultShape, data.labels(), loss, firstClass});
-  if (LossKind &kind = training.objective.loss;
-      kind == LossKind::Bce &&
-      !givesProbabilities(*module, data.readInputs(std::span(training.samples).first(1))))
-    kind = LossKind::BceWithLogits;
+  const SampleFormat format = readSampleFormat(arguments, portsOf(module->signature.inputs),
+                                               portsOf(module->signature.outputs));
+  recipe.batchSize = batchSizeFor(*module, recipe, arguments);
+  DatasetFiles files(format, arguments.value("--classes"), printWarning);
+  const Dataset data = files.open(input, arguments.value("--labels"));
+  std::optional<Dataset> validation;
+  if (arguments.has("--validation"))
+    validation =
+        files.open(arguments.value("--validation"), arguments.value("--validation-labels"));
 
-  std::optional<Dataset> otherData;
-  std::optional<Split> validation;
-  if (arguments.has("--validation")) {
-    otherData.emplace(format, arguments.value("--validation"),
-                      arguments.value("--validation-labels"), names);
-    validation.emplace(wholeOf(*otherData, {format.resultShape, otherData->labels(),
-                                            training.objective.loss, firstClass}));
-    validation->objective.isExplicit = training.objective.isExplicit;
-  } else if (share > 0) {
-    validation.emplace(holdBack(training, share, recipe.seed));
-  }
-
-  Trainer trainer(module, recipe);
+  Optimizer optimizer(module, optimizerOptions);
+  auto save = [&](const Progress &progress) {
+    state.save(*module, optimizer, progress, optionsToSave(arguments));
+    output.write(*module->weights);
+  };
+  Console console(recipe.epochs, save);
+  Trainer trainer(*module, optimizer, data, validation ? &*validation : nullptr, recipe, console);
   if (arguments.has("--resume"))
-    trainer.progress = state.restore(*module, trainer.optimizer);
-  if (const int64_t samples = countEpochSamples(training, format);
-      samples != trainer.progress.samples) {
-    if (trainer.progress.position)
-      printWarning("the number of samples has changed, so the interrupted epoch starts again");
-    trainer.progress = {.epochs = trainer.progress.epochs, .samples = samples};
+    trainer.resumeFrom(state.restore(*module, optimizer));
+
+  deferInterrupts();
+  console.startLog(arguments.has("--json"));
+  if (const int64_t finished = trainer.progress().epochs; finished >= recipe.epochs) {
+    output.write(*module->weights);
+    printWarning("the earlier run finished " + countOf(finished, "epoch") +
+                 "; raise --epochs to train further");
+  } else if (!trainer.run()) {
+    save(trainer.progress());
+    throw Error("interrupted in epoch " + std::to_string(trainer.progress().epochs + 1) + "; " +
+                quote(path) + " has the weights so far, and --resume continues from there");
   }
-  runEpochs(trainer, training, validation, recipe.epochs, arguments, output);
 }
 
 } // namespace

@@ -5,7 +5,6 @@
 #include "runtime/support/TemporaryFolder.h"
 #include "runtime/support/Text.h"
 #include "tools/tcc/ModelOptions.h"
-#include "tools/tcc/Objective.h"
 #include "tools/tcc/Terminal.h"
 
 #include <algorithm>
@@ -73,24 +72,6 @@ std::shared_ptr<Module> openModule(const Arguments &arguments, int64_t batchSize
       throw Error("there is nothing to train: the model has no parameter that is not frozen");
     return module;
   });
-}
-
-bool givesProbabilities(Module &module, const std::vector<Tensor> &inputs) {
-  // An untrained model's logits may well lie from 0 to 1, but not with extreme last weights.
-  constexpr size_t lastParameters = 4;
-  module.training = false;
-  bool bounded = holdsProbabilities(module.forward(inputs)[0]);
-  for (const Slot &slot :
-       module.signature.parameters | std::views::reverse | std::views::take(lastParameters)) {
-    const Tensor parameter = viewOf(module.weights->flat, slot),
-                 kept = parameter.castTo(DType::F32);
-    for (float extreme : {-100, 100}) {
-      std::fill_n(floatsOf(parameter), slot.size, extreme);
-      bounded = bounded && holdsProbabilities(module.forward(inputs)[0]);
-    }
-    parameter.write(DType::F32, kept.data());
-  }
-  return bounded;
 }
 
 } // namespace tcc

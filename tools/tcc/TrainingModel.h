@@ -14,7 +14,4 @@ bool freeBatch(const std::string &model, CompileOptions &options);
 /// layers of --freeze frozen.
 std::shared_ptr<Module> openModule(const Arguments &arguments, int64_t batchSize);
 
-/// Whether the first output stays from 0 to 1 whatever the weights are, as after a sigmoid.
-bool givesProbabilities(Module &module, const std::vector<Tensor> &inputs);
-
 } // namespace tcc

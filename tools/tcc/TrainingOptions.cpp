@@ -1,9 +1,22 @@
 #include "tools/tcc/TrainingOptions.h"
 
+#include "tools/tcc/SampleOptions.h"
+
 namespace tcc {
 namespace {
 
-Optimizer::Options readOptimizer(const Arguments &arguments) {
+double readValidationShare(const Arguments &arguments) {
+  const double share = arguments.number("--validation-split", 0);
+  if (share < 0 || share >= 1)
+    throw UsageError("--validation-split must be at least 0 and below 1");
+  if (share > 0 && arguments.has("--validation"))
+    throw UsageError("give --validation or --validation-split, not both");
+  if (arguments.has("--validation-labels") && !arguments.has("--validation"))
+    throw UsageError("--validation-labels needs --validation");
+  return share;
+}
+
+Optimizer::Options readUncheckedOptimizer(const Arguments &arguments) {
   enum { Sgd, Adam, AdamW };
   const size_t kind = arguments.choice("--optimizer", {"sgd", "adam", "adamw"});
   const double rate = arguments.number("--lr", kind == Sgd ? 0.01 : 0.001);
@@ -46,10 +59,22 @@ OptionGroup recipeOptions() {
        {"--seed", "N", "decides the order, the split and dropout (default: 0)"}}};
 }
 
+OptionGroup validationOptions() {
+  return {"Validation after each epoch",
+          {{"--validation", "INPUT", "samples that are not trained on"},
+           {"--validation-labels", "Y", "their labels"},
+           {"--validation-split", "SHARE", "or hold back this share of INPUT, such as 0.1"}}};
+}
+
+Optimizer::Options readOptimizer(const Arguments &arguments) {
+  const Optimizer::Options options = readUncheckedOptimizer(arguments);
+  asUsage([&] { Optimizer::check(options); });
+  return options;
+}
+
 Recipe readRecipe(const Arguments &arguments) {
-  Recipe recipe = {.optimizer = readOptimizer(arguments),
-                   .epochs = arguments.integer("--epochs", 1, 1, INT32_MAX),
-                   .batchSize = arguments.integer("--batch-size", 32, 1, 1 << 20),
+  Recipe recipe = {.epochs = arguments.integer("--epochs", 1, 1, INT32_MAX),
+                   .batchSize = arguments.integer("--batch-size", defaultBatchSize, 1, 1 << 20),
                    .shuffle = !arguments.has("--no-shuffle"),
                    .seed = uint64_t(arguments.integer("--seed", 0, 0, INT64_MAX)),
                    .cosineSchedule =
@@ -58,11 +83,8 @@ Recipe readRecipe(const Arguments &arguments) {
     recipe.maxGradientNorm = arguments.number("--clip-norm", 0);
   if (recipe.maxGradientNorm.value_or(1) <= 0)
     throw UsageError("--clip-norm must be above zero");
-  try {
-    Optimizer::check(recipe.optimizer);
-  } catch (const Error &error) {
-    throw UsageError(error.what());
-  }
+  recipe.labels = readLabelOptions(arguments);
+  recipe.validationShare = readValidationShare(arguments);
   return recipe;
 }
 

@@ -1,12 +1,15 @@
 #pragma once
 
-#include "tools/tcc/Trainer.h"
+#include "runtime/training/Trainer.h"
+#include "tools/tcc/Command.h"
 
 namespace tcc {
 
 OptionGroup recipeOptions();
+OptionGroup validationOptions();
 
-/// Throws `UsageError`.
+/// These throw `UsageError`. Without --batch-size, the recipe has the default for a model file.
+Optimizer::Options readOptimizer(const Arguments &arguments);
 Recipe readRecipe(const Arguments &arguments);
 
 } // namespace tcc

@@ -10,13 +10,14 @@ from pyspark.sql.functions import arrow_udf, struct
 from tcc._capi import StrPath
 from tcc.dtypes import Array, DType
 from tcc.images import Preprocessing
-from tcc.losses import LossName
+from tcc.losses import LossChoice, LossName
 from tcc.metrics import Metrics
 from tcc.model import Model
 from tcc.module import Module
-from tcc.objective import best_classes, require_classes
 from tcc.ports import Port
+from tcc.predictor import best_classes, require_classes
 from tcc.spark import arrow
+from tcc.spark.labels import Labelling
 from tcc.spark.rows import Errors, InputColumns, Padding, Reader, Rows, context_of
 from tcc.spark.shipping import Shipment, open_on_driver
 
@@ -105,7 +106,7 @@ def evaluate(
     input_col: InputColumns = None,
     label_col: str = "label",
     *,
-    loss: LossName | None = None,
+    loss: LossChoice = None,
     first_class: int = 0,
     errors: Errors = "raise",
     pad: Padding = None,
@@ -114,19 +115,26 @@ def evaluate(
     """Takes a DataFrame, or an RDD of samples paired with labels. errors="null" skips bad rows."""
     opened = open_on_driver(model)
     reader = Reader(opened._layout(0), input_col, errors, pad, preprocessing)
-    objective = reader.add_labels(data, label_col, loss, first_class)
+    labelling = reader.add_labels(data, label_col, loss, first_class)
     shipment = Shipment(context_of(data), opened)
 
-    def measure(batches: Iterator[Rows]) -> Iterator[Metrics]:
-        model, metrics = shipment.open(), Metrics()
-        for rows in batches:
-            rows = reader.run(model, rows)
-            metrics.skipped += rows.count - len(rows.kept)
-            if rows.arrays:
-                metrics += objective.measure(*rows.arrays)
-        yield metrics
+    def measure(labelling: Labelling) -> tuple[Metrics, set[LossName]]:
+        def of_partition(batches: Iterator[Rows]) -> Iterator[tuple[Metrics, set[LossName]]]:
+            model, metrics, losses = shipment.open(), Metrics(), set()
+            for rows in batches:
+                rows = reader.run(model, rows)
+                metrics.skipped += rows.count - len(rows.kept)
+                if rows.arrays:
+                    part, used = labelling.measure(*rows.arrays)
+                    metrics += part
+                    losses.add(used)
+            yield metrics, losses
+
+        parts = reader.map_partitions(data, of_partition).collect()
+        return sum((m for m, _ in parts), Metrics()), {k for _, losses in parts for k in losses}
 
     try:
-        return sum(reader.map_partitions(data, measure).collect(), Metrics())
+        metrics, losses = measure(labelling)
+        return metrics if len(losses) <= 1 else measure(labelling.settled(losses))[0]
     finally:
         shipment.discard()

@@ -14,11 +14,11 @@ from pyspark.sql import DataFrame, Row, functions, types
 from tcc.dtypes import Array
 from tcc.errors import FileError, InputError
 from tcc.images import Preprocessing
-from tcc.losses import LossName
-from tcc.objective import Objective
+from tcc.losses import LossChoice
 from tcc.ports import Port, bind, convert
 from tcc.samples import Layout, as_sample, require_fit
 from tcc.spark import arrow
+from tcc.spark.labels import Labelling
 from tcc.tensor import as_array
 
 Errors = Literal["raise", "null"]
@@ -108,11 +108,9 @@ class Reader:
         self.pads = pad if isinstance(pad, Mapping) else dict.fromkeys(self.names, pad)
         if unknown := set(self.pads) - set(self.names):
             raise InputError(f"pad names {unknown.pop()!r}, which is not an input column")
-        self.objective: Objective | None = None
+        self.labelling: Labelling | None = None
 
-    def add_labels(
-        self, data: Any, name: str, loss: LossName | None, first_class: int
-    ) -> Objective:
+    def add_labels(self, data: Any, name: str, loss: LossChoice, first_class: int) -> Labelling:
         """Looks at one label, unless the schema says all about them."""
         if isinstance(data, DataFrame):
             labels = data.select(_numeric_column(data, name, None, self.steps).alias("label"))
@@ -125,9 +123,10 @@ class Reader:
             found = data.map(lambda row: _label(row, name)).filter(lambda y: y is not None).take(1)
         result = self.layout.outputs[0].shape
         example = as_array(_plain(found[0])) if found else np.zeros(result)
-        self.objective = Objective(result, example, loss, first_class)
+        self.labelling = Labelling(result, example.shape, loss, first_class)
+        self.labelling.check(np.empty((0, *example.shape), example.dtype))
         self.names.append(name)
-        return self.objective
+        return self.labelling
 
     def columns(self, frame: DataFrame) -> list[Any]:
         pairs = enumerate(itertools.zip_longest(self.names, self.layout.inputs))
@@ -154,7 +153,7 @@ class Reader:
     def _cells(self, element: Any) -> list[Any]:
         if isinstance(element, Row) and set(self.names) <= set(getattr(element, "__fields__", ())):
             return [element[name] for name in self.names]
-        sample, *label = _pair(element) if self.objective else [element]
+        sample, *label = _pair(element) if self.labelling else [element]
         ports = self.layout.inputs
         if sample is None or (len(ports) == 1 and not isinstance(sample, Mapping)):
             return [sample] * len(ports) + label
@@ -192,7 +191,7 @@ class Reader:
 
         def infer(arrays: Batch) -> list[Array]:
             try:
-                return [*self.layout.run(model._infer, arrays[:count]), *arrays[count:]]
+                return [*self.layout.run(model, arrays[:count]), *arrays[count:]]
             except InputError as error:
                 names = " or ".join(map(repr, self.names[:count]))
                 raise InputError(f"a row of column {names}: {error}") from None
@@ -222,11 +221,10 @@ class Reader:
         return np.stack([as_sample(port, cell, self.steps) for cell in cells])
 
     def _read_labels(self, column: Any) -> Array:
-        assert self.objective
+        assert self.labelling
         is_arrow = isinstance(column, pa.Array)
         labels = arrow.to_numpy(column) if is_arrow else as_array([*map(_plain, column)])
-        require_fit(labels.shape[1:], self.objective.label_shape)
-        return self.objective.targets(labels)
+        return self.labelling.read(labels)
 
 
 def _label(element: Any, name: str) -> Any:

@@ -5,6 +5,7 @@ step is then a job on the partitions of one batch, which reads nothing else and 
 """
 
 import functools
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,18 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from pyspark import StorageLevel, TaskContext
 
+from tcc._capi import c
 from tcc.dtypes import Array
 from tcc.errors import Error, InputError
 from tcc.images import Preprocessing
-from tcc.losses import LossName
+from tcc.losses import LossChoice, LossName
 from tcc.module import Module
-from tcc.objective import Objective
 from tcc.optimizers import Optimizer
+from tcc.spark.labels import Labelling
 from tcc.spark.rows import Errors, InputColumns, Padding, Reader, context_of
 from tcc.spark.shipping import Shipment
-from tcc.training import add_gradients, epoch_order, require_finite, training_layout
+from tcc.training import check_fit_arguments, seed_bits
 
-# An array for each input, and then the targets.
+# An array for each input, and then the labels.
 Block = list[Array]
 
 
@@ -45,7 +47,10 @@ class _Schedule:
     def scatter(self, epoch: int, partition: int, blocks: Iterable[Block]) -> Iterator[Any]:
         """Yields pieces of the blocks, keyed by their share, each with its places in the epoch."""
         total, first = sum(self.counts), sum(self.counts[:partition])
-        all_places = np.argsort(epoch_order(total, epoch, self.shuffle, self.seed))
+        order = np.arange(total, dtype=np.int64)
+        if self.shuffle:
+            c.epoch_order(seed_bits(self.seed), epoch + 1, order.ctypes.data, total)
+        all_places = np.argsort(order)
         for block in blocks:
             places = all_places[first : first + len(block[0])]
             first += len(places)
@@ -68,20 +73,35 @@ class _Share(NamedTuple):
 
 
 def _compute_share(
-    shipment: Shipment, objective: Objective, seed: list[int], pieces: Iterable[tuple[int, Block]]
+    shipment: Shipment, labelling: Labelling, seed: list[int], pieces: Iterable[tuple[int, Block]]
 ) -> list[_Share]:
     blocks = [block for _, block in pieces]
     if not blocks:
         return []
     places, *arrays = map(np.concatenate, zip(*blocks, strict=True))
-    *rows, targets = (array[np.argsort(places)] for array in arrays)
+    *rows, labels = (array[np.argsort(places)] for array in arrays)
 
     module = shipment.open(alone=True)
     module.seed(np.random.default_rng([*seed, TaskContext.get().partitionId()]).integers(2**63))
-    module.zero_grad()
-    loss = add_gradients(module, objective, rows, targets, scale=1)
+    metrics = labelling.compute_gradients(module, rows, labels)
     state = module.flat_gradients(), dict(module.named_buffers())
-    return [_Share(len(targets), objective.count(targets), loss, *state)]
+    return [_Share(metrics.samples, metrics.loss_count, metrics.loss_sum, *state)]
+
+
+def _settle_loss(labelling: Labelling, shipment: Shipment, blocks: Any) -> Labelling:
+    def choose(part: Iterable[Block]) -> set[LossName]:
+        module = shipment.open(alone=True)
+        return {labelling.choose_loss(module, rows, labels) for *rows, labels in part}
+
+    return labelling.settled(blocks.mapPartitions(choose).collect())
+
+
+def _require_finite(loss: float, epoch: int) -> None:
+    if not math.isfinite(loss):
+        raise Error(
+            f"the loss became {loss} in epoch {epoch + 1}, so that step was not taken; lower the "
+            "learning rate, or look for NaN in the samples"
+        )
 
 
 def _take_step(module: Module, optimizer: Optimizer, shares: list[_Share]) -> None:
@@ -106,7 +126,7 @@ def fit(
     epochs: int = 1,
     batch_size: int | None = None,
     replicas: int | None = None,
-    loss: LossName | None = None,
+    loss: LossChoice = None,
     first_class: int = 0,
     shuffle: bool = True,
     seed: int = 0,
@@ -122,9 +142,11 @@ def fit(
     context = context_of(data)
     if replicas is not None and replicas < 1:
         raise InputError("replicas must be at least 1")
-    layout = training_layout(module, optimizer, 1 if batch_size is None else batch_size, epochs)
-    reader = Reader(layout, input_col, errors, pad, preprocessing)
-    objective = reader.add_labels(data, label_col, loss, first_class)
+    check_fit_arguments(module, optimizer, batch_size, epochs)
+    if not all(port.batched for port in module.inputs):
+        raise InputError("the module's inputs are not one row per sample; write a loop of your own")
+    reader = Reader(module._layout(0), input_col, errors, pad, preprocessing)
+    labelling = reader.add_labels(data, label_col, loss, first_class)
     blocks = reader.map_partitions(data, lambda all_rows: (r.arrays for r in all_rows if r.arrays))
     blocks.persist(StorageLevel.MEMORY_AND_DISK)
     shipment = Shipment(context, module.train())
@@ -132,6 +154,8 @@ def fit(
         counts = blocks.mapPartitions(lambda part: [sum(len(b[0]) for b in part)]).collect()
         if not any(counts):
             raise InputError("there are no samples to train on")
+        if loss == "auto":
+            labelling = _settle_loss(labelling, shipment, blocks)
         replicas = replicas or min(len(counts), context.defaultParallelism)
         schedule = _Schedule(counts, batch_size or module.batch * replicas, replicas, shuffle, seed)
         history = []
@@ -140,7 +164,7 @@ def fit(
             by_share = pieces.partitionBy(len(schedule.batch_sizes) * replicas, int)
             total, terms = 0.0, 0
             for step, size in enumerate(schedule.batch_sizes):
-                task = functools.partial(_compute_share, shipment, objective, [seed, epoch])
+                task = functools.partial(_compute_share, shipment, labelling, [seed, epoch])
                 shares = context.runJob(
                     by_share, task, [*range(step * replicas, (step + 1) * replicas)]
                 )
@@ -148,7 +172,7 @@ def fit(
                     raise Error("the data changed when Spark recomputed it; save it, and read that")
                 total += sum(share.loss for share in shares)
                 terms += sum(share.terms for share in shares)
-                require_finite(total, epoch)
+                _require_finite(total, epoch)
                 _take_step(module, optimizer, shares)
                 shipment.update(context, module)
             by_share.cleanShuffleDependencies()

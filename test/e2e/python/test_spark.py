@@ -209,6 +209,19 @@ def test_fit_averages_running_statistics_and_a_module_predicts_as_it_was(spark):
     assert results["after"].to_pylist() == module.predict(x).tolist() != before.tolist()
 
 
+@pytest.mark.parametrize("last", [[1.0, 0.0], [1.0, 1.0], [0.5, 2.0]])
+def test_auto_chooses_one_loss_for_all_partitions(spark, last):
+    """The first partition's labels are one-hot, whatever the last one holds."""
+    module = tcc.Module(tcc.compile(nn.Linear(3, 2), input_shape="Nx3", train=True, batch_size=4))
+    local, x = module.clone(), np.random.default_rng(0).normal(size=(4, 3))
+    labels = [[0.0, 1.0], [1.0, 0.0], [0.0, 1.0], last]
+    rdd = spark.sparkContext.parallelize(list(zip(x, labels, strict=True)), 2)
+    expected = local.evaluate(x, labels, loss="auto")
+    assert_same_metrics(tcc.spark.evaluate(rdd, module, loss="auto"), expected)
+    losses = tcc.spark.fit(rdd, module, tcc.SGD(module), loss="auto")
+    assert losses == pytest.approx(tcc.fit(x, labels, local, tcc.SGD(local), loss="auto"))
+
+
 def test_the_guide_and_the_example(spark, tmp_path, monkeypatch, capsys):
     runpy.run_path(ROOT / "examples/classify_spark.py")
     check_demo_classes(capsys.readouterr().out)

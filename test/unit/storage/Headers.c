@@ -2,3 +2,4 @@
 #include "tcc/checkpoint.h"
 #include "tcc/module.h"
 #include "tcc/saver.h"
+#include "tcc/training.h"

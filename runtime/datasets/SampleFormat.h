@@ -1,0 +1,46 @@
+#pragma once
+
+#include "runtime/datasets/ArrayPath.h"
+#include "runtime/image/Preprocess.h"
+#include "runtime/training/SampleLayout.h"
+
+namespace tcc {
+
+/// How images become the rows of a model's batches.
+struct SampleFormat {
+  /// Nothing unless the model takes one image.
+  static std::optional<ImageLayout> imageLayoutOf(const SampleLayout &layout);
+
+  Batch newBatch(int64_t count) const { return layout.newBatch(layout.inputs, count); }
+  void readImage(const InputFile &file, const Batch &batch, int64_t row) const;
+
+  SampleLayout layout;
+  /// Empty if the model takes no image.
+  std::optional<Preprocessing> preprocessing;
+  /// Whether arrays of pixels are resized and cropped even if they have the input's size.
+  bool userChoseSize = false;
+};
+
+/// The samples in a file of arrays. Where the model takes images, u8 arrays are images.
+class ArraySamples {
+public:
+  /// Throws `Error` unless they suit the model. A tensor of labels beside them is passed over.
+  ArraySamples(const SampleFormat &format, const TensorFile &file);
+
+  int64_t count() const { return arrays[0].count; }
+  void read(int64_t index, const Batch &batch, int64_t row) const;
+
+private:
+  struct Pixels {
+    Size size;
+    bool channelsLast;
+    Preprocessing steps;
+  };
+  int64_t findPixels(const Extents &shape);
+
+  const SampleFormat &format;
+  std::vector<ArrayRows> arrays;
+  std::optional<Pixels> pixels;
+};
+
+} // namespace tcc

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "runtime/model/Model.h"
+#include "runtime/training/Rows.h"
+
+namespace tcc {
+
+/// The samples in a call of a model with a run-time batch, where nobody says.
+constexpr int64_t defaultPredictionBatch = 16;
+
+/// How a model's arrays divide into samples. It is all that reads shapes from the model's ports:
+/// everything else takes them from here, or from the tensors of a batch.
+class SampleLayout {
+public:
+  /// `chosen` are the indices of the outputs that count as results. Throws `Error` if the inputs
+  /// and those are not one row per sample.
+  SampleLayout(std::span<const tcc_port> inputs, std::span<const tcc_port> outputs,
+               std::vector<int64_t> chosen = {0});
+
+  Extents sampleShape(const tcc_port &port) const {
+    return {port.shape + hasBatchAxis, port.shape + port.rank};
+  }
+  /// The shape of a sample's part of the first result.
+  Extents resultShape() const { return sampleShape(results[0]); }
+
+  /// Room for `count` samples of these ports.
+  Batch newBatch(std::span<const tcc_port> ports, int64_t count) const;
+
+  /// Throws unless elements of this type may be converted for an input.
+  void checkType(size_t input, DType given) const;
+  [[noreturn]] void rejectShape(size_t input, const Extents &given) const;
+
+  /// A caller's tensors, with a row for each sample, in the inputs' types and shapes.
+  Batch conform(const std::vector<Tensor> &given) const;
+
+  /// What one call of the model takes for `count` rows, from `first` on.
+  std::vector<Tensor> callInputs(const Batch &batch, int64_t first, int64_t count) const;
+  std::vector<Tensor> callInputs(const Batch &batch) const {
+    return callInputs(batch, 0, batch[0].shape()[0]);
+  }
+
+  /// The rows of an output of that call.
+  Tensor callRows(const Tensor &output, int64_t count) const;
+
+  std::vector<tcc_port> inputs, results;
+  std::vector<int64_t> resultIndices;
+  /// Whether the first extent of every array counts samples. If not, a call is one sample.
+  bool hasBatchAxis;
+  /// The samples in each call of the model, unless it has a run-time batch.
+  std::optional<int64_t> fixedBatch;
+};
+
+} // namespace tcc
