@@ -15,7 +15,6 @@ add_library(
   LazyStorage.cpp
   ModelRewriting.cpp
   Npy.cpp
-  OnnxRewriting.cpp
   OrderedJobs.cpp
   Pickle.cpp
   PickleReader.cpp
@@ -31,6 +30,9 @@ add_library(
   TorchWriter.cpp
   WeightMatching.cpp
   ZipArchive.cpp
-  ZipWriter.cpp)
+  ZipWriter.cpp
+  onnx/ExternalFiles.cpp
+  onnx/Proto.cpp
+  onnx/Rewriting.cpp)
 target_link_libraries(tcc_io PUBLIC tcc_storage
                       PRIVATE tcc_core "${TCC_LIBZIP}" ZLIB::ZLIB Threads::Threads)

@@ -1,11 +1,9 @@
 target_sources(tcc_import PRIVATE
-  ExternalFiles.cpp
   Importer.cpp
   Model.cpp
   Node.cpp
   OpTable.cpp
   Ordering.cpp
-  Proto.cpp
   Scope.cpp
   StandIns.cpp
   Survey.cpp

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/import/compose/Math.h"
-#include "compiler/import/onnx/Proto.h"
+#include "runtime/io/onnx/Proto.h"
 
 namespace tcc::onnx {
 

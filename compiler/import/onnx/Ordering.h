@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/import/onnx/Proto.h"
+#include "runtime/io/onnx/Proto.h"
 
 namespace tcc::onnx {
 

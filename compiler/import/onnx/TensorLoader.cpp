@@ -1,7 +1,7 @@
 #include "compiler/import/onnx/TensorLoader.h"
 
 #include "compiler/import/GraphBuilder.h"
-#include "compiler/import/onnx/ExternalFiles.h"
+#include "runtime/io/onnx/ExternalFiles.h"
 #include "runtime/support/Limits.h"
 #include "runtime/support/Text.h"
 
@@ -9,44 +9,6 @@
 
 namespace tcc::onnx {
 namespace {
-
-struct ElementType {
-  const char *name;
-  std::optional<DType> dtype;
-};
-
-/// In the order of TensorProto.DataType.
-constexpr ElementType elementTypes[] = {{"undefined"},
-                                        {"float", DType::F32},
-                                        {"uint8", DType::U8},
-                                        {"int8", DType::I8},
-                                        {"uint16"},
-                                        {"int16", DType::I16},
-                                        {"int32", DType::I32},
-                                        {"int64", DType::I64},
-                                        {"string"},
-                                        {"bool", DType::Bool},
-                                        {"float16", DType::F16},
-                                        {"double", DType::F64},
-                                        {"uint32"},
-                                        {"uint64"},
-                                        {"complex64"},
-                                        {"complex128"},
-                                        {"bfloat16", DType::BF16},
-                                        {"float8e4m3fn"},
-                                        {"float8e4m3fnuz"},
-                                        {"float8e5m2"},
-                                        {"float8e5m2fnuz"},
-                                        {"uint4"},
-                                        {"int4"},
-                                        {"float4e2m1"},
-                                        {"float8e8m0"},
-                                        {"uint2"},
-                                        {"int2"},
-                                        {"float6e2m3"},
-                                        {"float6e3m2"}};
-
-bool isKnownCode(int64_t code) { return code >= 0 && code < std::ssize(elementTypes); }
 
 void requireCount(uint64_t found, uint64_t wanted, std::string_view unit) {
   if (found != wanted)
@@ -75,24 +37,13 @@ HostTensor fromLists(const TensorProto &proto, DType dtype) {
   return tensor;
 }
 
-uint64_t parseByteCount(Name text, uint64_t otherwise) {
-  uint64_t count = otherwise;
-  if (!text.empty() && llvm::StringRef(text).getAsInteger(10, count))
-    throw Error("its external data has " + quote(text) + " in place of a number of bytes");
-  return count;
-}
-
 } // namespace
-
-std::optional<DType> findType(int64_t code) {
-  return isKnownCode(code) ? elementTypes[code].dtype : std::nullopt;
-}
 
 DType decodeType(int64_t code) {
   if (std::optional<DType> dtype = findType(code))
     return *dtype;
   throw DefiniteError(
-      "the element type " + (isKnownCode(code) ? elementTypes[code].name : std::to_string(code)) +
+      "the element type " + typeName(code) +
       " is not supported; use float, double, a 16-bit float, a signed integer, uint8 or "
       "bool");
 }

@@ -1,16 +1,14 @@
 #pragma once
 
-#include "compiler/import/onnx/Proto.h"
 #include "dialect/HostTensor.h"
+#include "runtime/io/onnx/Proto.h"
 #include "runtime/support/InputFile.h"
 
 #include <map>
 
 namespace tcc::onnx {
 
-/// Our type for one of ONNX's type codes, if we have it.
-std::optional<DType> findType(int64_t code);
-/// The same, or an error that names the type.
+/// As `findType`, or an error that names the type.
 DType decodeType(int64_t code);
 
 /// Reads the elements of a model's tensors, from the model's file or from those beside it.

@@ -120,6 +120,31 @@ def test_onnx(samples, tmp_path, external):
     assert (tmp_path / "out.onnx.data").exists() == external
 
 
+def test_onnx_keeps_all_else_and_moves_external_constants(tmp_path):
+    weight, shift = (np.random.default_rng(0).random(s, np.float32) for s in [(4, 3), 3])
+    nodes = [
+        onnx.helper.make_node("Constant", [], ["c"], value=onnx.numpy_helper.from_array(shift)),
+        onnx.helper.make_node("MatMul", ["x", "w"], ["product"], doc_string="kept"),
+        onnx.helper.make_node("Add", ["product", "c"], ["y"]),
+    ]
+    x, y = (onnx.helper.make_tensor_value_info(n, 1, [BATCH, s]) for n, s in [("x", 4), ("y", 3)])
+    graph = onnx.helper.make_graph(
+        nodes, "g", [x], [y], [onnx.numpy_helper.from_array(weight, "w")]
+    )
+    model, output = tmp_path / "in" / "model.onnx", tmp_path / "out.onnx"
+    model.parent.mkdir()
+    options = {"save_as_external_data": True, "convert_attribute": True, "size_threshold": 0}
+    onnx.save(onnx.helper.make_model(graph), model, location="data", **options)
+    data = save_data(tmp_path, torch.randn(SAMPLES, 4), torch.randint(3, (SAMPLES,)))
+    tcc("compile", model, "--train", "-O0", "-o", tmp_path / "model.so")
+    command = ("train", tmp_path / "model.so", data, "--original", model, "-o", output, "--lr=0")
+    tcc(*command)
+    expected = onnx.load(model)
+    (model.parent / "data").unlink()
+    assert onnx.load(output) == expected
+    assert "its data is in 'data', which cannot be opened" in tcc_error(*command)
+
+
 def test_each_layout_of_pt2_is_written_back(tmp_path):
     """These files hold tied weights and constants, some in nested archives."""
     files = DATA / "pt2"

@@ -1,11 +1,10 @@
-#include "compiler/import/onnx/ExternalFiles.h"
+#include "runtime/io/onnx/ExternalFiles.h"
 
-#include "compiler/import/GraphBuilder.h"
+#include "runtime/support/Error.h"
 #include "runtime/support/InputFile.h"
 #include "runtime/support/Text.h"
 
-#include "llvm/ADT/StringExtras.h"
-
+#include <algorithm>
 #include <filesystem>
 
 namespace tcc::onnx {
@@ -24,7 +23,7 @@ bool isWithin(const fs::path &path, const fs::path &folder) {
 /// share. Both paths are real ones, so a link among those folders leads to no match.
 bool isBlobOfCache(const fs::path &file, const fs::path &modelFolder) {
   std::string hash = file.filename();
-  if (!llvm::all_of(hash, llvm::isHexDigit))
+  if (hash.find_first_not_of("0123456789abcdefABCDEF") != hash.npos)
     return false;
   for (fs::path folder = modelFolder; folder.has_relative_path(); folder = folder.parent_path()) {
     fs::path snapshots = folder.parent_path(), repository = snapshots.parent_path();
@@ -39,7 +38,8 @@ bool isBlobOfCache(const fs::path &file, const fs::path &modelFolder) {
 } // namespace
 
 std::string resolveExternal(const std::string &model, std::string_view location) {
-  require(!location.empty(), "its external data has no location");
+  if (location.empty())
+    throw Error("its external data has no location");
   std::string path = pathBeside(model, location);
   std::error_code error;
   fs::path real = fs::canonical(path, error);

@@ -1,92 +1,50 @@
-#include "compiler/import/onnx/Proto.h"
+#include "runtime/io/onnx/Proto.h"
 
-#include "runtime/support/Error.h"
+#include "runtime/io/onnx/Wire.h"
+#include "runtime/support/Text.h"
 
-#include <protozero/pbf_reader.hpp>
+#include <charconv>
 
 namespace tcc::onnx {
 namespace {
 
-using protozero::pbf_reader;
-using Wire = protozero::pbf_wire_type;
-
-[[noreturn]] void failDamaged(const std::string &cause) {
-  throw Error("the ONNX model is truncated or damaged (" + cause +
-              "); download or export it again");
-}
-
-/// Calls `read`, and turns protozero's exceptions into ours.
-template <typename Read>
-auto decoding(const Read &read) {
-  try {
-    return read();
-  } catch (const protozero::end_of_buffer_exception &) {
-    failDamaged("a field runs past the end of its message");
-  } catch (const protozero::exception &) {
-    failDamaged("it is not valid protobuf");
-  }
-}
-
-/// One field of a message. protozero only asserts that a field is read as its wire type.
-class Field {
-public:
-  explicit Field(pbf_reader &reader) : reader(reader) {}
-
-  uint32_t number() const { return reader.tag(); }
-  std::string_view bytes() {
-    protozero::data_view view = take(Wire::length_delimited).get_view();
-    return {view.data(), view.size()};
-  }
-  int64_t integer() { return take(Wire::varint).get_int64(); }
-  float real() { return take(Wire::fixed32).get_float(); }
-
-  /// A repeated field may come packed or one element at a time.
-  void appendIntegers(std::vector<int64_t> &list) {
-    if (!isPacked())
-      return list.push_back(integer());
-    for (int64_t value : take(Wire::length_delimited).get_packed_int64())
-      list.push_back(value);
-  }
-  template <typename T>
-  void appendFloats(std::vector<T> &list) {
-    if (!isPacked())
-      return list.push_back(real());
-    for (float value : take(Wire::length_delimited).get_packed_float())
-      list.push_back(value);
-  }
-  void appendDoubles(std::vector<double> &list) {
-    if (!isPacked())
-      return list.push_back(take(Wire::fixed64).get_double());
-    for (double value : take(Wire::length_delimited).get_packed_double())
-      list.push_back(value);
-  }
-
-  void skipIfUnread() {
-    if (!taken)
-      reader.skip();
-  }
-
-private:
-  bool isPacked() const { return reader.wire_type() == Wire::length_delimited; }
-  pbf_reader &take(Wire wire) {
-    if (reader.wire_type() != wire)
-      failDamaged("field " + std::to_string(number()) + " has the wrong encoding");
-    taken = true;
-    return reader;
-  }
-
-  pbf_reader &reader;
-  bool taken = false;
+struct ElementType {
+  const char *name;
+  std::optional<DType> dtype;
 };
 
-template <typename Visit>
-void forEachField(std::string_view message, const Visit &visit) {
-  for (pbf_reader reader(message.data(), message.size()); reader.next();) {
-    Field field(reader);
-    visit(field, field.number());
-    field.skipIfUnread();
-  }
-}
+/// In the order of TensorProto.DataType.
+constexpr ElementType elementTypes[] = {{"undefined"},
+                                        {"float", DType::F32},
+                                        {"uint8", DType::U8},
+                                        {"int8", DType::I8},
+                                        {"uint16"},
+                                        {"int16", DType::I16},
+                                        {"int32", DType::I32},
+                                        {"int64", DType::I64},
+                                        {"string"},
+                                        {"bool", DType::Bool},
+                                        {"float16", DType::F16},
+                                        {"double", DType::F64},
+                                        {"uint32"},
+                                        {"uint64"},
+                                        {"complex64"},
+                                        {"complex128"},
+                                        {"bfloat16", DType::BF16},
+                                        {"float8e4m3fn"},
+                                        {"float8e4m3fnuz"},
+                                        {"float8e5m2"},
+                                        {"float8e5m2fnuz"},
+                                        {"uint4"},
+                                        {"int4"},
+                                        {"float4e2m1"},
+                                        {"float8e8m0"},
+                                        {"uint2"},
+                                        {"int2"},
+                                        {"float6e2m3"},
+                                        {"float6e3m2"}};
+
+bool isKnownCode(int64_t code) { return code >= 0 && code < std::ssize(elementTypes); }
 
 Name standardAsEmpty(Name domain) { return domain == "ai.onnx" ? Name() : domain; }
 
@@ -110,6 +68,7 @@ public:
       failDamaged("it has no graph");
     if (model.opsets.empty())
       failDamaged("it names no opset");
+    model.externalTensors = std::move(externalTensors);
     return model;
   }
 
@@ -227,6 +186,11 @@ private:
         field.appendIntegers(attribute.integers);
       else if (number == 9)
         attribute.texts.push_back(listedName(field));
+      else if (number ==
+               10) // No op takes a list of tensors or graphs, but their data may be external.
+        tensor(field.bytes());
+      else if (number == 11)
+        graph(field.bytes());
       else if (number == 20)
         attribute.kind = static_cast<AttributeProto::Kind>(field.integer());
       else if (number == 21)
@@ -262,8 +226,10 @@ private:
         isExternal = field.integer() == 1;
       }
     });
-    if (isExternal)
+    if (isExternal) {
       tensor.external = external;
+      externalTensors.push_back(tensor);
+    }
     return tensor;
   }
 
@@ -355,11 +321,30 @@ private:
     return field.bytes();
   }
 
+  std::vector<TensorProto> externalTensors;
   int64_t parts = 0;
   int depth = 0;
 };
 
 } // namespace
+
+std::optional<DType> findType(int64_t code) {
+  return isKnownCode(code) ? elementTypes[code].dtype : std::nullopt;
+}
+
+std::string typeName(int64_t code) {
+  return isKnownCode(code) ? elementTypes[code].name : std::to_string(code);
+}
+
+uint64_t parseByteCount(Name text, uint64_t otherwise) {
+  if (text.empty())
+    return otherwise;
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end())
+    throw Error("its external data has " + quote(text) + " in place of a number of bytes");
+  return count;
+}
 
 std::string NodeProto::qualifiedOp() const {
   return domain.empty() ? std::string(op) : std::string(domain) + "." + std::string(op);

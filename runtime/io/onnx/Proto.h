@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/support/DType.h"
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -131,7 +133,16 @@ struct ModelProto {
   GraphProto graph;
   std::vector<OpsetImport> opsets;
   std::vector<FunctionProto> functions;
+  /// Every tensor whose data is in another file, wherever in the model it stands.
+  std::vector<TensorProto> externalTensors;
 };
+
+/// Our type for one of ONNX's type codes, if we have it.
+std::optional<DType> findType(int64_t code);
+std::string typeName(int64_t code);
+
+/// The offset or length of external data, or `otherwise` if it is empty. Throws `Error`.
+uint64_t parseByteCount(Name text, uint64_t otherwise);
 
 /// Throws `Error` unless `bytes` are a whole model.
 ModelProto parseModel(std::string_view bytes);
