@@ -16,6 +16,22 @@ from library import tensors_of
 
 INPUTS, PARAMETERS, BOTH = 1, 2, 3
 
+# The gradients that PyTorch is known to refuse, and that so go unchecked: a part of the case's
+# label, and a part of PyTorch's message. Any other refusal fails the test.
+_BY = "is not differentiable with respect to argument"
+EXPECTED_REFUSALS = [
+    ("tracked_batch_norm", f"{_BY} 'running_"),
+    ("use_input_stats=False", f"{_BY} 'running_"),
+    ("cross_entropy", f"{_BY} 'weight'"),
+    ("nll_loss", f"{_BY} 'weight'"),
+    ("soft_margin_loss", f"{_BY} 'target'"),
+    ("floor_divide", "derivative for aten::floor_divide is not implemented"),
+    ("heaviside", "derivative for aten::heaviside is not implemented"),
+    ("'negative_slope': -", "In-place leakyReLu backward calculation"),
+    ("a.chunk(2, 1)[1].sigmoid_()", "is a view and is being modified inplace"),
+    ("m.scatter(0, k[:1], -m)", "ScatterBackward0 returned an invalid gradient"),
+]
+
 
 def handles(tensors):
     return (c_void_p * len(tensors))(
@@ -80,14 +96,16 @@ def autograd(function, inputs, variables, seeds):
 
 
 def expected_gradients(case, seeds):
-    """PyTorch refuses to differentiate by some inputs, such as class weights, and some ops."""
+    """None for an input that has no gradient, or whose refusal is expected."""
     gradients = [None] * len(case.inputs)
     for index, x in enumerate(case.inputs):
         try:
             if x.dtype in (torch.float32, torch.float64):
                 gradients[index] = autograd(case.function, case.inputs, {index}, seeds)[index]
-        except RuntimeError:
-            continue
+        except RuntimeError as error:
+            if not any(op in case.label and why in str(error) for op, why in EXPECTED_REFUSALS):
+                error.add_note(f"PyTorch has no gradient for input {index} of {case.label}")
+                raise
     return gradients
 
 

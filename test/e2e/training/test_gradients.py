@@ -95,6 +95,15 @@ def test_scans_with_zeros_and_ties(tmp_path):
     check_gradients(cases, tmp_path, variants=[O0, AVX2])
 
 
+def test_ops_that_share_a_case_with_an_expected_refusal(tmp_path):
+    cases = cases_over(
+        {"x": torch.randn(3, 4), "y": torch.randn(3, 4), "k": torch.tensor([[2, 0, 1, 0]])},
+        lambda x, y, k: (x.scatter(0, k, y[:1]), x.scatter(1, k, 2.0), x.scatter_add(1, k, y[:1])),
+        lambda x, y: F.smooth_l1_loss(x, y, reduction="none", beta=0.5),
+    )
+    check_gradients(cases, tmp_path, variants=[AVX2])
+
+
 def test_what_autograd_does_not_see(tmp_path):
     def clamped_without_gradients(x):
         y = x * 2
