@@ -27,8 +27,8 @@ if(TCC_BUILD_COMPILER)
   add_subdirectory(tools/tcc-op-reference)
   add_subdirectory(python-scripts/extension)
   include(Precompile)
-  tcc_precompile(tcc_codegen tcc_dialect tcc_driver tcc_evaluate tcc_import tcc_lowering
-                 tcc_pipeline tcc_precision tcc_transforms)
+  tcc_precompile(tcc_calibration tcc_codegen tcc_dialect tcc_driver tcc_evaluate tcc_frontend
+                 tcc_import tcc_lowering tcc_precision tcc_transforms tcc_translate)
 endif()
 
 include(Install)

@@ -1,33 +1,20 @@
 #include "dialect/Anchors.h"
 
-#include "dialect/ConvOps.h"
-#include "dialect/LinearOps.h"
-#include "dialect/PoolOps.h"
+#include "dialect/Builder.h"
 #include "dialect/ShapeOps.h"
 
 using namespace mlir;
 
 namespace tcc {
 
-bool hasWindows(Operation *op) { return isa_and_nonnull<Conv2dOp, MaxPool2dOp, SumPool2dOp>(op); }
-
-Window getWindow(Operation *op, int axis) {
-  if (auto conv = dyn_cast<Conv2dOp>(op))
-    return conv.getWindow(axis);
-  if (auto correlate = dyn_cast<CorrelateOp>(op))
-    return correlate.getWindow(axis);
-  if (auto pool = dyn_cast<MaxPool2dOp>(op))
-    return pool.getWindow(axis);
-  return cast<SumPool2dOp>(op).getWindow(axis);
+bool hasWindows(Operation *op) {
+  auto windowed = dyn_cast_or_null<Windowed>(op);
+  return windowed && windowed.givesMaps();
 }
 
 bool isChannelwise(Operation *op) {
-  if (auto correlate = dyn_cast<CorrelateOp>(op))
-    return shapeOf(correlate)[2] == 1 && correlate.getGroups() == shapeOf(correlate)[1];
-  auto conv = dyn_cast<Conv2dOp>(op);
-  if (!conv)
-    return hasWindows(op);
-  return shapeOf(conv.getWeight())[1] == 1 && conv.getGroups() == shapeOf(conv)[1];
+  auto windowed = dyn_cast_or_null<Windowed>(op);
+  return windowed && windowed.isChannelwise();
 }
 
 bool prefersPlanes(Operation *op) {
@@ -36,16 +23,45 @@ bool prefersPlanes(Operation *op) {
          std::max(result[2], result[3]) >= 16;
 }
 
-int64_t reductionLength(Operation *anchor) {
-  if (auto conv = dyn_cast<Conv2dOp>(anchor))
-    return product(shapeOf(conv.getWeight()).drop_front());
-  if (auto correlate = dyn_cast<CorrelateOp>(anchor))
-    return countOf(correlate.getGradient()) / product(shapeOf(correlate).take_front(2));
-  if (hasWindows(anchor))
-    return getWindow(anchor, 0).kernel * getWindow(anchor, 1).kernel;
-  if (auto matmul = dyn_cast<MatmulOp>(anchor))
-    return shapeOf(matmul.getLhs()).back();
-  return countOf(anchor->getOperand(0)) / countOf(anchor->getResult(0));
+Value withPadding(TensorBuilder &b, Operation *op, ArrayRef<Value> operands, Dims padding) {
+  return b.rebuild(op, operands,
+                   [&](Operation *copy) { cast<Windowed>(copy).replacePadding(padding); });
+}
+
+std::optional<Box> windowsInput(Operation *op, const Box &box) {
+  if (box.size[3] != shapeOf(op->getResult(0))[3])
+    return std::nullopt;
+  Box source = Box::whole(shapeOf(op->getOperand(0))).withRange(0, box, 0);
+  if (isChannelwise(op))
+    source = source.withRange(1, box, 1);
+  Window rows = getWindow(op, 0);
+  int64_t first = rows.position(box.start[2], 0);
+  int64_t last = rows.position(box.start[2] + box.size[2] - 1, rows.kernel - 1);
+  source.start[2] = std::max<int64_t>(first, 0);
+  source.size[2] = std::min(last + 1, rows.input) - source.start[2];
+  return source.size[2] > 0 ? std::optional(source) : std::nullopt;
+}
+
+Shape arrangeWindows(Operation *op, Arrangement &operands) {
+  if (prefersPlanes(op))
+    return identityPermutation(4);
+  // A dense convolution loads one element at a time, so it can read an image's planes as they are.
+  const Layout &input = operands.layoutOf(0);
+  if (!input.stepsByOne(1) && (isChannelwise(op) || input.shape[1] > 4))
+    operands.copy(0, channelsLast);
+  return Shape(Dims(channelsLast));
+}
+
+bool isParallelDim(Operation *op, int64_t dim) {
+  auto separable = dyn_cast<Separable>(op);
+  return separable ? separable.isParallel(dim) : isa<Elementwise>(op);
+}
+
+std::optional<int64_t> findOperandDim(OpOperand &operand, int64_t dim) {
+  auto separable = dyn_cast<Separable>(operand.getOwner());
+  int64_t found = separable ? separable.getOperandDim(operand.getOperandNumber(), dim)
+                            : alignedDim(operand, dim);
+  return found < 0 ? std::nullopt : std::optional(found);
 }
 
 Operation *getGatherFrom(Value value) {

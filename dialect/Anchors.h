@@ -1,15 +1,16 @@
 #pragma once
 
-// Questions that several passes ask about the ops that anchor a fused region.
+// What follows from the answers that ops give through their interfaces.
 
-#include "dialect/Window.h"
+#include "dialect/Dialect.h"
 
 namespace tcc {
 
-/// Whether `op` is a convolution, a max pool or a sum pool.
+/// Whether `op`, which may be null, is a convolution or a pool.
 bool hasWindows(mlir::Operation *op);
-/// For those, and for a `tcc.correlate`.
-Window getWindow(mlir::Operation *op, int axis);
+inline Window getWindow(mlir::Operation *op, int axis) {
+  return llvm::cast<Windowed>(op).getWindow(axis);
+}
 
 /// Whether each output channel reads only its own input channel: a pool or a depthwise convolution.
 bool isChannelwise(mlir::Operation *op);
@@ -17,13 +18,28 @@ bool isChannelwise(mlir::Operation *op);
 /// Whether a channelwise op has too few channels to fill a vector, and runs along rows instead.
 bool prefersPlanes(mlir::Operation *op);
 
-/// Whether an operand of a matrix product is the same matrix for the whole batch.
-inline bool hasOneMatrix(mlir::Value operand) {
-  return product(shapeOf(operand).drop_back(2)) == 1;
+/// A convolution or pool like `op`, on other operands and with other padding.
+mlir::Value withPadding(TensorBuilder &b, mlir::Operation *op, llvm::ArrayRef<mlir::Value> operands,
+                        Dims padding);
+
+/// For the ops with windows: the part of the input that `box` of the result needs, and their
+/// answer to `Anchor::arrange`.
+std::optional<Box> windowsInput(mlir::Operation *op, const Box &box);
+Shape arrangeWindows(mlir::Operation *op, Arrangement &operands);
+
+inline int64_t countSteps(mlir::Operation *anchor) {
+  return llvm::cast<Anchor>(anchor).countSteps();
+}
+inline ChannelDims channelDimsOf(mlir::Operation *product) {
+  return llvm::cast<Product>(product).getChannelDims();
 }
 
-/// How many steps an anchor combines for each result.
-int64_t reductionLength(mlir::Operation *anchor);
+/// Whether `op` computes each position along `dim` of its result alike, and from the same position
+/// of its operands alone.
+bool isParallelDim(mlir::Operation *op, int64_t dim);
+/// For such a `dim`, the dimension of the operand that goes with it, or nothing if every position
+/// reads the whole operand.
+std::optional<int64_t> findOperandDim(mlir::OpOperand &operand, int64_t dim);
 
 /// The gather that has `value` as its source, if any.
 mlir::Operation *getGatherFrom(mlir::Value value);

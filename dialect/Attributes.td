@@ -29,4 +29,12 @@ def Tcc_WinogradAttr : Tcc_Attr<"Winograd", "winograd"> {
                         "bool":$shared);
 }
 
+def Tcc_LayerAttr : Tcc_Attr<"Layer", "layer"> {
+  let summary = "A line of the profile";
+  let description = "`flops` counts the operations of the direct algorithm, whichever one runs.";
+  let parameters = (ins "::mlir::StringAttr":$name, "::mlir::StringAttr":$op,
+                        "::mlir::StringAttr":$schedule, "int64_t":$flops);
+  let genVerifyDecl = 0;
+}
+
 #endif

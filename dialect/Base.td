@@ -1,6 +1,7 @@
 #ifndef TCC_DIALECT_BASE_TD
 #define TCC_DIALECT_BASE_TD
 
+include "dialect/Interfaces.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -9,9 +10,9 @@ def Tcc_Dialect : Dialect {
   let cppNamespace = "::tcc";
   let summary = "Tensor graphs with static shapes and value semantics";
   let description = [{
-    A model is a `func.func @main` over tensors, whose arguments and results carry their names as
-    `tcc.name`. Images are NCHW whatever their layout in memory will be. An op's location names the
-    layer of the user's model that it came from.
+    Each entry point of a model is a `func.func` over tensors, whose arguments and results carry
+    their names as `tcc.name`. Images are NCHW whatever their layout in memory will be. An op's
+    location names the layer of the user's model that it came from.
 
     Arithmetic is done in i1, i32, i64, f32 and f64. The other element types can be moved and cast.
     Convolutions and matrix products also multiply u8 by i8 into i32, and bf16 by bf16 into f32, and
@@ -45,48 +46,6 @@ def Tcc_RealAttr : FloatAttrBase<F64, "64-bit float attribute"> {
   let convertFromStorage = "$_self.getValueAsDouble()";
 }
 
-def Tcc_ShapeRule : OpInterface<"ShapeRule"> {
-  let cppNamespace = "::tcc";
-  let description = "One rule both infers an op's result type and verifies the op.";
-  let methods = [
-    InterfaceMethod<"The type that the result must have, or an error on the op.",
-                    "::mlir::FailureOr<::mlir::RankedTensorType>", "inferType">,
-    InterfaceMethod<"Checks what `inferType` relies on: operand and attribute constraints.",
-                    "::mlir::LogicalResult", "verifyConstraints", (ins),
-                    "return $_op.verifyInvariantsImpl();">,
-  ];
-  let verify = "return ::tcc::verifyShapeRule($_op);";
-}
-
-def Tcc_Decomposable : OpInterface<"Decomposable"> {
-  let cppNamespace = "::tcc";
-  let description = "An op that is defined by simpler ones, and so needs no lowering.";
-  let methods = [
-    InterfaceMethod<"Builds the result from simpler ops.", "::mlir::Value", "decompose",
-                    (ins "::tcc::TensorBuilder &":$b)>,
-  ];
-}
-
-def Tcc_Elementwise : OpInterface<"Elementwise"> {
-  let cppNamespace = "::tcc";
-  let description = "An op that applies a formula to each element of its broadcast operands.";
-  let methods = [
-    InterfaceMethod<"Builds the formula for one element.", "::tcc::Scalar", "buildScalar",
-                    (ins "::llvm::ArrayRef<::tcc::Scalar>":$x)>,
-  ];
-}
-
-def Tcc_Differentiable : OpInterface<"Differentiable"> {
-  let cppNamespace = "::tcc";
-  let description = "An op with a gradient of its own. A composite without one is decomposed.";
-  let methods = [
-    InterfaceMethod<[{Builds a floating-point operand's gradient from `g`, the result's. It may keep
-                      the dimensions that the operand was broadcast along, and null means zero.}],
-                    "::mlir::Value", "gradient",
-                    (ins "::tcc::TensorBuilder &":$b, "unsigned":$operand, "::mlir::Value":$g)>,
-  ];
-}
-
 class Tcc_Op<string mnemonic, list<Trait> traits = []> : Op<Tcc_Dialect, mnemonic, traits>;
 
 class Tcc_TensorOp<string mnemonic, list<Trait> traits = []>
@@ -97,5 +56,9 @@ class Tcc_TensorOp<string mnemonic, list<Trait> traits = []>
 
 defvar Tcc_Composite = DeclareOpInterfaceMethods<Tcc_Decomposable>;
 defvar Tcc_Gradient = DeclareOpInterfaceMethods<Tcc_Differentiable>;
+defvar Tcc_Parallel = DeclareOpInterfaceMethods<Tcc_Separable>;
+defvar Tcc_ParallelUnaligned = DeclareOpInterfaceMethods<Tcc_Separable, ["getOperandDim"]>;
+/// An anchor that has its own answers to the listed questions.
+class Tcc_AnchorWith<list<string> methods> : DeclareOpInterfaceMethods<Tcc_Anchor, methods>;
 
 #endif

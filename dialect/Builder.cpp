@@ -1,6 +1,9 @@
 #include "dialect/Builder.h"
 
+#include "dialect/ConvOps.h"
+#include "dialect/ElementwiseOps.h"
 #include "dialect/HostTensor.h"
+#include "dialect/LinearOps.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
 
@@ -12,51 +15,40 @@ void TensorBuilder::fail(const std::string &message) {
   llvm::report_fatal_error(Twine("tcc built an invalid op: ") + message);
 }
 
-Value TensorBuilder::op(StringRef name, ArrayRef<Value> operands, Attrs attrs,
-                        RankedTensorType type) {
-  OperationState state(location, ("tcc." + name).str());
-  if (!state.name.hasInterface<ShapeRule>())
-    fail("there is no op named " + name.str());
-  llvm::copy_if(operands, std::back_inserter(state.operands), [](Value x) { return bool(x); });
-  for (NamedAttribute attr : attrs)
-    if (attr.getValue() != builder.getArrayAttr({}))
-      state.attributes.push_back(attr);
-  state.addTypes(type ? type : tensorType({}, DType::F32));
-
-  auto rule = llvm::cast<ShapeRule>(Operation::create(state));
-  std::string problem;
+ResultRange TensorBuilder::finish(Operation *op) {
+  auto rule = llvm::cast<ShapeRule>(op);
+  std::string problem, name = op->getName().stripDialect().str();
   {
     ScopedDiagnosticHandler capture(builder.getContext(),
                                     [&](Diagnostic &diagnostic) { problem = diagnostic.str(); });
     if (succeeded(rule.verifyConstraints()))
       if (auto inferred = rule.inferType(); succeeded(inferred)) {
-        rule->getResult(0).setType(*inferred);
-        if (succeeded(verifyShapeRule(rule)))
-          return builder.insert(rule)->getResult(0);
+        op->getResult(0).setType(*inferred);
+        for (auto [result, type] :
+             llvm::zip(op->getResults().drop_front(), rule.inferFurtherTypes(*inferred)))
+          result.setType(type);
+        if (succeeded(verifyShapeRule(op)))
+          return builder.insert(op)->getResults();
       }
   }
-  rule->destroy();
+  op->destroy();
   // "'tcc.conv2d' op needs..." reads better to a user as "conv2d needs...".
   size_t prefixEnd = problem.find("' op ");
-  fail(prefixEnd == std::string::npos ? problem : name.str() + problem.substr(prefixEnd + 4));
+  fail(prefixEnd == std::string::npos ? problem : name + problem.substr(prefixEnd + 4));
 }
 
-NamedAttribute TensorBuilder::intAttr(StringRef name, int64_t value) {
-  return builder.getNamedAttr(name, builder.getI64IntegerAttr(value));
+Value TensorBuilder::rebuild(Operation *op, ArrayRef<Value> operands,
+                             function_ref<void(Operation *)> adjust) {
+  Operation *copy = op->clone();
+  copy->setLoc(location);
+  copy->setOperands(operands);
+  if (adjust)
+    adjust(copy);
+  return finish(copy).front();
 }
 
-NamedAttribute TensorBuilder::intsAttr(StringRef name, Dims values) {
-  return builder.getNamedAttr(name, builder.getDenseI64ArrayAttr(values));
-}
-
-NamedAttribute TensorBuilder::realAttr(StringRef name, double value) {
-  return builder.getNamedAttr(name, builder.getF64FloatAttr(value));
-}
-
-NamedAttribute TensorBuilder::flagAttr(StringRef name, bool present) {
-  // A named attribute cannot be null, so an empty array stands for an absent one.
-  return builder.getNamedAttr(name, present ? Attribute(builder.getUnitAttr())
-                                            : builder.getArrayAttr({}));
+Value TensorBuilder::rebuildAs(Type type, Operation *op, ArrayRef<Value> operands) {
+  return rebuild(op, operands, [&](Operation *copy) { copy->getResult(0).setType(type); });
 }
 
 RankedTensorType TensorBuilder::tensorType(Dims shape, DType dtype) {
@@ -134,13 +126,13 @@ Value TensorBuilder::iota(int64_t extent, int64_t dim, int64_t rank) {
 }
 
 Value TensorBuilder::reshape(Value x, Dims shape) {
-  return shapeOf(x) == shape ? x : op("reshape", x, {}, tensorType(shape, dtypeOf(x)));
+  return shapeOf(x) == shape ? x : createAs<ReshapeOp>(tensorType(shape, dtypeOf(x)), x);
 }
 
 Value TensorBuilder::transpose(Value x, Dims permutation) {
   if (permutation == Dims(identityPermutation(rankOf(x))))
     return x;
-  return op("transpose", x, intsAttr("permutation", permutation));
+  return create<TransposeOp>(x, permutation);
 }
 
 Value TensorBuilder::swapDims(Value x, int64_t a, int64_t b) {
@@ -155,13 +147,11 @@ Value TensorBuilder::slice(Value x, int64_t dim, int64_t start, int64_t size, in
   requireDim(dim, rankOf(x));
   if (start == 0 && step == 1 && size == shapeOf(x)[dim])
     return x;
-  return op("slice", x,
-            {intAttr("dim", dim), intAttr("start", size == 0 ? 0 : start), intAttr("size", size),
-             intAttr("step", size > 1 ? step : 1)});
+  return create<SliceOp>(x, dim, size == 0 ? 0 : start, size, size > 1 ? step : 1);
 }
 
 Value TensorBuilder::broadcast(Value x, Dims shape) {
-  return shapeOf(x) == shape ? x : op("broadcast", x, {}, tensorType(shape, dtypeOf(x)));
+  return shapeOf(x) == shape ? x : createAs<BroadcastOp>(tensorType(shape, dtypeOf(x)), x);
 }
 
 Value TensorBuilder::unsqueeze(Value x, int64_t dim) {
@@ -187,22 +177,19 @@ Value TensorBuilder::alongDim(Value vector, int64_t dim, int64_t rank) {
 }
 
 Value TensorBuilder::concat(ArrayRef<Value> parts, int64_t dim) {
-  return parts.size() == 1 ? parts.front() : op("concat", parts, intAttr("dim", dim));
+  return parts.size() == 1 ? parts.front() : create<ConcatOp>(parts, dim);
 }
 
 Value TensorBuilder::pad(Value x, Value value, Dims low, Dims high) {
-  return op("pad", {x, value}, {intsAttr("low", low), intsAttr("high", high)});
+  return create<PadOp>(x, value, low, high);
 }
 
 Value TensorBuilder::insertSlice(Value x, Value update, int64_t dim, int64_t start, int64_t step) {
-  return op("insert_slice", {x, update},
-            {intAttr("dim", dim), intAttr("start", start), intAttr("step", step)});
+  return create<InsertSliceOp>(x, update, dim, start, step);
 }
 
 Value TensorBuilder::gather(Value x, ArrayRef<Value> indices, Dims dims, Dims shape) {
-  SmallVector<Value> operands{x};
-  llvm::append_range(operands, indices);
-  return op("gather", operands, intsAttr("dims", dims), tensorType(shape, dtypeOf(x)));
+  return createAs<GatherOp>(tensorType(shape, dtypeOf(x)), x, indices, dims);
 }
 
 Value TensorBuilder::take(Value x, int64_t dim, Value indices) {
@@ -228,25 +215,43 @@ void TensorBuilder::check(Value failed, StringRef message) {
   CheckOp::create(builder, location, cast(failed, DType::Bool), message);
 }
 
+Value TensorBuilder::add(Value a, Value b) { return create<AddOp>(a, b); }
+Value TensorBuilder::sub(Value a, Value b) { return create<SubOp>(a, b); }
+Value TensorBuilder::mul(Value a, Value b) { return create<MulOp>(a, b); }
+Value TensorBuilder::div(Value a, Value b) { return create<DivOp>(a, b); }
+
+Value TensorBuilder::where(Value condition, Value a, Value b) {
+  return create<WhereOp>(condition, a, b);
+}
+
 Value TensorBuilder::compare(Comparison predicate, Value a, Value b) {
-  return op("compare", {a, b}, intAttr("predicate", static_cast<int64_t>(predicate)));
+  return create<CompareOp>(a, b, predicate);
 }
 
 Value TensorBuilder::isNan(Value x) { return compare(Comparison::Ne, x, x); }
 
 Value TensorBuilder::cast(Value x, DType dtype) {
-  return dtypeOf(x) == dtype ? x : op("cast", x, {}, tensorType(shapeOf(x), dtype));
+  return dtypeOf(x) == dtype ? x : createAs<CastOp>(tensorType(shapeOf(x), dtype), x);
 }
 
 Value TensorBuilder::combine(Reduction kind, Value a, Value b) {
-  constexpr std::array names = {"add", "mul", "maximum", "minimum"};
-  return op(names[static_cast<size_t>(kind)], {a, b});
+  switch (kind) {
+  case Reduction::Sum:
+    return add(a, b);
+  case Reduction::Product:
+    return mul(a, b);
+  case Reduction::Max:
+    return create<MaximumOp>(a, b);
+  case Reduction::Min:
+    return create<MinimumOp>(a, b);
+  }
+  llvm_unreachable("unknown reduction");
 }
 
 Value TensorBuilder::reduce(Reduction kind, Value x, Dims dims) {
   if (dims.empty())
     return x;
-  return op("reduce", x, {intAttr("kind", static_cast<int64_t>(kind)), intsAttr("dims", dims)});
+  return create<ReduceOp>(x, kind, dims);
 }
 
 Value TensorBuilder::mean(Value x, Dims dims) {
@@ -271,11 +276,11 @@ Value TensorBuilder::sumTo(Value x, Dims shape) {
   return reshape(reduce(Reduction::Sum, x, dims), shape);
 }
 
+Value TensorBuilder::matmul(Value a, Value b) { return create<MatmulOp>(a, b); }
+
 Value TensorBuilder::conv2d(Value x, Value weight, Value bias, Dims stride, Dims padding,
                             Dims dilation, int64_t groups) {
-  return op("conv2d", {x, weight, bias},
-            {intsAttr("stride", stride), intsAttr("padding", padding),
-             intsAttr("dilation", dilation), intAttr("groups", groups)});
+  return create<Conv2dOp>(x, weight, bias, stride, padding, dilation, groups);
 }
 
 void TensorBuilder::requireDim(int64_t dim, int64_t rank) {

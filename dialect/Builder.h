@@ -16,21 +16,34 @@ enum class Comparison : uint64_t;
 class TensorBuilder {
 public:
   using Value = mlir::Value;
-  using Attrs = llvm::ArrayRef<mlir::NamedAttribute>;
 
   TensorBuilder(mlir::OpBuilder &builder, mlir::Location location)
       : builder(builder), location(location) {}
   virtual ~TensorBuilder() = default;
 
-  /// Any op, by its name less "tcc.". Null operands and attributes are left out. `type` is for the
-  /// ops whose result type is a choice: reshape, broadcast, cast and gather.
-  Value op(llvm::StringRef name, llvm::ArrayRef<Value> operands, Attrs attrs = {},
-           mlir::RankedTensorType type = {});
-  mlir::NamedAttribute intAttr(llvm::StringRef name, int64_t value);
-  mlir::NamedAttribute intsAttr(llvm::StringRef name, Dims values);
-  mlir::NamedAttribute realAttr(llvm::StringRef name, double value);
-  /// A unit attribute, which `op` leaves out unless `present`.
-  mlir::NamedAttribute flagAttr(llvm::StringRef name, bool present);
+  /// Any op, from its operands and attributes in the order of its definition:
+  /// `create<SoftmaxOp>(x, dim)`.
+  template <typename Op, typename... Arguments>
+  Value create(const Arguments &...arguments) {
+    return createAs<Op>(tensorType({}, DType::F32), arguments...);
+  }
+  /// For the ops whose result type is a choice, such as reshape and cast.
+  template <typename Op, typename... Arguments>
+  Value createAs(mlir::Type type, const Arguments &...arguments) {
+    return createWithResults<Op>(type, arguments...).front();
+  }
+  /// For an op with several results, of which `types` need only have the right number.
+  template <typename Op, typename... Arguments>
+  mlir::ResultRange createWithResults(mlir::TypeRange types, const Arguments &...arguments) {
+    mlir::OperationState state(location, Op::getOperationName());
+    Op::build(builder, state, types, arguments...);
+    return finish(mlir::Operation::create(state));
+  }
+  /// An op like `op` on other operands, with any changes that `adjust` makes to it.
+  Value rebuild(mlir::Operation *op, llvm::ArrayRef<Value> operands,
+                llvm::function_ref<void(mlir::Operation *)> adjust = nullptr);
+  Value rebuildAs(mlir::Type type, mlir::Operation *op, llvm::ArrayRef<Value> operands);
+
   mlir::RankedTensorType tensorType(Dims shape, DType dtype);
 
   /// Row-major elements that `data` keeps alive; a bool is a byte. They are not copied.
@@ -65,16 +78,16 @@ public:
   /// Fails the run with `message` if any element of `failed` is true.
   void check(Value failed, llvm::StringRef message);
 
-  Value add(Value a, Value b) { return op("add", {a, b}); }
-  Value sub(Value a, Value b) { return op("sub", {a, b}); }
-  Value mul(Value a, Value b) { return op("mul", {a, b}); }
-  Value div(Value a, Value b) { return op("div", {a, b}); }
+  Value add(Value a, Value b);
+  Value sub(Value a, Value b);
+  Value mul(Value a, Value b);
+  Value div(Value a, Value b);
   Value add(Value a, double b) { return add(a, scalar(a, b)); }
   Value mul(Value a, double b) { return mul(a, scalar(a, b)); }
   Value reciprocal(Value x) { return div(scalar(x, 1), x); }
   Value compare(Comparison predicate, Value a, Value b);
   Value isNan(Value x);
-  Value where(Value condition, Value a, Value b) { return op("where", {condition, a, b}); }
+  Value where(Value condition, Value a, Value b);
   Value cast(Value x, DType dtype);
   /// The elementwise op that a reduction repeats.
   Value combine(Reduction kind, Value a, Value b);
@@ -86,7 +99,7 @@ public:
   /// Undoes a broadcast from `shape`, by summing.
   Value sumTo(Value x, Dims shape);
 
-  Value matmul(Value a, Value b) { return op("matmul", {a, b}); }
+  Value matmul(Value a, Value b);
   Value conv2d(Value x, Value weight, Value bias, Dims stride, Dims padding, Dims dilation,
                int64_t groups);
 
@@ -98,6 +111,8 @@ protected:
   [[noreturn]] virtual void fail(const std::string &message);
 
 private:
+  /// Infers the types of a new op, verifies it and inserts it.
+  mlir::ResultRange finish(mlir::Operation *op);
   Value makeConstant(mlir::Attribute elements, llvm::StringRef name = {});
   void requireDim(int64_t dim, int64_t rank);
 };

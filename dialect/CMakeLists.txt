@@ -6,14 +6,14 @@ set_source_files_properties(Attributes.cpp Dialect.cpp PROPERTIES COMPILE_OPTION
 
 tcc_tablegen(tcc_dialect Base.td Dialect.h.inc -gen-dialect-decls)
 tcc_tablegen(tcc_dialect Base.td Dialect.cpp.inc -gen-dialect-defs)
-tcc_tablegen(tcc_dialect Base.td Interfaces.h.inc -gen-op-interface-decls)
-tcc_tablegen(tcc_dialect Base.td Interfaces.cpp.inc -gen-op-interface-defs)
+tcc_tablegen(tcc_dialect Interfaces.td Interfaces.h.inc -gen-op-interface-decls)
+tcc_tablegen(tcc_dialect Interfaces.td Interfaces.cpp.inc -gen-op-interface-defs)
 tcc_tablegen(tcc_dialect Enums.td Enums.h.inc -gen-enum-decls)
 tcc_tablegen(tcc_dialect Enums.td Enums.cpp.inc -gen-enum-defs)
 tcc_tablegen(tcc_dialect Attributes.td Attributes.h.inc -gen-attrdef-decls -attrdefs-dialect=tcc)
 tcc_tablegen(tcc_dialect Attributes.td Attributes.cpp.inc -gen-attrdef-defs -attrdefs-dialect=tcc)
 
-foreach(family Conv DotKernel Elementwise Kernel Linear Norm Pool Reduce Shape)
+foreach(family Control Conv Elementwise Kernel Linear Norm Plan Pool Reduce Region Shape)
   tcc_tablegen(tcc_dialect ${family}Ops.td ${family}Ops.h.inc -gen-op-decls)
   tcc_tablegen(tcc_dialect ${family}Ops.td ${family}Ops.cpp.inc -gen-op-defs)
   target_sources(tcc_dialect PRIVATE ${family}Ops.cpp)

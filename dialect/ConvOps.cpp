@@ -1,5 +1,6 @@
 #include "dialect/ConvOps.h"
 
+#include "dialect/Anchors.h"
 #include "dialect/Family.h"
 #include "dialect/HostTensor.h"
 #include "dialect/Narrow.h"
@@ -105,6 +106,52 @@ InferredType Conv2dOp::inferType() {
              wideElementType(getInput()));
 }
 
+bool Conv2dOp::isParallel(int64_t dim) { return dim == 0; }
+int64_t Conv2dOp::getOperandDim(unsigned operand, int64_t dim) { return operand == 0 ? dim : -1; }
+
+int64_t Conv2dOp::countSteps() { return product(shapeOf(getWeight()).drop_front()); }
+int64_t Conv2dOp::countGroups() { return getGroups(); }
+bool Conv2dOp::takesEpilogue() { return true; }
+ChannelDims Conv2dOp::getChannelDims() {
+  return {.input = 1, .result = 1, .summed = 1, .filters = 0};
+}
+
+bool Conv2dOp::isChannelwise() {
+  return shapeOf(getWeight())[1] == 1 && getGroups() == shapeOf(*this)[1];
+}
+
+std::optional<Box> Conv2dOp::getNeededBox(unsigned operand, const Box &box) {
+  if (operand > 0)
+    return Box::whole(shapeOf(getOperand(operand))).withRange(0, box, 1);
+  bool splitsGroups = !isChannelwise() && getGroups() > 1 && box.size[1] != shapeOf(*this)[1];
+  return splitsGroups ? std::nullopt : windowsInput(*this, box);
+}
+
+std::optional<ProductShape> Conv2dOp::getProductShape() {
+  Dims input = shapeOf(getInput()), result = shapeOf(*this);
+  bool isPointwise =
+      countSteps() == input[1] / getGroups() && input.take_back(2) == result.take_back(2);
+  int64_t rows = isPointwise     ? result[0] * result[2] * result[3]
+                 : result[3] > 1 ? result[3]
+                                 : std::max(result[2], result[0]);
+  return shapeOfProduct(*this, rows, result[1] / getGroups(), input[1] * getStride()[1]);
+}
+
+Shape Conv2dOp::arrange(Arrangement &operands) {
+  // A dot instruction reads neighbouring channels as one word.
+  if (wordLength(*this) > 1 && operands.layoutOf(0).strides[1] != 1)
+    operands.copy(0, channelsLast);
+  Shape order = arrangeWindows(*this, operands);
+  if (!prefersPlanes(*this) && !operands.isConstant(1))
+    operands.copy(1, {2, 3, 1, 0});
+  return order;
+}
+
+bool ConvTranspose2dOp::isParallel(int64_t dim) { return dim == 0; }
+int64_t ConvTranspose2dOp::getOperandDim(unsigned operand, int64_t dim) {
+  return operand == 0 ? dim : -1;
+}
+
 InferredType ConvTranspose2dOp::inferType() {
   if (failed(verifyOperands(*this, /*transposed=*/true)))
     return failure();
@@ -147,6 +194,32 @@ InferredType CorrelateOp::inferType() {
     return failure();
   return typeOf(getInput())
       .clone({parts, filters, input[1] / groups, getKernel()[0], getKernel()[1]});
+}
+
+bool CorrelateOp::givesMaps() { return false; }
+bool CorrelateOp::takesEpilogue() { return true; }
+
+bool CorrelateOp::isChannelwise() {
+  return shapeOf(*this)[2] == 1 && getGroups() == shapeOf(*this)[1];
+}
+
+int64_t CorrelateOp::countSteps() {
+  return countOf(getGradient()) / product(shapeOf(*this).take_front(2));
+}
+
+std::optional<ProductShape> CorrelateOp::getProductShape() {
+  Dims result = shapeOf(*this);
+  // A tile's rows are input channels, unless a row of taps is long or as long.
+  int64_t rows = result[4] >= std::min<int64_t>(result[2], 4) ? result[4] : result[2];
+  return shapeOfProduct(*this, rows, result[1] / getGroups(), /*rowStride=*/0);
+}
+
+Shape CorrelateOp::arrange(Arrangement &operands) {
+  arrangeWindows(*this, operands);
+  if (!operands.layoutOf(1).stepsByOne(1))
+    operands.copy(1, channelsLast);
+  // One transposition of a matrix away from PyTorch's order.
+  return {0, 2, 3, 4, 1};
 }
 
 Value ConvTranspose2dOp::decompose(TensorBuilder &b) {

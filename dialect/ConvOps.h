@@ -1,7 +1,6 @@
 #pragma once
 
 #include "dialect/Dialect.h"
-#include "dialect/Window.h"
 
 #define GET_OP_CLASSES
 #include "dialect/ConvOps.h.inc"

@@ -3,7 +3,11 @@ include "dialect/Base.td"
 defvar Tcc_ConvAttributes = (ins Tcc_Ints<2>:$stride, Tcc_Ints<4>:$padding, Tcc_Ints<2>:$dilation,
                                  Tcc_IntAttr:$groups);
 
-def Tcc_Conv2dOp : Tcc_TensorOp<"conv2d", [Tcc_Gradient]> {
+def Tcc_Conv2dOp : Tcc_TensorOp<"conv2d", [
+    Tcc_Gradient, Tcc_ParallelUnaligned,
+    Tcc_AnchorWith<["countSteps", "takesEpilogue", "getNeededBox", "getProductShape", "arrange"]>,
+    DeclareOpInterfaceMethods<Tcc_Windowed, ["isChannelwise"]>,
+    DeclareOpInterfaceMethods<Tcc_Product, ["countGroups"]>]> {
   let summary = "Two-dimensional convolution";
   let description = [{
     The weight is [out, in / groups, height, width]; `padding` is top, left, bottom, right. With
@@ -21,10 +25,10 @@ def Tcc_Conv2dOp : Tcc_TensorOp<"conv2d", [Tcc_Gradient]> {
     $input `,` $weight (`,` $bias^)? `stride` $stride `padding` $padding `dilation` $dilation
     `groups` $groups
   }] # types;
-  let extraClassDeclaration = "Window getWindow(int axis);";
 }
 
-def Tcc_ConvTranspose2dOp : Tcc_TensorOp<"conv_transpose2d", [Tcc_Composite, Tcc_Gradient]> {
+def Tcc_ConvTranspose2dOp : Tcc_TensorOp<"conv_transpose2d", [
+    Tcc_Composite, Tcc_Gradient, Tcc_ParallelUnaligned]> {
   let summary = "Transposed two-dimensional convolution";
   let description = [{
     The weight is [in, out / groups, height, width]. `padding` (top, left, bottom, right) is cut
@@ -39,7 +43,9 @@ def Tcc_ConvTranspose2dOp : Tcc_TensorOp<"conv_transpose2d", [Tcc_Composite, Tcc
   let assemblyFormat = Tcc_Conv2dOp.assemblyFormat;
 }
 
-def Tcc_CorrelateOp : Tcc_TensorOp<"correlate"> {
+def Tcc_CorrelateOp : Tcc_TensorOp<"correlate", [
+    Tcc_AnchorWith<["countSteps", "takesEpilogue", "getProductShape", "arrange"]>,
+    DeclareOpInterfaceMethods<Tcc_Windowed, ["isChannelwise", "givesMaps"]>]> {
   let summary = "The gradient of `conv2d`'s weight, for each of `parts` equal runs of the images";
   let description = [{
     ```mlir
@@ -53,5 +59,4 @@ def Tcc_CorrelateOp : Tcc_TensorOp<"correlate"> {
     $input `,` $gradient `kernel` $kernel `stride` $stride `padding` $padding `dilation` $dilation
     `groups` $groups `parts` $parts
   }] # types;
-  let extraClassDeclaration = "Window getWindow(int axis);";
 }

@@ -17,14 +17,16 @@ void TccDialect::initialize() {
   // Scalar formulas are written in these.
   getContext()->loadDialect<arith::ArithDialect, math::MathDialect>();
   addAttrs();
+  addControlOps(*this);
   addConvOps(*this);
-  addDotKernelOps(*this);
   addElementwiseOps(*this);
   addKernelOps(*this);
   addLinearOps(*this);
   addNormOps(*this);
+  addPlanOps(*this);
   addPoolOps(*this);
   addReduceOps(*this);
+  addRegionOps(*this);
   addShapeOps(*this);
 }
 
@@ -41,9 +43,19 @@ LogicalResult verifyShapeRule(Operation *op) {
   InferredType inferred = cast<ShapeRule>(op).inferType();
   if (failed(inferred))
     return failure();
-  if (*inferred != op->getResult(0).getType())
-    return op->emitOpError() << "gives " << *inferred << ", not " << op->getResult(0).getType();
+  SmallVector<Type> types = cast<ShapeRule>(op).inferFurtherTypes(*inferred);
+  types.insert(types.begin(), *inferred);
+  if (!llvm::equal(types, op->getResultTypes()))
+    return op->emitOpError() << "gives " << types << ", not " << op->getResultTypes();
   return success();
+}
+
+int64_t alignedDim(OpOperand &operand, int64_t resultDim) {
+  return rankOf(operand.get()) - rankOf(operand.getOwner()->getResult(0)) + resultDim;
+}
+
+int64_t inputsPerResult(Operation *op) {
+  return ceilDiv(countOf(op->getOperand(0)), countOf(op->getResult(0)));
 }
 
 std::string getLayerName(Location location) {

@@ -6,12 +6,18 @@
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+#include "dialect/AnchorTypes.h"
 #include "dialect/Scalar.h"
-#include "dialect/Types.h"
+#include "dialect/Window.h"
 
 namespace tcc {
 class TensorBuilder;
+
+// The interfaces' default answers.
 mlir::LogicalResult verifyShapeRule(mlir::Operation *op);
+int64_t alignedDim(mlir::OpOperand &operand, int64_t resultDim);
+int64_t inputsPerResult(mlir::Operation *op);
+
 } // namespace tcc
 
 #include "dialect/Dialect.h.inc"
@@ -22,6 +28,12 @@ namespace tcc {
 
 /// The attribute that holds the name of an argument or result of a model's function.
 inline constexpr llvm::StringLiteral portNameAttr = "tcc.name";
+
+/// The entry point of a model that has only one.
+inline constexpr llvm::StringLiteral defaultEntry = "main";
+
+/// On a training step: for each argument and then each result, its index among the step's arrays.
+inline constexpr llvm::StringLiteral arraysAttr = "tcc.arrays";
 
 /// The name of the user's layer that an op came from, or an empty string.
 std::string getLayerName(mlir::Location location);

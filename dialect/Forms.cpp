@@ -1,9 +1,8 @@
 #include "dialect/Forms.h"
 
 #include "dialect/ConvOps.h"
-#include "dialect/KernelOps.h"
-#include "dialect/LinearOps.h"
-#include "dialect/ReduceOps.h"
+#include "dialect/PlanOps.h"
+#include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -13,11 +12,7 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-bool suits(Type type, Form form) {
-  if (form == Form::Kernels) {
-    auto buffer = dyn_cast<MemRefType>(type);
-    return buffer && buffer.hasStaticShape() && buffer.getRank() == 1;
-  }
+bool isStaticTensor(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return tensor && tensor.hasStaticShape() && toDType(tensor.getElementType());
 }
@@ -28,16 +23,16 @@ bool hasLowering(Operation *op) {
   if (!computes(op))
     return true;
   auto conv = dyn_cast<Conv2dOp>(op);
-  Value counted = isa<MatmulOp, ReduceOp>(op) ? op->getOperand(0) : op->getResult(0);
-  return !isa<Decomposable>(op) && !(conv && conv.getBias()) && countOf(counted) > 0 &&
-         countOf(op->getResult(0)) > 0;
+  Value counted = isa<Anchor>(op) ? op->getOperand(0) : op->getResult(0);
+  return isa<Anchor, Elementwise, GatherOp>(op) && !(conv && conv.getBias()) &&
+         countOf(counted) > 0 && countOf(op->getResult(0)) > 0;
 }
 
 LogicalResult requireOpOfGraph(Operation *op, Form form) {
-  bool isInRegion = !isa<func::FuncOp>(op->getParentOp());
-  bool isOfGraph =
-      isa<ShapeRule, ConstantOp, CheckOp, EndForwardOp, InitialValueOp, func::ReturnOp>(op);
-  bool isOfRegions = form >= Form::Fused && isa<FusedOp, YieldOp>(op);
+  bool isInRegion = isa<FusedOp>(op->getParentOp());
+  bool isOfGraph = isa<ShapeRule, ConstantOp, CheckOp, EndForwardOp, InitialValueOp, IfOp, YieldOp,
+                       func::ReturnOp>(op);
+  bool isOfRegions = form >= Form::Fused && isa<FusedOp>(op);
   bool isOfSchedule = form == Form::Ordered && isa<ChainOp, UnpackOp>(op);
   if (!isOfGraph && !isOfRegions && !isOfSchedule)
     return op->emitOpError() << "has no place in the graph at this stage";
@@ -51,16 +46,16 @@ LogicalResult requireOpOfGraph(Operation *op, Form form) {
 }
 
 LogicalResult requireFunction(Operation &op, Form form) {
+  if (form == Form::Kernels)
+    return isa<KernelOp, PlanOp>(op) ? success()
+                                     : op.emitOpError() << "needs tcc-lower-to-linalg first";
   auto function = dyn_cast<func::FuncOp>(op);
   if (!function || !function.getBody().hasOneBlock())
     return op.emitOpError() << "is no function of one block";
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
-    if (!suits(type, form))
-      return op.emitOpError() << "has " << type << ", but this stage works on "
-                              << (form == Form::Kernels ? "flat buffers" : "tensors")
-                              << " of static shapes";
-  if (form == Form::Kernels)
-    return success();
+    if (!isStaticTensor(type))
+      return op.emitOpError() << "has " << type
+                              << ", but this stage works on tensors of static shapes";
   WalkResult walked = function.getBody().walk<WalkOrder::PreOrder>(
       [&](Operation *inner) { return WalkResult(requireOpOfGraph(inner, form)); });
   return failure(walked.wasInterrupted());

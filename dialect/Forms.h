@@ -4,8 +4,8 @@
 
 namespace tcc {
 
-/// What a module looks like at the stages of the pipeline. In each, it holds only functions of one
-/// block.
+/// What a module looks like at the stages of the pipeline. All but the last hold only functions of
+/// one block.
 enum class Form {
   /// Tensors and the ops that a model can hold.
   Graph,
@@ -15,7 +15,7 @@ enum class Form {
   Fused,
   /// The same, with an order in memory for every result.
   Ordered,
-  /// Functions on flat buffers: kernels, and the plans that launch them.
+  /// Kernels, and the plans that launch them.
   Kernels,
 };
 

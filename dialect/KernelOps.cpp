@@ -1,73 +1,138 @@
 #include "dialect/KernelOps.h"
 
-#include "dialect/Anchors.h"
 #include "dialect/Family.h"
-#include "dialect/ReduceOps.h"
-#include "dialect/ShapeOps.h"
+#include "dialect/PlanOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 
 namespace tcc {
 namespace {
 
-LogicalResult verifySignature(Operation *op) {
-  Block &body = op->getRegion(0).front();
-  if (!llvm::equal(body.getArgumentTypes(), op->getOperandTypes()))
-    return op->emitOpError() << "needs one block argument of the same type for each operand";
-  auto yield = dyn_cast<YieldOp>(body.getTerminator());
-  if (!yield || yield.getValue().getType() != op->getResult(0).getType())
-    return op->emitOpError() << "must yield " << op->getResult(0).getType();
+bool isLinear(AffineMap map) {
+  bool linear = map.getNumSymbols() == 0;
+  map.walkExprs([&](AffineExpr expr) {
+    linear &= !isa<AffineBinaryOpExpr>(expr) || expr.getKind() == AffineExprKind::Add ||
+              expr.getKind() == AffineExprKind::Mul;
+  });
+  return linear;
+}
+
+LogicalResult verifyAccesses(linalg::GenericOp op) {
+  for (Value operand : op.getOperands())
+    if (!ViewParts::of(operand).view && !operand.getDefiningOp<AccumulatorOp>())
+      return op.emitOpError() << "has an operand that is neither a view nor an accumulator";
+  for (auto gather : op.getBody()->getOps<memref::LoadOp>())
+    if (!gather.getMemref().getDefiningOp<ViewOp>())
+      return gather.emitOpError() << "must read a view";
+  if (op.getOutputs().empty() || !llvm::all_of(op.getIndexingMapsArray(), isLinear))
+    return op.emitOpError() << "needs an output, and indices that are linear in its loops";
   return success();
 }
 
-bool isAnchor(Operation &op) {
-  return !isa<Elementwise, GatherOp, ConstantOp, UnpackOp, YieldOp>(op);
+LogicalResult verifyReduction(NestOp nest, ArrayRef<linalg::GenericOp> ops) {
+  if (ops.size() < 2)
+    return nest.emitOpError() << "reduces, and so needs a fill and then its steps";
+  linalg::GenericOp fill = ops[0], steps = ops[1], last = ops.back();
+  if (!fill.getInputs().empty() || fill.getBody()->getOperations().size() != 1 ||
+      steps.getOutputs().size() != 1)
+    return nest.emitOpError() << "must start by filling its one result with a value";
+  bool hasEpilogue = steps.getOutputs().front().getDefiningOp<AccumulatorOp>();
+  if (ops.size() != 2 + hasEpilogue ||
+      (hasEpilogue && last.getNumLoops() != steps.getNumParallelLoops()))
+    return nest.emitOpError()
+           << "needs one epilogue over its results if it has an accumulator, and else none";
+  if (nest.getWidens() && steps.getBody()->getOps<arith::ExtFOp>().empty())
+    return nest.emitOpError() << "widens no term";
+  if (int64_t loop = nest.getVectorLoop().value_or(0);
+      nest.getTile() && (loop < 0 || loop >= steps.getNumParallelLoops()))
+    return nest.emitOpError() << "has no parallel loop " << loop;
+  return success();
+}
+
+KernelOp findTaskKernel(Operation *op) {
+  auto kernel = op->getParentOfType<KernelOp>();
+  if (kernel && kernel.getTasks() && kernel.getScratch())
+    return kernel;
+  op->emitOpError() << "belongs in a kernel that has tasks";
+  return nullptr;
 }
 
 } // namespace
 
-Operation *FusedOp::getAnchor() {
-  auto anchor = llvm::find_if(*getBody(), isAnchor);
-  return anchor == getBody()->end() ? nullptr : &*anchor;
+ViewParts ViewParts::of(Value memref) {
+  ViewParts parts;
+  if ((parts.padded = memref.getDefiningOp<PaddedOp>()))
+    memref = parts.padded.getSource();
+  if ((parts.panels = memref.getDefiningOp<PanelsOp>()))
+    memref = parts.panels.getSource();
+  parts.view = memref.getDefiningOp<ViewOp>();
+  return parts;
 }
 
-OpOperand *FusedOp::getOperandFor(Value inner) {
-  if (auto unpack = inner.getDefiningOp<UnpackOp>())
-    inner = unpack.getInput();
-  auto argument = dyn_cast<BlockArgument>(inner);
-  return argument ? &getOperation()->getOpOperand(argument.getArgNumber()) : nullptr;
-}
-
-bool FusedOp::readsWhole(unsigned operand) {
-  Value argument = getBody()->getArgument(operand);
-  return getGatherFrom(argument) || llvm::any_of(argument.getUsers(), [](Operation *user) {
-           return isa<UnpackOp>(user) || (isAnchor(*user) && !isa<ReduceOp>(user));
-         });
-}
-
-FusedOp FusedOp::createCopy(OpBuilder &builder, Location location, Value source) {
-  auto copy = create(builder, location, source.getType(), source, nullptr, nullptr, nullptr);
-  OpBuilder::InsertionGuard guard(builder);
-  Block *body = builder.createBlock(&copy.getRegion(), {}, source.getType(), location);
-  YieldOp::create(builder, location, body->getArgument(0));
-  return copy;
-}
-
-LogicalResult FusedOp::verifyRegions() {
-  if (int64_t anchors = llvm::count_if(*getBody(), isAnchor); anchors > 1)
-    return emitOpError() << "holds " << anchors << " anchors, but can hold only one";
-  if (getOrder() && (failed(verifyRank(*this, "result", *this, getOrder()->size())) ||
-                     failed(verifyDims(*this, *getOrder(), rankOf(*this)))))
+LogicalResult NestOp::verifyRegions() {
+  SmallVector<linalg::GenericOp> ops(getOps<linalg::GenericOp>());
+  if (!llvm::all_of(ops, [](auto op) { return succeeded(verifyAccesses(op)); }))
     return failure();
-  return verifySignature(*this);
+  if (getTile().has_value() != getVectorLoop().has_value())
+    return emitOpError() << "needs both a tile and its vector loop, or neither";
+  if (getReduction())
+    return verifyReduction(*this, ops);
+  if (ops.size() != 1 || ops[0].getNumReductionLoops() > 0 || getTile() ||
+      !getOps<AccumulatorOp>().empty())
+    return emitOpError() << "does not reduce, and so must hold just one parallel linalg op";
+  return success();
 }
 
-LogicalResult ChainOp::verifyRegions() {
-  if (!llvm::all_of(*getBody(), [](Operation &op) { return isa<FusedOp, YieldOp>(op); }))
-    return emitOpError() << "can hold only fused ops";
-  if (failed(verifyRank(*this, "result", *this, getBlock().size())))
-    return failure();
-  return verifySignature(*this);
+LogicalResult ViewOp::verify() {
+  if (getStrides().size() != getType().getRank())
+    return emitOpError() << "has " << getStrides().size() << " strides for " << getType();
+  Layout layout{Shape(getType().getShape()), Shape(getStrides())};
+  if (!getOffset() &&
+      (getStart() < 0 || getStart() + layout.span() > getSource().getType().getDimSize(0)))
+    return emitOpError() << "reaches outside " << getSource().getType();
+  return success();
+}
+
+LogicalResult PanelsOp::verify() {
+  Dims source = getSource().getType().getShape(), result = getType().getShape();
+  if (source.size() != result.size() + 1 || getDim() < 0 || getDim() >= result.size() ||
+      result[getDim()] > source[getDim()] * source.back())
+    return emitOpError() << "cannot make " << formatShape(result) << " from panels of "
+                         << formatShape(source);
+  return success();
+}
+
+LogicalResult PaddedOp::verify() {
+  if (getLow().size() != getType().getRank() || getLow().size() != getSource().getType().getRank())
+    return emitOpError() << "needs one amount of padding for each dimension";
+  return success();
+}
+
+LogicalResult TaskOp::verify() { return success(findTaskKernel(*this)); }
+
+LogicalResult ScratchOp::verify() {
+  KernelOp kernel = findTaskKernel(*this);
+  if (kernel && (getOffset() < 0 || getOffset() + bytesOf(getType()) > *kernel.getScratch()))
+    return emitOpError() << "lies outside the scratch memory of " << *kernel.getScratch()
+                         << " bytes";
+  return success(kernel);
+}
+
+LogicalResult DotOp::verify() {
+  auto withElements = [&](Type element) {
+    auto lanes = dyn_cast<VectorType>(getLhs().getType());
+    return lanes && lanes.getRank() == 1 ? Type(lanes.clone(element)) : element;
+  };
+  Builder builder(getContext());
+  Type words = withElements(builder.getI32Type());
+  if (getLhs().getType() != words ||
+      (getType() != words && getType() != withElements(builder.getF32Type())))
+    return emitOpError() << "needs words of i32, and for each a sum of i32 or f32";
+  return success();
 }
 
 void addKernelOps(TccDialect &dialect) {

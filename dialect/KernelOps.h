@@ -2,5 +2,21 @@
 
 #include "dialect/Attributes.h"
 
+#include "mlir/Interfaces/ViewLikeInterface.h"
+
 #define GET_OP_CLASSES
 #include "dialect/KernelOps.h.inc"
+
+namespace tcc {
+
+/// An operand of a nest's linalg op: a view, perhaps in panels, and that perhaps padded.
+struct ViewParts {
+  /// Null if the operand is no such thing.
+  ViewOp view;
+  PanelsOp panels;
+  PaddedOp padded;
+
+  static ViewParts of(mlir::Value memref);
+};
+
+} // namespace tcc

@@ -1,109 +1,102 @@
 include "dialect/Attributes.td"
+include "mlir/Interfaces/ViewLikeInterface.td"
 
-// The ops that the passes make on the way from a graph to kernels. A model never holds them.
+// What the body of a kernel holds, beside the ops of MLIR's own dialects.
 
-def Tcc_YieldOp : Tcc_Op<"yield", [Pure, Terminator, ParentOneOf<["FusedOp", "ChainOp"]>]> {
-  let summary = "The result of a region";
-  let arguments = (ins Tcc_Tensor:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
-}
+def Tcc_NestOp : Tcc_Op<"nest", [NoRegionArguments, NoTerminator, RecursiveMemoryEffects,
+                                 SingleBlock]> {
+  let summary = "The linalg ops that become one loop nest";
+  let description = [{
+    A nest without a `reduction` holds one parallel `linalg.generic`. One with a `reduction`, which
+    says how two partial results are joined, holds a fill and then the reduction's steps. If those
+    write a `tcc.accumulator`, an epilogue follows and reads it. All other operands are views.
 
-class Tcc_RegionOp<string mnemonic> : Tcc_Op<mnemonic, [Pure, IsolatedFromAbove, SingleBlock]> {
-  let results = (outs Tcc_Tensor:$result);
+    `tile` is the register tile, whose vectors run along the loop `vector_loop`. With `widens`, each
+    step widens a term and adds it, and a few terms may be added before they are widened.
+  }];
+  let arguments = (ins OptionalAttr<Tcc_Reduction>:$reduction,
+                       OptionalAttr<Tcc_RegisterTileAttr>:$tile,
+                       OptionalAttr<Tcc_IntAttr>:$vector_loop, UnitAttr:$widens);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$inputs attr-dict-with-keyword `:` functional-type(operands, results) $region";
+  let assemblyFormat = "($reduction^)? attr-dict-with-keyword $region";
   let hasRegionVerifier = 1;
 }
 
-def Tcc_FusedOp : Tcc_RegionOp<"fused"> {
-  let summary = "Ops that are computed together, in registers";
-  let description = [{
-    The region holds elementwise ops, gathers from its arguments, splats, and at most one anchor:
-    a convolution, pool, matrix product or scan of its arguments, or a reduction. With no ops it
-    copies.
-
-    Later passes record their choices here. `order` lists the result's dimensions as they lie in
-    memory, outermost first; `tile` and `winograd` are the anchor's schedule.
-  }];
-  let arguments = (ins Variadic<Tcc_Tensor>:$inputs, OptionalAttr<DenseI64ArrayAttr>:$order,
-                       OptionalAttr<Tcc_RegisterTileAttr>:$tile,
-                       OptionalAttr<Tcc_WinogradAttr>:$winograd);
-  let extraClassDeclaration = [{
-    /// The op that is neither elementwise, a gather nor a constant, if there is one.
-    ::mlir::Operation *getAnchor();
-    /// The operand that a value of the region stands for, or null if it is computed inside.
-    ::mlir::OpOperand *getOperandFor(::mlir::Value inner);
-    /// Whether an operand is read at positions of the region's choosing, by a gather or an anchor
-    /// other than a reduction. Any other operand broadcasts to the elements being computed.
-    bool readsWhole(unsigned operand);
-    bool isCopy() { return getBody()->without_terminator().empty(); }
-    static FusedOp createCopy(::mlir::OpBuilder &builder, ::mlir::Location location,
-                              ::mlir::Value source);
-  }];
+def Tcc_AccumulatorOp : Tcc_Op<"accumulator", [HasParent<"NestOp">]> {
+  let summary = "The results of a reduction on their way to its epilogue, to be kept in registers";
+  let results = (outs Res<AnyStaticShapeMemRef, "", [MemAlloc]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
 }
 
-def Tcc_ChainOp : Tcc_RegionOp<"chain"> {
-  let summary = "Fused ops that are computed a block at a time, in cache";
-  let description = [{
-    A task computes one `block` of the result, and before it just those parts of the other ops'
-    results that the block needs.
-  }];
-  let arguments = (ins Variadic<Tcc_Tensor>:$inputs, DenseI64ArrayAttr:$block, DenseI64ArrayAttr:$order);
+class Tcc_MemoryViewOp<string mnemonic> : Tcc_Op<mnemonic, [Pure, ViewLikeOpInterface]> {
+  let results = (outs AnyStaticShapeMemRef:$result);
+  let extraClassDeclaration = "::mlir::Value getViewSource() { return getSource(); }";
+  let hasVerifier = 1;
+  string types = " attr-dict `:` type($source) `to` type($result)";
 }
 
-def Tcc_UnpackOp : Tcc_Op<"unpack", [Pure]> {
-  let summary = "The weights that a packed constant holds";
-  let description = [{
-    It is never computed: the anchor that uses it reads the packed form, which its schedule defines.
-  }];
-  let arguments = (ins Tcc_Tensor:$input);
-  let results = (outs Tcc_Tensor:$result);
-  let assemblyFormat = "$input attr-dict `:` functional-type(operands, results)";
+def Tcc_ViewOp : Tcc_MemoryViewOp<"view"> {
+  let summary = "Elements of a flat buffer, `strides` apart, from `start` plus any `offset`";
+  let arguments = (ins MemRefRankOf<[AnyType], [1]>:$source, Optional<Index>:$offset,
+                       Tcc_IntAttr:$start, DenseI64ArrayAttr:$strides);
+  let assemblyFormat = "$source (`[` $offset^ `]`)? `start` $start `strides` $strides" # types;
 }
 
-def Tcc_PaddedOp : Tcc_Op<"padded", [Pure]> {
-  let summary = "A buffer seen with a border that is not stored";
+def Tcc_PanelsOp : Tcc_MemoryViewOp<"panels"> {
+  let summary = "A view whose last dimension is joined to `dim`, as the columns of its panels";
+  let description = [{
+    Element i along `dim` is column i % width of panel i / width, where width is the source's last
+    extent. That is how packed weights lie. If the last stride is zero, all the columns of a panel
+    are one element, as when the filters of a group read the same channel.
+  }];
+  let arguments = (ins AnyStaticShapeMemRef:$source, Tcc_IntAttr:$dim);
+  let assemblyFormat = "$source `dim` $dim" # types;
+}
+
+def Tcc_PaddedOp : Tcc_MemoryViewOp<"padded"> {
+  let summary = "A view seen with a border that is not stored";
   let description = [{
     Element i of the result is element i - `low` of the source. A reduction skips its steps that
     would read outside the source.
   }];
-  let arguments = (ins AnyStridedMemRef:$source, DenseI64ArrayAttr:$low);
+  let arguments = (ins AnyStaticShapeMemRef:$source, DenseI64ArrayAttr:$low);
+  let assemblyFormat = "$source `low` $low" # types;
+}
+
+def Tcc_TaskOp : Tcc_Op<"task", [Pure]> {
+  let summary = "The number of the running task";
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
+}
+
+def Tcc_ScratchOp : Tcc_Op<"scratch", [Pure]> {
+  let summary = "A buffer in the running task's scratch memory, from `offset` bytes on";
+  let arguments = (ins Tcc_IntAttr:$offset);
   let results = (outs AnyStaticShapeMemRef:$result);
-  let assemblyFormat = "$source `low` $low attr-dict `:` type($source) `to` type($result)";
+  let assemblyFormat = "`at` $offset attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }
 
-def Tcc_LaunchOp : Tcc_Op<"launch", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Runs a kernel on buffers, each from an element offset";
-  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyStaticShapeMemRef>:$buffers,
-                       DenseI64ArrayAttr:$offsets);
-  let assemblyFormat = "$kernel `(` $buffers `)` `at` $offsets attr-dict `:` type($buffers)";
+// What a kernel multiplies narrow elements with. A word is 32 bits: four bytes, or two bf16 values.
+
+def Tcc_WordsOp : Tcc_MemoryViewOp<"words"> {
+  let summary = "A buffer of narrow elements, read a word at a time";
+  let description = "Element i of the result is the word that starts at element i of the source.";
+  let arguments = (ins MemRefRankOf<[I8, I16], [1]>:$source);
+  let results = (outs MemRefRankOf<[I32], [1]>:$result);
+  let assemblyFormat = "$source" # types;
+  let hasVerifier = 0;
 }
 
-def Tcc_WeightsOp : Tcc_Op<"weights", [Pure]> {
-  let summary = "A constant as a flat buffer";
-  let arguments = (ins ElementsAttr:$value);
-  let results = (outs AnyStaticShapeMemRef:$result);
-  let assemblyFormat = "attr-dict $value `as` type($result)";
-}
-
-def Tcc_EndForwardOp : Tcc_Op<"end_forward", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Where a training step pauses, with its first `outputs` results written";
+def Tcc_DotOp : Tcc_Op<"dot", [Pure, AllTypesMatch<["lhs", "rhs"]>, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "Adds the products of two words' elements to a sum";
   let description = [{
-    What follows is the backward pass. It may run several times, and only in part, so it overwrites
-    nothing that it reads from before, and reads none of its own results.
+    An i32 sum takes unsigned bytes times signed ones, exactly, and an f32 sum takes bf16 values.
+    On vectors, each lane has its own words and sum.
   }];
-  let arguments = (ins Tcc_IntAttr:$outputs);
-  let assemblyFormat = "$outputs attr-dict";
-}
-
-def Tcc_InitialValueOp : Tcc_Op<"initial_value", [MemoryEffects<[MemWrite]>]> {
-  let summary = "Keeps among the weights the value that an array of a training step starts with";
-  let arguments = (ins Tcc_IntAttr:$array, ElementsAttr:$value);
-  let assemblyFormat = "$array attr-dict `,` $value";
-}
-
-def Tcc_StopIfOp : Tcc_Op<"stop_if", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let summary = "Fails the run unless the byte at `offset` is zero";
-  let arguments = (ins AnyStaticShapeMemRef:$buffer, Tcc_IntAttr:$offset, StrAttr:$message);
-  let assemblyFormat = "$buffer `at` $offset `,` $message attr-dict `:` type($buffer)";
+  let arguments = (ins AnyType:$lhs, AnyType:$rhs, AnyType:$sum);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$lhs `,` $rhs `,` $sum attr-dict `:` type($lhs) `,` type($sum)";
+  let hasVerifier = 1;
 }

@@ -15,6 +15,8 @@ struct Layout {
   static Layout inOrder(Dims shape, Dims order);
 
   bool isRowMajor() const;
+  /// Whether a vector can be loaded along `dim`.
+  bool stepsByOne(int64_t dim) const { return shape[dim] == 1 || strides[dim] <= 1; }
   /// The distance from the first element to just past the last.
   int64_t span() const;
   /// The dimension with the smallest step through memory, or -1 if all elements are one.

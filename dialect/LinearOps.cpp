@@ -2,6 +2,7 @@
 
 #include "dialect/Family.h"
 #include "dialect/Narrow.h"
+#include "dialect/NormOps.h"
 
 using namespace mlir;
 
@@ -49,6 +50,51 @@ InferredType MatmulOp::inferType() {
   return typeOf(getLhs()).clone(*shape, wideElementType(getLhs()));
 }
 
+bool MatmulOp::isParallel(int64_t) { return true; }
+
+int64_t MatmulOp::getOperandDim(unsigned operand, int64_t dim) {
+  bool isOthers = rankOf(*this) - dim == (operand == 0 ? 1 : 2);
+  return isOthers ? -1 : alignedDim((*this)->getOpOperand(operand), dim);
+}
+
+int64_t MatmulOp::countSteps() { return shapeOf(getLhs()).back(); }
+bool MatmulOp::takesEpilogue() { return true; }
+bool MatmulOp::sharesWeights() { return product(shapeOf(getRhs()).drop_back(2)) == 1; }
+
+ChannelDims MatmulOp::getChannelDims() {
+  return {.input = rankOf(getLhs()) - 1,
+          .result = rankOf(*this) - 1,
+          .summed = rankOf(getRhs()) - 2,
+          .filters = rankOf(getRhs()) - 1};
+}
+
+std::optional<Box> MatmulOp::getNeededBox(unsigned operand, const Box &box) {
+  Dims shape = shapeOf(getOperand(operand));
+  int64_t fromEnd = operand == 0 ? 2 : 1;
+  return box.broadcastFrom(shape, 2).withRange(shape.size() - fromEnd, box,
+                                               rankOf(*this) - fromEnd);
+}
+
+std::optional<ProductShape> MatmulOp::getProductShape() {
+  Dims result = shapeOf(*this);
+  int64_t rows = sharesWeights() ? product(result.drop_back()) : result[result.size() - 2];
+  return shapeOfProduct(*this, rows, result.back(), countSteps());
+}
+
+Shape MatmulOp::arrange(Arrangement &operands) {
+  ChannelDims dims = getChannelDims();
+  // A dot instruction reads neighbouring channels as one word.
+  if (wordLength(*this) > 1 && operands.layoutOf(0).strides[dims.input] != 1)
+    operands.copy(0, identityPermutation(rankOf(getLhs())));
+  bool willBePacked = operands.isConstant(1) && sharesWeights();
+  if (!willBePacked && !operands.layoutOf(1).stepsByOne(dims.filters))
+    operands.copy(1, identityPermutation(rankOf(getRhs())));
+  return identityPermutation(rankOf(*this));
+}
+
+bool LinearOp::isParallel(int64_t dim) { return dim < rankOf(*this) - 1; }
+int64_t LinearOp::getOperandDim(unsigned operand, int64_t dim) { return operand == 0 ? dim : -1; }
+
 InferredType LinearOp::inferType() {
   if (failed(verifyRank(*this, "weight", getWeight(), 2)) ||
       failed(verifySameElementType(*this, getOperands())))
@@ -68,6 +114,14 @@ Value LinearOp::decompose(TensorBuilder &b) {
   Value x = rankOf(getInput()) == 1 ? b.unsqueeze(getInput(), 0) : getInput();
   Value y = b.matmul(x, b.swapDims(getWeight(), 0, 1));
   return b.reshape(getBias() ? b.add(y, getBias()) : y, shapeOf(*this));
+}
+
+bool AttentionOp::isParallel(int64_t dim) { return dim < rankOf(*this) - 1; }
+
+int64_t AttentionOp::getOperandDim(unsigned operand, int64_t dim) {
+  bool isKeyOrValue = operand == 1 || operand == 2;
+  return isKeyOrValue && dim == rankOf(*this) - 2 ? -1
+                                                  : alignedDim((*this)->getOpOperand(operand), dim);
 }
 
 InferredType AttentionOp::inferType() {
@@ -96,8 +150,7 @@ Value AttentionOp::decompose(TensorBuilder &b) {
   int64_t rank = rankOf(getKey());
   Value scores = b.mul(b.matmul(getQuery(), b.swapDims(getKey(), rank - 2, rank - 1)), getScale());
   scores = maskScores(b, scores, getMask());
-  Value weights =
-      b.op("softmax", scores, {b.intAttr("dim", rankOf(scores) - 1), b.flagAttr("safe", true)});
+  Value weights = b.create<SoftmaxOp>(scores, rankOf(scores) - 1, /*safe=*/true);
   return b.matmul(weights, maskValues(b, getValue(), getMask()));
 }
 

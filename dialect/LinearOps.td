@@ -1,6 +1,9 @@
 include "dialect/Base.td"
 
-def Tcc_MatmulOp : Tcc_TensorOp<"matmul", [Tcc_Gradient]> {
+def Tcc_MatmulOp : Tcc_TensorOp<"matmul", [
+    Tcc_Gradient, Tcc_ParallelUnaligned,
+    Tcc_AnchorWith<["countSteps", "takesEpilogue", "getNeededBox", "getProductShape", "arrange"]>,
+    DeclareOpInterfaceMethods<Tcc_Product, ["sharesWeights"]>]> {
   let summary = "Matrix product over the last two dimensions; the others broadcast";
   let description = [{
     ```mlir
@@ -11,7 +14,7 @@ def Tcc_MatmulOp : Tcc_TensorOp<"matmul", [Tcc_Gradient]> {
   let assemblyFormat = "$lhs `,` $rhs" # types;
 }
 
-def Tcc_LinearOp : Tcc_TensorOp<"linear", [Tcc_Composite, Tcc_Gradient]> {
+def Tcc_LinearOp : Tcc_TensorOp<"linear", [Tcc_Composite, Tcc_Gradient, Tcc_ParallelUnaligned]> {
   let summary = "A fully connected layer, with a weight of [out, in]";
   let description = [{
     ```mlir
@@ -24,7 +27,7 @@ def Tcc_LinearOp : Tcc_TensorOp<"linear", [Tcc_Composite, Tcc_Gradient]> {
   let assemblyFormat = "$input `,` $weight (`,` $bias^)?" # types;
 }
 
-def Tcc_AttentionOp : Tcc_TensorOp<"attention", [Tcc_Composite]> {
+def Tcc_AttentionOp : Tcc_TensorOp<"attention", [Tcc_Composite, Tcc_ParallelUnaligned]> {
   let summary = "softmax(scale * query * transpose(key) + mask) * value";
   let description = [{
     A bool mask is true where a query may attend. A query that may attend nowhere gives zeros.

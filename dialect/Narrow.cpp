@@ -1,8 +1,6 @@
 #include "dialect/Narrow.h"
 
 #include "dialect/Anchors.h"
-#include "dialect/ConvOps.h"
-#include "dialect/LinearOps.h"
 
 using namespace mlir;
 
@@ -19,7 +17,7 @@ LogicalResult verifyFactors(Operation *product) {
   DType input = dtypeOf(product->getOperand(0)), weight = dtypeOf(product->getOperand(1));
   if (!isNarrow(input))
     return verifySameElementType(product, product->getOperands());
-  if (!isa<Conv2dOp, MatmulOp>(product) || product->getNumOperands() != 2)
+  if (!isa<Product>(product) || product->getNumOperands() != 2)
     return product->emitOpError() << "takes narrow elements only in a direct form with no bias";
   if (input == DType::I8 || weight != (input == DType::U8 ? DType::I8 : input))
     return product->emitOpError() << "multiplies u8 by i8 or bf16 by bf16, not "
@@ -29,19 +27,27 @@ LogicalResult verifyFactors(Operation *product) {
 }
 
 int64_t wordLength(Operation *anchor) {
-  if (!isa_and_nonnull<Conv2dOp, MatmulOp>(anchor) || !isNarrow(dtypeOf(anchor->getOperand(0))))
+  auto product = dyn_cast_or_null<Product>(anchor);
+  if (!product || !isNarrow(dtypeOf(anchor->getOperand(0))))
     return 1;
   Value weight = anchor->getOperand(1);
-  Dims shape = shapeOf(weight);
-  auto conv = dyn_cast<Conv2dOp>(anchor);
+  ChannelDims dims = product.getChannelDims();
   int64_t length = 4 / elementSize(dtypeOf(weight));
-  int64_t inputs = conv ? shape[1] : shape[shape.size() - 2];
-  int64_t filters = conv ? shape[0] / conv.getGroups() : shape.back();
-  return inputs % length == 0 && filters > 1 && (conv || hasOneMatrix(weight)) ? length : 1;
+  int64_t filters = shapeOf(weight)[dims.filters] / product.countGroups();
+  return shapeOf(weight)[dims.summed] % length == 0 && filters > 1 && product.sharesWeights()
+             ? length
+             : 1;
 }
 
-int64_t inputChannelDim(Operation *product) {
-  return isa<Conv2dOp>(product) ? 1 : rankOf(product->getOperand(0)) - 1;
+ProductShape shapeOfProduct(Operation *product, int64_t rows, int64_t columns, int64_t rowStride) {
+  DType element = dtypeOf(product->getOperand(0));
+  int64_t word = wordLength(product);
+  return {rows,
+          columns,
+          countSteps(product) / word,
+          static_cast<int64_t>(elementSize(dtypeOf(product->getResult(0)))),
+          rowStride * static_cast<int64_t>(elementSize(element)),
+          word > 1 ? std::optional(element) : std::nullopt};
 }
 
 } // namespace tcc

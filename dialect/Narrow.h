@@ -3,7 +3,7 @@
 // Convolutions, matrix products and max pools take narrow elements too, and give wide results: i32
 // for bytes, and f32 for bf16.
 
-#include "dialect/Types.h"
+#include "dialect/AnchorTypes.h"
 
 namespace tcc {
 
@@ -21,7 +21,9 @@ mlir::LogicalResult verifyFactors(mlir::Operation *product);
 /// product whose input channels fill whole words, and otherwise 1.
 int64_t wordLength(mlir::Operation *anchor);
 
-/// The dimension of a product's first operand that its weights sum over.
-int64_t inputChannelDim(mlir::Operation *product);
+/// The product's shape, given that of its result as a matrix and the distance between the rows of
+/// its input, in elements.
+ProductShape shapeOfProduct(mlir::Operation *product, int64_t rows, int64_t columns,
+                            int64_t rowStride);
 
 } // namespace tcc

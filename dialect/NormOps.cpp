@@ -1,5 +1,6 @@
 #include "dialect/NormOps.h"
 
+#include "dialect/ElementwiseOps.h"
 #include "dialect/Family.h"
 
 using namespace mlir;
@@ -14,7 +15,7 @@ InferredType inputTypeWithDims(Operation *op, Dims dims) {
 }
 
 Value inverseDeviation(TensorBuilder &b, Value variance, double eps) {
-  return b.reciprocal(b.op("sqrt", b.add(variance, eps)));
+  return b.reciprocal(b.create<SqrtOp>(b.add(variance, eps)));
 }
 
 } // namespace
@@ -36,6 +37,14 @@ InferredType BatchNormOp::inferType() {
   return typeOf(getInput());
 }
 
+bool BatchNormOp::isParallel(int64_t) { return true; }
+
+int64_t BatchNormOp::getOperandDim(unsigned operand, int64_t dim) {
+  if (operand == 0)
+    return dim;
+  return dim == 1 ? 0 : -1;
+}
+
 Value BatchNormOp::decompose(TensorBuilder &b) {
   Value scale = b.mul(getWeight(), inverseDeviation(b, getVariance(), getEps()));
   Value shift = b.sub(getBias(), b.mul(getMean(), scale));
@@ -45,6 +54,7 @@ Value BatchNormOp::decompose(TensorBuilder &b) {
 }
 
 InferredType NormalizeOp::inferType() { return inputTypeWithDims(*this, getDims()); }
+bool NormalizeOp::isParallel(int64_t dim) { return !llvm::is_contained(getDims(), dim); }
 
 Value NormalizeOp::decompose(TensorBuilder &b) {
   Value centred = centre(b, getInput(), getDims());
@@ -53,6 +63,7 @@ Value NormalizeOp::decompose(TensorBuilder &b) {
 }
 
 InferredType SoftmaxOp::inferType() { return inputTypeWithDims(*this, getDim()); }
+bool SoftmaxOp::isParallel(int64_t dim) { return dim != getDim(); }
 
 Value SoftmaxOp::decompose(TensorBuilder &b) {
   Value largest = b.reduce(Reduction::Max, getInput(), getDim());
@@ -61,7 +72,7 @@ Value SoftmaxOp::decompose(TensorBuilder &b) {
   if (getSafe())
     largest = b.where(b.compare(Comparison::Eq, largest, b.scalar(largest, -INFINITY)),
                       b.scalar(largest, 0), largest);
-  Value exponentials = b.op("exp", b.sub(getInput(), largest));
+  Value exponentials = b.create<ExpOp>(b.sub(getInput(), largest));
   Value sum = b.reduce(Reduction::Sum, exponentials, getDim());
   if (getSafe())
     sum = b.combine(Reduction::Max, sum, b.scalar(sum, 0.5));
@@ -69,10 +80,12 @@ Value SoftmaxOp::decompose(TensorBuilder &b) {
 }
 
 InferredType LogSoftmaxOp::inferType() { return inputTypeWithDims(*this, getDim()); }
+bool LogSoftmaxOp::isParallel(int64_t dim) { return dim != getDim(); }
 
 Value LogSoftmaxOp::decompose(TensorBuilder &b) {
   Value shifted = b.sub(getInput(), b.reduce(Reduction::Max, getInput(), getDim()));
-  return b.sub(shifted, b.op("log", b.reduce(Reduction::Sum, b.op("exp", shifted), getDim())));
+  return b.sub(shifted,
+               b.create<LogOp>(b.reduce(Reduction::Sum, b.create<ExpOp>(shifted), getDim())));
 }
 
 void addNormOps(TccDialect &dialect) {

@@ -1,6 +1,7 @@
 include "dialect/Base.td"
 
-def Tcc_BatchNormOp : Tcc_TensorOp<"batch_norm", [Tcc_Composite, Tcc_Gradient]> {
+def Tcc_BatchNormOp : Tcc_TensorOp<"batch_norm", [
+    Tcc_Composite, Tcc_Gradient, Tcc_ParallelUnaligned]> {
   let summary = "Normalizes dimension 1 by given statistics, then scales and shifts it";
   let description = [{
     ```mlir
@@ -14,7 +15,7 @@ def Tcc_BatchNormOp : Tcc_TensorOp<"batch_norm", [Tcc_Composite, Tcc_Gradient]> 
   let assemblyFormat = "$input `,` $mean `,` $variance `,` $weight `,` $bias `eps` $eps" # types;
 }
 
-def Tcc_NormalizeOp : Tcc_TensorOp<"normalize", [Tcc_Composite, Tcc_Gradient]> {
+def Tcc_NormalizeOp : Tcc_TensorOp<"normalize", [Tcc_Composite, Tcc_Gradient, Tcc_Parallel]> {
   let summary = "Gives zero mean and unit variance over `dims`";
   let description = [{
     The heart of layer, group and instance norm, and of batch norm in training.
@@ -27,7 +28,7 @@ def Tcc_NormalizeOp : Tcc_TensorOp<"normalize", [Tcc_Composite, Tcc_Gradient]> {
   let assemblyFormat = "$input `dims` $dims `eps` $eps" # types;
 }
 
-def Tcc_SoftmaxOp : Tcc_TensorOp<"softmax", [Tcc_Composite, Tcc_Gradient]> {
+def Tcc_SoftmaxOp : Tcc_TensorOp<"softmax", [Tcc_Composite, Tcc_Gradient, Tcc_Parallel]> {
   let summary = "Exponentials that sum to one along `dim`";
   let description = [{
     A row that is all minus infinity gives NaN, or zeros with `safe`.
@@ -40,7 +41,7 @@ def Tcc_SoftmaxOp : Tcc_TensorOp<"softmax", [Tcc_Composite, Tcc_Gradient]> {
   let assemblyFormat = "$input `dim` $dim (`safe` $safe^)?" # types;
 }
 
-def Tcc_LogSoftmaxOp : Tcc_TensorOp<"log_softmax", [Tcc_Composite, Tcc_Gradient]> {
+def Tcc_LogSoftmaxOp : Tcc_TensorOp<"log_softmax", [Tcc_Composite, Tcc_Gradient, Tcc_Parallel]> {
   let summary = "The logarithm of `softmax`, without its overflow";
   let arguments = (ins Tcc_FloatTensor:$input, Tcc_IntAttr:$dim);
   let assemblyFormat = "$input `dim` $dim" # types;

@@ -1,5 +1,6 @@
 #include "dialect/PoolOps.h"
 
+#include "dialect/Anchors.h"
 #include "dialect/Family.h"
 #include "dialect/Narrow.h"
 
@@ -89,15 +90,13 @@ Value maxPositions(TensorBuilder &b, Value x, const Coverage &rows, const Covera
 }
 
 /// The ordinary pool that an adaptive one equals, when the sizes divide.
-template <typename Op>
-Value poolEvenly(TensorBuilder &b, Op op, StringRef name) {
+template <typename Pool, typename Op>
+Value poolEvenly(TensorBuilder &b, Op op) {
   Dims input = shapeOf(op.getInput()), size = op.getSize();
   if (input[2] % size[0] != 0 || input[3] % size[1] != 0)
     return nullptr;
   Shape kernel{input[2] / size[0], input[3] / size[1]};
-  return b.op(name, op.getInput(),
-              {b.intsAttr("kernel", kernel), b.intsAttr("stride", kernel),
-               b.intsAttr("padding", {0, 0, 0, 0}), b.intsAttr("dilation", {1, 1})});
+  return b.create<Pool>(op.getInput(), kernel, kernel, Dims{0, 0, 0, 0}, Dims{1, 1});
 }
 
 /// Whether the pool has a single window, which holds the whole map and no padding.
@@ -137,16 +136,14 @@ Value AvgPool2dOp::decompose(TensorBuilder &b) {
       return b.scalar(getInput(), taps.front());
     return b.alongDim(b.realConstant(window.output(), dtypeOf(getInput()), taps), 2 + axis, 4);
   };
-  Value sum = b.op("sum_pool2d", getInput(),
-                   {b.intsAttr("kernel", getKernel()), b.intsAttr("stride", getStride()),
-                    b.intsAttr("padding", getPadding()), b.intsAttr("dilation", getDilation()),
-                    b.flagAttr("ceil_mode", getCeilMode())});
+  Value sum = b.create<SumPool2dOp>(getInput(), getKernel(), getStride(), getPadding(),
+                                    getDilation(), getCeilMode());
   Value rows = counts(0);
   return b.div(sum, b.mul(rows, counts(1)));
 }
 
 Value AdaptiveAvgPool2dOp::decompose(TensorBuilder &b) {
-  if (Value pooled = poolEvenly(b, *this, "avg_pool2d"))
+  if (Value pooled = poolEvenly<AvgPool2dOp>(b, *this))
     return pooled;
   Value x = getInput();
   for (int axis : {1, 0}) {
@@ -167,7 +164,7 @@ Value AdaptiveAvgPool2dOp::decompose(TensorBuilder &b) {
 Value AdaptiveMaxPool2dOp::decompose(TensorBuilder &b) {
   if (countOf(*this) == product(shapeOf(*this).take_front(2)))
     return b.reduce(Reduction::Max, getInput(), {2, 3});
-  if (Value pooled = poolEvenly(b, *this, "max_pool2d"))
+  if (Value pooled = poolEvenly<MaxPool2dOp>(b, *this))
     return pooled;
   Value x = getInput();
   for (int axis : {1, 0}) {

@@ -3,7 +3,7 @@ include "dialect/Base.td"
 // `padding` is top, left, bottom, right. With `ceil_mode` a last, partial window counts, provided
 // that it starts inside the input or its leading padding.
 class Tcc_PoolOp<string mnemonic, list<Trait> traits = [], Type type = Tcc_NumberTensor>
-    : Tcc_TensorOp<mnemonic, traits> {
+    : Tcc_TensorOp<mnemonic, traits # [Tcc_Separable]> {
   dag window = (ins type:$input, Tcc_Ints<2>:$kernel, Tcc_Ints<2>:$stride,
                     Tcc_Ints<4>:$padding, Tcc_Ints<2>:$dilation, UnitAttr:$ceil_mode);
   let arguments = window;
@@ -11,10 +11,25 @@ class Tcc_PoolOp<string mnemonic, list<Trait> traits = [], Type type = Tcc_Numbe
     $input `kernel` $kernel `stride` $stride `padding` $padding `dilation` $dilation
     (`ceil_mode` $ceil_mode^)?
   }] # types;
-  let extraClassDeclaration = "Window getWindow(int axis) { return getPoolWindow(*this, axis); }";
+  string methods = [{
+    Window getWindow(int axis) { return getPoolWindow(*this, axis); }
+    static bool isParallel(int64_t dim) { return dim < 2; }
+  }];
+  let extraClassDeclaration = methods;
 }
 
-def Tcc_MaxPool2dOp : Tcc_PoolOp<"max_pool2d", [Tcc_Gradient], Tcc_NumberOrNarrowTensor> {
+defvar Tcc_PoolAnchor = [Tcc_Gradient, Tcc_Windowed,
+                         Tcc_AnchorWith<["countSteps", "takesEpilogue", "getNeededBox", "arrange"]>];
+defvar Tcc_PoolAnswers = [{
+  int64_t $cppClass::countSteps() { return product(getKernel()); }
+  bool $cppClass::takesEpilogue() { return true; }
+  std::optional<Box> $cppClass::getNeededBox(unsigned, const Box &box) {
+    return windowsInput(*this, box);
+  }
+  Shape $cppClass::arrange(Arrangement &operands) { return arrangeWindows(*this, operands); }
+}];
+
+def Tcc_MaxPool2dOp : Tcc_PoolOp<"max_pool2d", Tcc_PoolAnchor, Tcc_NumberOrNarrowTensor> {
   let summary = "The largest value of each window, or NaN if it holds one";
   let description = [{
     ```mlir
@@ -22,6 +37,8 @@ def Tcc_MaxPool2dOp : Tcc_PoolOp<"max_pool2d", [Tcc_Gradient], Tcc_NumberOrNarro
         ceil_mode : (tensor<1x8x5x5xf32>) -> tensor<1x8x3x3xf32>
     ```
   }];
+  let extraClassDeclaration = methods # "static double getPaddingValue() { return -INFINITY; }";
+  let extraClassDefinition = Tcc_PoolAnswers;
 }
 
 def Tcc_MaxPool2dIndicesOp : Tcc_PoolOp<"max_pool2d_indices", [Tcc_Composite]> {
@@ -29,8 +46,9 @@ def Tcc_MaxPool2dIndicesOp : Tcc_PoolOp<"max_pool2d_indices", [Tcc_Composite]> {
   let description = "Of equal values the first wins, and of several NaNs the last, as in PyTorch.";
 }
 
-def Tcc_SumPool2dOp : Tcc_PoolOp<"sum_pool2d", [Tcc_Gradient]> {
+def Tcc_SumPool2dOp : Tcc_PoolOp<"sum_pool2d", Tcc_PoolAnchor> {
   let summary = "The sum of each window";
+  let extraClassDefinition = Tcc_PoolAnswers;
 }
 
 def Tcc_AvgPool2dOp : Tcc_PoolOp<"avg_pool2d", [Tcc_Composite]> {
@@ -39,9 +57,10 @@ def Tcc_AvgPool2dOp : Tcc_PoolOp<"avg_pool2d", [Tcc_Composite]> {
   let arguments = !con(window, (ins UnitAttr:$count_include_pad));
 }
 
-class Tcc_AdaptivePoolOp<string mnemonic> : Tcc_TensorOp<mnemonic, [Tcc_Composite]> {
+class Tcc_AdaptivePoolOp<string mnemonic> : Tcc_TensorOp<mnemonic, [Tcc_Composite, Tcc_Separable]> {
   let arguments = (ins Tcc_FloatTensor:$input, Tcc_Ints<2>:$size);
   let assemblyFormat = "$input `size` $size" # types;
+  let extraClassDeclaration = "static bool isParallel(int64_t dim) { return dim < 2; }";
 }
 
 def Tcc_AdaptiveAvgPool2dOp : Tcc_AdaptivePoolOp<"adaptive_avg_pool2d"> {

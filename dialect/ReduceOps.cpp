@@ -1,5 +1,6 @@
 #include "dialect/ReduceOps.h"
 
+#include "dialect/ElementwiseOps.h"
 #include "dialect/Family.h"
 
 using namespace mlir;
@@ -35,13 +36,7 @@ double reductionIdentity(Reduction kind, DType dtype) {
 Value sumInDoubles(TensorBuilder &b, Value x, Dims dims) {
   if (dims.empty())
     return b.cast(x, DType::F64);
-  return b.op("reduce", x,
-              {b.intAttr("kind", llvm::to_underlying(Reduction::Sum)), b.intsAttr("dims", dims)},
-              b.tensorType({}, DType::F64));
-}
-
-Value scan(TensorBuilder &b, Reduction kind, Value x, int64_t dim) {
-  return b.op("scan", x, {b.intAttr("kind", llvm::to_underlying(kind)), b.intAttr("dim", dim)});
+  return b.createAs<ReduceOp>(b.tensorType({}, DType::F64), x, Reduction::Sum, dims);
 }
 
 InferredType ReduceOp::inferType() {
@@ -51,6 +46,22 @@ InferredType ReduceOp::inferType() {
                 dtypeOf(*this) == DType::F64;
   return typeOf(widens ? Value(*this) : getInput()).clone(reducedShape(getInput(), getDims()));
 }
+
+bool ReduceOp::isParallel(int64_t dim) { return !llvm::is_contained(getDims(), dim); }
+bool ReduceOp::takesPrologue() { return true; }
+bool ReduceOp::takesEpilogue() { return true; }
+Shape ReduceOp::arrange(Arrangement &operands) {
+  return operands.followInputs(shapeOf(getInput()));
+}
+
+std::optional<Box> ReduceOp::getNeededBox(unsigned, const Box &box) {
+  Box terms = box;
+  for (int64_t dim : getDims())
+    terms.size[dim] = shapeOf(getInput())[dim];
+  return terms;
+}
+
+bool ArgReduceOp::isParallel(int64_t dim) { return dim != getDim(); }
 
 InferredType ArgReduceOp::inferType() {
   if (failed(verifyReduction(*this, getKind(), getDim())))
@@ -64,7 +75,7 @@ InferredType ArgReduceOp::inferType() {
 Value ArgReduceOp::decompose(TensorBuilder &b) {
   Value x = getInput();
   Value found = b.compare(Comparison::Eq, x, b.reduce(getKind(), x, getDim()));
-  found = b.op("or", {found, b.isNan(x)});
+  found = b.create<OrOp>(found, b.isNan(x));
   int64_t extent = shapeOf(x)[getDim()];
   // Positions are compared as i32, for which every vector unit has a minimum.
   Value positions = b.cast(b.iota(extent, getDim(), rankOf(x)), DType::I32);
@@ -77,6 +88,10 @@ InferredType ScanOp::inferType() {
     return failure();
   return typeOf(getInput());
 }
+
+bool ScanOp::isParallel(int64_t dim) { return dim != getDim(); }
+bool ScanOp::takesEpilogue() { return true; }
+Shape ScanOp::arrange(Arrangement &operands) { return operands.followInputs(shapeOf(*this)); }
 
 void addReduceOps(TccDialect &dialect) {
   dialect.addOps<

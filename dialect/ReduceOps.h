@@ -12,6 +12,5 @@ double reductionIdentity(Reduction kind, DType dtype);
 
 /// The sum of f32 or f64 values, as f64.
 mlir::Value sumInDoubles(TensorBuilder &b, mlir::Value x, Dims dims);
-mlir::Value scan(TensorBuilder &b, Reduction kind, mlir::Value x, int64_t dim);
 
 } // namespace tcc

@@ -1,7 +1,9 @@
 include "dialect/Base.td"
 include "dialect/Enums.td"
 
-def Tcc_ReduceOp : Tcc_TensorOp<"reduce", [Tcc_Gradient]> {
+def Tcc_ReduceOp : Tcc_TensorOp<"reduce", [
+    Tcc_Gradient, Tcc_Parallel,
+    Tcc_AnchorWith<["takesPrologue", "takesEpilogue", "getNeededBox", "arrange"]>]> {
   let summary = "Combines the values along `dims`, which stay with an extent of one";
   let description = [{
     `max` and `min` keep NaN, and on bools mean any and all. A sum of f32 values may have a result
@@ -16,7 +18,7 @@ def Tcc_ReduceOp : Tcc_TensorOp<"reduce", [Tcc_Gradient]> {
   let assemblyFormat = "$kind $input `dims` $dims" # types;
 }
 
-def Tcc_ArgReduceOp : Tcc_TensorOp<"arg_reduce", [Tcc_Composite]> {
+def Tcc_ArgReduceOp : Tcc_TensorOp<"arg_reduce", [Tcc_Composite, Tcc_Parallel]> {
   let summary = "The first position of the `max` or `min` along `dim`";
   let description = [{
     ```mlir
@@ -27,7 +29,8 @@ def Tcc_ArgReduceOp : Tcc_TensorOp<"arg_reduce", [Tcc_Composite]> {
   let assemblyFormat = "$kind $input `dim` $dim" # types;
 }
 
-def Tcc_ScanOp : Tcc_TensorOp<"scan", [Tcc_Gradient]> {
+def Tcc_ScanOp : Tcc_TensorOp<"scan", [
+    Tcc_Gradient, Tcc_Parallel, Tcc_AnchorWith<["takesEpilogue", "arrange"]>]> {
   let summary = "Running sums, products, maxima or minima along `dim`";
   let description = [{
     The values are taken in order. As in PyTorch, the running total of f32 values is kept in f64.

@@ -113,6 +113,9 @@ OpFoldResult TransposeOp::fold(FoldAdaptor) {
   return getResult();
 }
 
+bool TransposeOp::isParallel(int64_t) { return true; }
+int64_t TransposeOp::getOperandDim(unsigned, int64_t dim) { return getPermutation()[dim]; }
+
 InferredType SliceOp::inferType() {
   if (failed(verifyDims(*this, getDim(), rankOf(getInput()))) ||
       failed(verifySlice(*this, getInput(), getDim(), getStart(), getSize(), getStep())))
@@ -121,6 +124,7 @@ InferredType SliceOp::inferType() {
 }
 
 OpFoldResult SliceOp::fold(FoldAdaptor) { return inputIfSameType(*this); }
+bool SliceOp::isParallel(int64_t dim) { return dim != getDim(); }
 
 InferredType BroadcastOp::inferType() {
   if (broadcastShapes(shapeOf(getInput()), shapeOf(*this)) != Shape(shapeOf(*this)))
@@ -130,6 +134,7 @@ InferredType BroadcastOp::inferType() {
 }
 
 OpFoldResult BroadcastOp::fold(FoldAdaptor) { return foldChain(*this); }
+bool BroadcastOp::isParallel(int64_t) { return true; }
 
 InferredType ConcatOp::inferType() {
   if (getInputs().empty())
@@ -161,6 +166,8 @@ OpFoldResult ConcatOp::fold(FoldAdaptor) {
   return nullptr;
 }
 
+bool ConcatOp::isParallel(int64_t dim) { return dim != getDim(); }
+
 InferredType PadOp::inferType() {
   if (failed(verifyRank(*this, "input", getInput(), getLow().size())) ||
       failed(verifyRank(*this, "input", getInput(), getHigh().size())) ||
@@ -181,6 +188,8 @@ OpFoldResult PadOp::fold(FoldAdaptor) {
   auto isZero = [](int64_t amount) { return amount == 0; };
   return llvm::all_of(getLow(), isZero) && llvm::all_of(getHigh(), isZero) ? getInput() : Value();
 }
+
+bool PadOp::isParallel(int64_t dim) { return getLow()[dim] == 0 && getHigh()[dim] == 0; }
 
 Value PadOp::decompose(TensorBuilder &b) {
   Value x = getInput();
@@ -210,6 +219,8 @@ InferredType InsertSliceOp::inferType() {
     return failure();
   return typeOf(getInput());
 }
+
+bool InsertSliceOp::isParallel(int64_t dim) { return dim != getDim(); }
 
 Value InsertSliceOp::decompose(TensorBuilder &b) {
   Value x = getInput();
@@ -244,6 +255,15 @@ InferredType GatherOp::inferType() {
       return emitOpError() << "has indices of " << formatShape(shapeOf(index))
                            << " for a result of " << formatShape(shape);
   return typeOf(getInput()).clone(shape);
+}
+
+bool GatherOp::isParallel(int64_t dim) { return llvm::count(getDims(), dim) <= 1; }
+
+int64_t GatherOp::getOperandDim(unsigned operand, int64_t dim) {
+  if (operand > 0)
+    return alignedDim((*this)->getOpOperand(operand), dim);
+  const int64_t *walked = llvm::find(getDims(), dim);
+  return walked == getDims().end() ? -1 : walked - getDims().begin();
 }
 
 void addShapeOps(TccDialect &dialect) {

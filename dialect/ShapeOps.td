@@ -16,11 +16,12 @@ def Tcc_ConstantOp : Tcc_Op<"constant", [ConstantLike, Pure, AllTypesMatch<["val
   let hasVerifier = 1;
 }
 
-class Tcc_ViewOp<string mnemonic> : Tcc_TensorOp<mnemonic, [Tcc_Gradient]> {
+class Tcc_TensorViewOp<string mnemonic, list<Trait> traits = []>
+    : Tcc_TensorOp<mnemonic, traits # [Tcc_Gradient]> {
   let hasFolder = 1;
 }
 
-def Tcc_ReshapeOp : Tcc_ViewOp<"reshape"> {
+def Tcc_ReshapeOp : Tcc_TensorViewOp<"reshape"> {
   let summary = "The same elements, in row-major order, under another shape";
   let description = [{
     ```mlir
@@ -31,7 +32,7 @@ def Tcc_ReshapeOp : Tcc_ViewOp<"reshape"> {
   let assemblyFormat = "$input" # types;
 }
 
-def Tcc_TransposeOp : Tcc_ViewOp<"transpose"> {
+def Tcc_TransposeOp : Tcc_TensorViewOp<"transpose", [Tcc_ParallelUnaligned]> {
   let summary = "Result dimension i is input dimension `permutation[i]`";
   let description = [{
     ```mlir
@@ -42,7 +43,7 @@ def Tcc_TransposeOp : Tcc_ViewOp<"transpose"> {
   let assemblyFormat = "$input $permutation" # types;
 }
 
-def Tcc_SliceOp : Tcc_ViewOp<"slice"> {
+def Tcc_SliceOp : Tcc_TensorViewOp<"slice", [Tcc_Parallel]> {
   let summary = "`size` positions of one dimension, `step` apart";
   let description = [{
     ```mlir
@@ -54,7 +55,7 @@ def Tcc_SliceOp : Tcc_ViewOp<"slice"> {
   let assemblyFormat = "$input `dim` $dim `start` $start `size` $size `step` $step" # types;
 }
 
-def Tcc_BroadcastOp : Tcc_ViewOp<"broadcast"> {
+def Tcc_BroadcastOp : Tcc_TensorViewOp<"broadcast", [Tcc_Parallel]> {
   let summary = "Repeats the input by NumPy's rule";
   let description = [{
     ```mlir
@@ -65,7 +66,7 @@ def Tcc_BroadcastOp : Tcc_ViewOp<"broadcast"> {
   let assemblyFormat = "$input" # types;
 }
 
-def Tcc_ConcatOp : Tcc_TensorOp<"concat", [Tcc_Gradient]> {
+def Tcc_ConcatOp : Tcc_TensorOp<"concat", [Tcc_Gradient, Tcc_Parallel]> {
   let summary = "Joins tensors along one dimension";
   let description = [{
     ```mlir
@@ -77,7 +78,7 @@ def Tcc_ConcatOp : Tcc_TensorOp<"concat", [Tcc_Gradient]> {
   let hasFolder = 1;
 }
 
-def Tcc_PadOp : Tcc_TensorOp<"pad", [Tcc_Composite, Tcc_Gradient]> {
+def Tcc_PadOp : Tcc_TensorOp<"pad", [Tcc_Composite, Tcc_Gradient, Tcc_Parallel]> {
   let summary = "Surrounds the input with a scalar; a negative amount crops";
   let description = [{
     ```mlir
@@ -90,7 +91,7 @@ def Tcc_PadOp : Tcc_TensorOp<"pad", [Tcc_Composite, Tcc_Gradient]> {
   let hasFolder = 1;
 }
 
-def Tcc_InsertSliceOp : Tcc_TensorOp<"insert_slice", [Tcc_Composite]> {
+def Tcc_InsertSliceOp : Tcc_TensorOp<"insert_slice", [Tcc_Composite, Tcc_Parallel]> {
   let summary = "The input, with one of its slices replaced";
   let description = [{
     ```mlir
@@ -103,7 +104,7 @@ def Tcc_InsertSliceOp : Tcc_TensorOp<"insert_slice", [Tcc_Composite]> {
   let assemblyFormat = "$input `,` $update `dim` $dim `start` $start `step` $step" # types;
 }
 
-def Tcc_GatherOp : Tcc_TensorOp<"gather", [Tcc_Gradient]> {
+def Tcc_GatherOp : Tcc_TensorOp<"gather", [Tcc_Gradient, Tcc_ParallelUnaligned]> {
   let summary = "Reads the input at computed positions";
   let description = [{
     `dims` has one entry per input dimension: the result dimension that walks along it, or -1 to

@@ -2,9 +2,8 @@
 
 #include "compiler/backend/Embedded.h"
 #include "compiler/backend/Header.h"
-#include "compiler/backend/Image.h"
-#include "compiler/backend/Linker.h"
 #include "compiler/backend/MachineCode.h"
+#include "compiler/backend/ObjectFormat.h"
 #include "compiler/backend/RuntimeModule.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/OutputFile.h"
@@ -30,13 +29,11 @@ void verify(const llvm::Module &kernels, const Program &program) {
   for (const Plan *plan : allPlans(program)) {
     for (const Step &step : plan->steps) {
       require(step.layer >= 0 && step.layer < std::ssize(plan->layers), "a step has no layer");
-      require(!step.arguments.empty(), "a step has no arguments");
       for (int64_t need : step.needs)
         require(need >= 0 && need < &step - plan->steps.data(), "a step needs a later one");
       require(step.tasks >= 0 && step.tasks <= INT32_MAX, "a step has too many tasks");
-      require(step.kernel.empty() ? step.arguments.size() == 1
-                                  : kernels.getFunction(step.kernel) != nullptr,
-              "a step is neither a check nor a kernel");
+      require(step.kind != TccStepLaunch || kernels.getFunction(step.kernel),
+              "a step has no kernel");
     }
   }
 }
@@ -48,9 +45,9 @@ std::string withExtension(llvm::StringRef path, const char *extension) {
 } // namespace
 
 void requireRuntimeCore(const Target &target) {
-  if (embedded::coreBitcode(target.machine.isArm).empty())
+  if (embedded::coreBitcode(*target.architecture).empty())
     throw Error("this tcc was built without the C library's headers for " + target.triple +
-                "; install libc6-dev-" + (target.machine.isArm ? "arm64" : "amd64") +
+                "; install libc6-dev-" + std::string(target.architecture->names().debian) +
                 "-cross, run cmake again and rebuild");
 }
 
@@ -75,8 +72,10 @@ void emitModel(std::vector<Variant> variants, const EmitOptions &options) {
   if (extension == ".s")
     return writeFile(options.output, printKernelAssembly(*kernels, model));
 
-  bool shared = extension == ".so";
-  OutputFile library(options.output, /*executable=*/shared);
+  LibraryKind kind = extension == ".so"  ? LibraryKind::Shared
+                     : extension == ".a" ? LibraryKind::Archive
+                                         : LibraryKind::Object;
+  OutputFile library(options.output, /*executable=*/kind == LibraryKind::Shared);
   OutputFile header(withExtension(options.output, ".h"));
   header.write(generateHeader(model));
   std::vector<OutputFile *> files = {&library, &header};
@@ -92,12 +91,9 @@ void emitModel(std::vector<Variant> variants, const EmitOptions &options) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> runtime = buildRuntimeModule(context, model);
   std::vector<std::string> imports = libcFunctions(*runtime);
-  std::string image = linkObjects(generateObjects(*runtime, std::move(kernels), model), imports,
-                                  model.target, shared);
-  if (extension == ".a")
-    writeArchive(std::move(image), weights, library);
-  else
-    writeImage(std::move(image), weights, library);
+  ObjectFormat::of(model.target)
+      .write(generateObjects(*runtime, std::move(kernels), model), imports, weights, model.target,
+             kind, library);
   OutputFile::commitTogether(files);
 }
 

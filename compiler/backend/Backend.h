@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/backend/Program.h"
-#include "compiler/codegen/Target.h"
+#include "compiler/target/Target.h"
 
 #include <memory>
 

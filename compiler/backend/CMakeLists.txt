@@ -1,13 +1,11 @@
-add_library(tcc_target STATIC ../codegen/CpuFeatures.cpp ../codegen/Target.cpp)
-target_link_libraries(tcc_target PUBLIC tcc_support tcc_llvm)
-
 find_package(LLD REQUIRED CONFIG HINTS "${LLVM_LIBRARY_DIR}/cmake/lld")
 find_program(TCC_CLANG clang HINTS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)
 find_program(TCC_LLVM_LINK llvm-link HINTS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)
 
-add_library(tcc_backend STATIC Backend.cpp Embedded.cpp EmittedModel.cpp Header.cpp Image.cpp
-                               LibcStub.cpp Linker.cpp MachineCode.cpp Names.cpp RuntimeModule.cpp
-                               Summary.cpp Tables.cpp Weights.cpp)
+add_library(tcc_backend STATIC Backend.cpp Embedded.cpp EmittedModel.cpp Header.cpp
+                               MachineCode.cpp Names.cpp ObjectFormat.cpp RuntimeModule.cpp
+                               Summary.cpp Tables.cpp Weights.cpp elf/Elf.cpp elf/FileWriter.cpp
+                               elf/LibcStub.cpp elf/Linker.cpp)
 target_include_directories(tcc_backend PRIVATE "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(tcc_backend PUBLIC tcc_target PRIVATE tcc_core tcc_storage lldELF lldCommon)
 

@@ -1,5 +1,7 @@
 #include "compiler/backend/Embedded.h"
 
+#include <map>
+
 namespace tcc::embedded {
 namespace {
 
@@ -24,7 +26,12 @@ std::string_view view(const unsigned char (&bytes)[Size]) {
 
 } // namespace
 
-std::string_view coreBitcode(bool isArm) { return isArm ? view(armCore) : view(x86Core); }
+std::string_view coreBitcode(const Architecture &architecture) {
+  static const std::map<const Architecture *, std::string_view> cores = {
+      {&x86Architecture(), view(x86Core)}, {&aarch64Architecture(), view(armCore)}};
+  return cores.at(&architecture);
+}
+
 std::string_view typesHeader() { return view(types); }
 std::string_view modelHeader() { return view(model); }
 

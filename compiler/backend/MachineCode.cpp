@@ -1,4 +1,5 @@
 #include "compiler/backend/MachineCode.h"
+#include "compiler/target/Architecture.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -8,7 +9,6 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -29,22 +29,14 @@ constexpr int64_t maxParts = 32;
 
 /// Named features alone select instructions; the processor's name only tunes.
 llvm::StringRef baselineCpu(const Target &target) {
-  return target.machine.isArm ? "generic" : "x86-64";
+  return target.architecture->names().baselineCpu;
 }
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, bool optimize) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
-    LLVMInitializeAArch64TargetInfo();
-    LLVMInitializeAArch64Target();
-    LLVMInitializeAArch64TargetMC();
-    LLVMInitializeAArch64AsmPrinter();
-    LLVMInitializeAArch64AsmParser();
+    for (const Architecture *architecture : allArchitectures())
+      architecture->initializeLlvm();
   });
   llvm::Triple triple(target.triple);
   std::string error;

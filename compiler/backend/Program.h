@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runtime/support/DType.h"
+#include "compiler/signature/Signature.h"
+#include "runtime/core/Tables.h"
 
 #include <functional>
 #include <optional>
@@ -13,15 +14,6 @@ class raw_ostream;
 
 namespace tcc {
 
-/// One input or output of a model: a dense row-major array.
-struct Port {
-  std::string name;
-  DType dtype;
-  /// With `batched`, the first extent is that of one sample.
-  std::vector<int64_t> shape;
-  bool batched = false;
-};
-
 /// Where a kernel's argument lives. The weights and the workspace start 64-byte aligned.
 struct Address {
   enum class Region { Weights, Workspace, Input, Output };
@@ -31,20 +23,22 @@ struct Address {
   int64_t byteOffset = 0;
 };
 
-/// One parallel loop, or one check. A step starts when the previous one has finished.
+/// A step starts when the one before it has finished. See `TccStepKind` for the kinds.
 struct Step {
-  /// A function `void(void *const *arguments, int64_t task, void *scratch)`, called once for each
-  /// task in any order. Neighbouring tasks share data. Empty for a check.
+  TccStepKind kind;
+  /// The name of a `TccKernel`, which is called once for each task in any order. Neighbouring tasks
+  /// share data.
   std::string kernel;
   int64_t tasks = 0;
-  std::vector<Address> arguments;
-  /// A check stops the run with this message unless the byte at its one argument is zero.
-  std::string failure;
+  std::vector<Address> reads;
+  std::vector<Address> writes;
   /// Index into `Plan::layers`. A layer may take several consecutive steps.
   int64_t layer = 0;
-  /// In a backward pass: the earlier steps of that pass whose results this one reads. The step
-  /// writes its last argument, and runs if that is a wanted gradient or a step that runs needs it.
+  /// In a backward pass: the earlier steps of that pass whose results this one reads. The step runs
+  /// if it writes a wanted gradient, or if a step that runs needs it.
   std::vector<int64_t> needs;
+  std::string failure;
+  int64_t target = 0;
 };
 
 /// A unit of the per-layer profile.
@@ -66,19 +60,10 @@ struct Plan {
   int64_t scratchBytes = 0;
 };
 
-/// A `tcc_training_array`.
-struct TrainingArray {
-  Port port;
-  int64_t role;
-  int64_t source = -1;
-  /// For a parameter or buffer: where its initial value lies among the weights.
-  int64_t initialOffset = -1;
-};
-
 /// What `--train` adds to a model.
-struct Training {
-  bool hasTrainingMode = false;
-  std::vector<TrainingArray> arrays;
+struct Training : TrainingSignature {
+  /// For each array: where its initial value lies among the weights, or -1.
+  std::vector<int64_t> initialOffsets;
   /// Forward and then backward. `Address::Region::Input` stands for all of the arrays.
   Plan plan;
   int64_t forwardSteps = 0;

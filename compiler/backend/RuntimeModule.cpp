@@ -1,17 +1,13 @@
 #include "compiler/backend/RuntimeModule.h"
 
 #include "compiler/backend/Embedded.h"
-#include "compiler/backend/Image.h"
+#include "compiler/backend/ObjectFormat.h"
 #include "compiler/backend/Summary.h"
 #include "compiler/backend/Tables.h"
-#include "runtime/core/Note.h"
-#include "tcc/model.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/EndianStream.h"
-#include "llvm/Transforms/Utils/ModuleUtils.h"
 
 #include <set>
 
@@ -63,15 +59,13 @@ void defineRun(llvm::Module &module, const EmittedModel &model) {
                                        {run->getArg(0), batch, arrays, slot(inputs)}));
 }
 
-/// A stand-in, whose section `writeImage` fills.
+/// A stand-in, which the object format replaces.
 GlobalVariable *defineWeights(llvm::Module &module, const Target &target) {
   auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), weightsAlignment);
   auto *weights = new GlobalVariable(module, type, /*isConstant=*/true, GlobalValue::PrivateLinkage,
                                      llvm::Constant::getNullValue(type), "weights");
-  weights->setSection(weightsSection);
   weights->setAlignment(llvm::Align(weightsAlignment));
-  if (!target.machine.isArm)
-    weights->setCodeModel(llvm::CodeModel::Large);
+  ObjectFormat::of(target).placeWeights(*weights, target);
   return weights;
 }
 
@@ -103,36 +97,18 @@ void defineTables(llvm::Module &module, const EmittedModel &model) {
   builder.CreateRet(llvm::Constant::getNullValue(builder.getPtrTy()));
 }
 
-void defineNote(llvm::Module &module, const EmittedModel &model) {
-  std::string content = model.options.name + '\0' + generateSummary(model) + '\0';
-  std::string bytes;
-  llvm::raw_string_ostream out(bytes);
-  static_assert(sizeof TCC_NOTE_OWNER == 4, "the owner needs no padding");
-  for (size_t word : {sizeof TCC_NOTE_OWNER, content.size(), size_t{TCC_MODEL_ABI_VERSION}})
-    llvm::support::endian::write<uint32_t>(out, word, llvm::endianness::little);
-  out << TCC_NOTE_OWNER << '\0' << content;
-  out.write_zeros(llvm::offsetToAlignment(content.size(), llvm::Align(4)));
-
-  llvm::Constant *value =
-      llvm::ConstantDataArray::getString(module.getContext(), bytes, /*AddNull=*/false);
-  auto *note = new GlobalVariable(module, value->getType(), /*isConstant=*/true,
-                                  GlobalValue::PrivateLinkage, value, "note");
-  note->setSection(TCC_NOTE_SECTION);
-  note->setAlignment(llvm::Align(4));
-  llvm::appendToCompilerUsed(module, {note});
-}
-
 } // namespace
 
 std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
                                                  const EmittedModel &model) {
-  llvm::MemoryBufferRef core(embedded::coreBitcode(model.target.machine.isArm), "core");
+  llvm::MemoryBufferRef core(embedded::coreBitcode(*model.target.architecture), "core");
   std::unique_ptr<llvm::Module> module = llvm::cantFail(llvm::parseBitcodeFile(core, context));
   module->setSourceFileName("runtime");
   nameEntryPoints(*module, model.options);
   defineRun(*module, model);
   defineTables(*module, model);
-  defineNote(*module, model);
+  ObjectFormat::of(model.target)
+      .addNote(*module, model.options.name + '\0' + generateSummary(model) + '\0');
   return module;
 }
 

@@ -1,6 +1,6 @@
 #include "compiler/backend/Tables.h"
 
-#include "compiler/codegen/CpuFeatures.h"
+#include "compiler/target/Architecture.h"
 #include "runtime/core/Tables.h"
 #include "runtime/storage/Shape.h"
 #include "runtime/support/Text.h"
@@ -37,8 +37,7 @@ public:
     Constant *arrays = array(step.arrays, [&](const TrainingArray &item) {
       return record<tcc_training_array>(port(item.port), item.role, item.source);
     });
-    Constant *offsets =
-        array(step.arrays, [&](const TrainingArray &item) { return field(item.initialOffset); });
+    Constant *offsets = numbers(step.initialOffsets);
     std::vector<Constant *> layers = layersOf(step.plan);
     int64_t forwardLayers = step.forwardSteps < std::ssize(step.plan.steps)
                                 ? step.plan.steps[step.forwardSteps].layer
@@ -160,14 +159,17 @@ private:
   }
 
   Constant *step(const Step &step, int64_t firstLayer) {
-    Constant *arguments = array(step.arguments, [&](const Address &address) {
+    std::vector<Address> addresses = step.reads;
+    llvm::append_range(addresses, step.writes);
+    Constant *arguments = array(addresses, [&](const Address &address) {
       return record<TccArgument>(base(address), address.byteOffset);
     });
     Constant *needs = numbers(step.needs);
-    bool isCheck = step.kernel.empty();
-    return record<TccStep>(
-        isCheck ? null() : kernel(step.kernel), step.tasks, step.arguments.size(), arguments,
-        isCheck ? string(step.failure) : null(), firstLayer + step.layer, step.needs.size(), needs);
+    Constant *code = step.kind == TccStepLaunch ? kernel(step.kernel) : null();
+    return record<TccStep>(static_cast<int64_t>(step.kind), code, step.tasks, addresses.size(),
+                           step.reads.size(), arguments,
+                           step.kind == TccStepCheck ? string(step.failure) : null(),
+                           firstLayer + step.layer, step.needs.size(), needs, step.target);
   }
 
   Constant *weightsFile() {
@@ -192,7 +194,7 @@ private:
 
   std::vector<Constant *> cpuChecks() {
     std::vector<Constant *> checks;
-    for (const CpuFeature &feature : cpuFeatures()) {
+    for (const CpuFeature &feature : variant.target.architecture->optionalFeatures()) {
       std::string name(feature.name);
       if (!llvm::is_contained(llvm::split(variant.target.features, ','), "+" + name))
         continue;

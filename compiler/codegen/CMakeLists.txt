@@ -1,6 +1,7 @@
-add_library(tcc_codegen STATIC CostModel.cpp Dots.cpp ExpandDots.cpp ExpandMath.cpp FormChains.cpp Lanes.cpp
-            LowerToLLVM.cpp Machine.cpp Nest.cpp PackWeights.cpp PlanMemory.cpp RegisterTile.cpp
-            Retile.cpp Schedule.cpp Tiling.cpp Vectorize.cpp math/Exponentials.cpp
+add_library(tcc_codegen STATIC Cells.cpp CostModel.cpp Dots.cpp ExpandDots.cpp ExpandMath.cpp
+            FormChains.cpp FormTasks.cpp Lanes.cpp LowerToLLVM.cpp Machine.cpp Nest.cpp
+            PackedForms.cpp PackWeights.cpp PlanMemory.cpp Prefetch.cpp RegisterTile.cpp Retile.cpp
+            Schedule.cpp Tiling.cpp Vectorize.cpp WeightNames.cpp math/Exponentials.cpp
             math/Periodic.cpp math/Polynomials.cpp math/Saturating.cpp)
 target_link_libraries(tcc_codegen PUBLIC tcc_lowering tcc_target tcc_transforms)
 tcc_tablegen(tcc_codegen Passes.td Passes.h.inc -gen-pass-decls -name Codegen)

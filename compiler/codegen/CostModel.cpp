@@ -33,29 +33,27 @@ int64_t chooseLanes(int64_t extent, int64_t elementBytes, const Machine &machine
                            llvm::PowerOf2Ceil(extent));
 }
 
-TileChoice chooseTile(const ProductShape &shape, const Machine &machine) {
+TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedFor packed) {
   int64_t lanes = chooseLanes(shape.columns, shape.elementBytes, machine);
   int64_t allVectors = ceilDiv(shape.columns, lanes);
   // Without a dot instruction, each word is split in two with a mask, and multiplied twice.
   bool splitsWords = shape.wordsOf && !hasDotInstruction(machine, *shape.wordsOf, lanes);
   TileChoice best;
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(allVectors, 8); ++vectors) {
-    if (shape.vectors && vectors != shape.vectors)
+    if (packed.vectors && vectors != packed.vectors)
       continue;
-    if (shape.panelColumns % (vectors * lanes) != 0)
+    if (packed.panelColumns % (vectors * lanes) != 0)
       continue;
     // Beside the accumulators: the weights, one broadcast, and without FMA one product.
     int64_t spare = machine.vectorRegisters - (shape.rows > 1 ? vectors : 0) - 1 - !machine.hasFma;
     if (splitsWords)
       spare -= vectors + 4;
-    int64_t rows = std::min<int64_t>({std::max<int64_t>(spare / vectors, 1), shape.rows, 16});
+    spare -= machine.registersLoadedAhead;
+    int64_t rows =
+        std::min({std::max<int64_t>(spare / vectors, 1), shape.rows, machine.mostTileRows});
     // Rows a page apart compete for one set of the first-level cache.
     if (shape.rowStrideBytes > 0 && shape.rowStrideBytes % 4096 == 0)
       rows = std::min(rows, std::max<int64_t>(machine.l1Bytes / 4096 * 5 / 6, 7));
-    // NEON multiplies by a lane of a register, of which LLVM loads several ahead; and its short
-    // offsets make most rows cost an address each.
-    if (machine.isArm)
-      rows = std::min(rows, std::clamp<int64_t>((spare - 3) / vectors, 1, 8));
     int64_t panels = allVectors / vectors;
     double cycles = panels * panelCycles(shape.rows, rows, vectors);
     if (int64_t rest = allVectors % vectors)
@@ -106,14 +104,12 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
 
   ProductShape product{choice.band * choice.strip, shape.filters, shape.channels};
   product.rowStrideBytes = shape.channels * 4;
-  product.vectors = packedAs ? packedAs->tile.vectors : 0;
-  choice.tile = chooseTile(product, machine);
+  choice.tile = chooseTile(product, machine, {.vectors = packedAs ? packedAs->tile.vectors : 0});
   // Every panel is computed whole here, so a width that leaves a rest must beat one that does not.
   auto padding = [&](int64_t columns) { return roundUp(shape.filters, columns) - shape.filters; };
   while (!packedAs && choice.tile.vectors > 1 &&
          padding(choice.tile.columns()) > padding(choice.tile.lanes) + shape.filters / 32) {
-    product.vectors = choice.tile.vectors - 1;
-    choice.tile = chooseTile(product, machine);
+    choice.tile = chooseTile(product, machine, {.vectors = choice.tile.vectors - 1});
   }
   int64_t columns = choice.tile.columns();
   choice.filters = columns < 32 && padding(2 * columns) == padding(columns) ? 2 * columns : columns;

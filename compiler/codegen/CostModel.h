@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/codegen/Target.h"
-#include "dialect/Types.h"
+#include "compiler/target/Target.h"
+#include "dialect/AnchorTypes.h"
 
 namespace tcc {
 
@@ -16,23 +16,15 @@ struct TileChoice {
   int64_t columns() const { return vectors * lanes; }
 };
 
-/// The result of a product, and what bears on its tile.
-struct ProductShape {
-  /// Rows that lie evenly spaced, so that a tile can span them.
-  int64_t rows;
-  int64_t columns;
-  int64_t steps;
-  int64_t elementBytes = 4;
-  int64_t rowStrideBytes = 0;
-  /// Set when a step multiplies words of such narrow elements.
-  std::optional<DType> wordsOf;
-  /// Set when weights are already packed for this many vectors.
+/// What weights that are packed already leave open.
+struct PackedFor {
+  /// Set when they are packed for this many vectors.
   int64_t vectors = 0;
   /// Set when they are packed for a wider machine, in panels that the tile must divide.
   int64_t panelColumns = 0;
 };
 
-TileChoice chooseTile(const ProductShape &shape, const Machine &machine);
+TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedFor packed = {});
 
 /// For a convolution with one filter per channel, whose window is `taps` wide.
 TileChoice chooseChannelwiseTile(int64_t channels, int64_t taps, int64_t elementBytes,

@@ -1,12 +1,11 @@
 #include "compiler/codegen/Dots.h"
 
-#include "dialect/DotKernelOps.h"
+#include "dialect/KernelOps.h"
 
 namespace tcc {
 
 bool hasDotInstruction(const Machine &machine, DType element, int64_t lanes) {
-  return !machine.isArm && lanes >= 4 &&
-         (isFloat(element) ? machine.hasBf16Dot : machine.hasInt8Dot);
+  return lanes >= 4 && (isFloat(element) ? machine.hasBf16Dot : machine.hasInt8Dot);
 }
 
 bool splitsWords(mlir::Block &step, const Machine &machine, int64_t lanes) {

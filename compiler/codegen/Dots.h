@@ -2,7 +2,7 @@
 
 // What the schedule of a product needs to know when it multiplies words of narrow elements.
 
-#include "compiler/codegen/Target.h"
+#include "compiler/target/Target.h"
 #include "dialect/HostTensor.h"
 
 namespace tcc {

@@ -2,7 +2,7 @@
 #include "compiler/codegen/Lanes.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
-#include "dialect/DotKernelOps.h"
+#include "dialect/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -7,7 +7,6 @@
 #include "dialect/Layout.h"
 #include "dialect/Narrow.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 #include <map>
@@ -37,7 +36,7 @@ public:
   explicit ChainCosts(const Machine &machine) : machine(machine) {}
 
   double alone(FusedOp stage) const {
-    double cycles = kernelCycles + compute(stage, Box::whole(shapeOf(stage)));
+    double cycles = kernelCycles + compute(stage, Box::whole(shapeOf(stage.getValue())));
     for (Value tensor : llvm::concat<Value>(stage->getOperands(), stage->getResults()))
       cycles += traffic(bytesOf(typeOf(tensor)), bytesOf(typeOf(tensor)));
     return cycles;
@@ -68,7 +67,7 @@ public:
     for (auto [op, part] : llvm::zip(stages, boxes)) {
       FusedOp stage = op;
       cycles += blocks * compute(stage, part) + tasks * stageCycles;
-      workingSet += bytesIn(part, stage);
+      workingSet += bytesIn(part, stage.getValue());
       for (OpOperand &use : stage->getOpOperands()) {
         int64_t bytes = bytesIn(*neededBox(stage, use.getOperandNumber(), part), use.get());
         if (llvm::is_contained(stages, use.get().getDefiningOp<FusedOp>()))
@@ -114,21 +113,22 @@ private:
   double compute(FusedOp stage, const Box &box) const {
     Operation *anchor = stage.getAnchor();
     int64_t lanes = machine.vectorBytes / 4, elements = product(box.size);
-    int64_t innermost = Layout::inOrder(shapeOf(stage), *stage.getOrder()).innermostDim();
+    int64_t innermost =
+        Layout::inOrder(shapeOf(stage.getValue()), *stage.getOrder()).innermostDim();
     int64_t width = innermost < 0 ? 1 : box.size[innermost];
     double vectors = static_cast<double>(elements) / width * ceilDiv(width, lanes);
     double cycles = vectors * stage.getBody()->getOperations().size() / 2;
     if (!anchor)
       return cycles;
-    int64_t steps = reductionLength(anchor) / wordLength(anchor);
+    int64_t steps = countSteps(anchor) / wordLength(anchor);
     RegisterTileAttr tile = stage.getTileAttr();
     if (!tile)
       return elements * (static_cast<double>(steps) / lanes + 8.0 / width);
     if (isChannelwise(anchor))
       return cycles + vectors * steps * 0.7;
     ProductShape shape{elements / width, width, steps};
-    shape.vectors = std::min(tile.getVectors(), ceilDiv(width, lanes));
-    return cycles + chooseTile(shape, machine).cyclesPerStep * steps;
+    PackedFor packed{.vectors = std::min(tile.getVectors(), ceilDiv(width, lanes))};
+    return cycles + chooseTile(shape, machine, packed).cyclesPerStep * steps;
   }
 
   const Machine &machine;
@@ -148,7 +148,7 @@ Shape blockSizes(int64_t extent, int64_t unit) {
 /// the innermost.
 SmallVector<Shape> candidateBlocks(ArrayRef<FusedOp> stages) {
   FusedOp root = stages.back();
-  Dims shape = shapeOf(root);
+  Dims shape = shapeOf(root.getValue());
   Shape order;
   llvm::copy_if(*root.getOrder(), std::back_inserter(order),
                 [&](int64_t dim) { return shape[dim] > 1; });
@@ -200,7 +200,7 @@ void findChains(FusedOp root, const ChainCosts &costs, std::vector<Chain> &chain
   while (FusedOp producer = stages.size() < mostStages ? nextProducer(stages) : nullptr) {
     stages.insert(llvm::find_if(stages, [&](FusedOp x) { return producer->isBeforeInBlock(x); }),
                   producer);
-    if (!neededBoxes(stages, Box::whole(shapeOf(root))))
+    if (!neededBoxes(stages, Box::whole(shapeOf(root.getValue()))))
       break;
     apart += costs.alone(producer);
     Chain best;
@@ -242,13 +242,13 @@ void outline(const Chain &plan) {
   Operation *named = *llvm::max_element(
       plan.stages, [](FusedOp a, FusedOp b) { return !a.getTile() && b.getTile(); });
   OpBuilder builder(root);
-  auto chain = ChainOp::create(builder, named->getLoc(), root.getType(), ValueRange(), plan.block,
-                               *root.getOrder());
-  root.replaceAllUsesWith(chain.getResult());
+  auto chain = ChainOp::create(builder, named->getLoc(), root.getValue().getType(), ValueRange(),
+                               plan.block, *root.getOrder());
+  root.getValue().replaceAllUsesWith(chain.getResult());
   Block *body = builder.createBlock(&chain.getRegion());
   for (FusedOp stage : plan.stages)
     stage->moveBefore(body, body->end());
-  YieldOp::create(builder, root.getLoc(), root);
+  YieldOp::create(builder, root.getLoc(), root.getValue());
   SetVector<Value> inputs;
   getUsedValuesDefinedAbove(chain.getRegion(), inputs);
   for (Value input : inputs)
@@ -264,9 +264,9 @@ struct FormChains : impl::FormChainsPassBase<FormChains> {
     Machine machine = getMachine(getOperation());
     ChainCosts costs(machine);
 
-    for (auto function : getOperation().getOps<func::FuncOp>()) {
+    forEachGraph(getOperation(), [&](Block &graph) {
       std::vector<Chain> chains;
-      for (FusedOp root : function.getOps<FusedOp>())
+      for (FusedOp root : graph.getOps<FusedOp>())
         findChains(root, costs, chains);
       for (const Chain *chain : bestSequence(chains))
         outline(*chain);
@@ -275,9 +275,9 @@ struct FormChains : impl::FormChainsPassBase<FormChains> {
       for (const Chain &chain : chains)
         bySaving.emplace(chain.saving, &chain);
       for (const Chain *chain : llvm::make_second_range(bySaving))
-        if (llvm::all_of(chain->stages, [&](FusedOp x) { return x->getParentOp() == function; }))
+        if (llvm::all_of(chain->stages, [&](FusedOp x) { return x->getBlock() == &graph; }))
           outline(*chain);
-    }
+    });
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/codegen/Target.h"
 #include "compiler/lowering/Loops.h"
+#include "compiler/target/Target.h"
 
 namespace tcc {
 

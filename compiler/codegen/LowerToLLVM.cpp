@@ -1,4 +1,7 @@
 #include "compiler/codegen/Passes.h"
+#include "dialect/Forms.h"
+#include "dialect/KernelOps.h"
+#include "dialect/PlanOps.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -14,6 +17,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 
@@ -24,15 +28,38 @@ namespace tcc {
 
 namespace {
 
+/// The function takes the kernel's buffers, the number of a task and its scratch memory.
+void buildFunction(KernelOp kernel) {
+  IRRewriter rewriter(kernel);
+  Location location = kernel.getLoc();
+  Block &body = *kernel.getBody();
+  Value task = body.addArgument(rewriter.getIndexType(), location);
+  Value scratch = body.addArgument(
+      MemRefType::get(kernel.getScratch().value_or(0), rewriter.getI8Type()), location);
+  auto function = func::FuncOp::create(rewriter, location, kernel.getName(),
+                                       rewriter.getFunctionType(body.getArgumentTypes(), {}));
+  function.setPrivate();
+  function.getBody().takeBody(kernel.getRegion());
+  rewriter.setInsertionPointToEnd(&body);
+  func::ReturnOp::create(rewriter, location);
+  function.walk([&](TaskOp op) { rewriter.replaceOp(op, task); });
+  function.walk([&](ScratchOp op) {
+    rewriter.setInsertionPoint(op);
+    Value offset = arith::ConstantIndexOp::create(rewriter, location, op.getOffset());
+    rewriter.replaceOpWithNewOp<memref::ViewOp>(op, op.getType(), scratch, offset, ValueRange());
+  });
+}
+
 struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (failed(requireForm(module, Form::Kernels)))
+      return signalPassFailure();
     module->setDiscardableAttrs(DictionaryAttr::get(&getContext()));
-    for (auto function : llvm::make_early_inc_range(module.getOps<func::FuncOp>())) {
-      if (function.isPrivate())
-        function->setDiscardableAttrs(DictionaryAttr::get(&getContext()));
-      else
-        function.erase();
+    for (Operation &op : llvm::make_early_inc_range(module.getOps())) {
+      if (auto kernel = dyn_cast<KernelOp>(op))
+        buildFunction(kernel);
+      op.erase();
     }
     // Where the processor has no such instruction, `fma` calls libm, but `fmuladd` rounds twice.
     module.walk([](math::FmaOp fma) {

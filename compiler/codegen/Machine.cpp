@@ -24,7 +24,9 @@ void forEachField(Machine &machine, Visit visit) {
   visit("masked_stores", machine.hasMaskedStores);
   visit("int8_dot", machine.hasInt8Dot);
   visit("bf16_dot", machine.hasBf16Dot);
-  visit("arm", machine.isArm);
+  visit("most_tile_rows", machine.mostTileRows);
+  visit("registers_loaded_ahead", machine.registersLoadedAhead);
+  visit("updates_per_iteration", machine.updatesPerIteration);
   visit("l1_bytes", machine.l1Bytes);
   visit("l2_bytes", machine.l2Bytes);
 }

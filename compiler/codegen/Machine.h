@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/Target.h"
+#include "compiler/target/Target.h"
 
 namespace mlir {
 class Operation;

@@ -1,8 +1,5 @@
 #include "compiler/codegen/Nest.h"
 
-#include "compiler/lowering/LinalgBuilder.h"
-#include "dialect/KernelOps.h"
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -12,44 +9,34 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-/// Adds `scale` times a sum of multiples of loops to `strides`.
-void addLinear(AffineExpr expr, int64_t scale, Shape &strides) {
-  if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
-    strides[loop.getPosition()] += scale;
-    return;
+/// An index as a constant plus a multiple of each loop.
+struct LinearIndex {
+  Shape steps;
+  int64_t start = 0;
+
+  LinearIndex(AffineExpr expr, int64_t loops) : steps(loops, 0) { add(expr, 1); }
+
+private:
+  void add(AffineExpr expr, int64_t scale) {
+    if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
+      steps[loop.getPosition()] += scale;
+    } else if (auto constant = dyn_cast<AffineConstantExpr>(expr)) {
+      start += scale * constant.getValue();
+    } else if (auto binary = cast<AffineBinaryOpExpr>(expr);
+               expr.getKind() == AffineExprKind::Add) {
+      add(binary.getLHS(), scale);
+      add(binary.getRHS(), scale);
+    } else {
+      add(binary.getLHS(), scale * cast<AffineConstantExpr>(binary.getRHS()).getValue());
+    }
   }
-  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-  if (!binary || expr.getKind() == AffineExprKind::Mod)
-    return;
-  if (expr.getKind() == AffineExprKind::Add) {
-    addLinear(binary.getLHS(), scale, strides);
-    addLinear(binary.getRHS(), scale, strides);
-    return;
-  }
-  int64_t factor = cast<AffineConstantExpr>(binary.getRHS()).getValue();
-  addLinear(binary.getLHS(),
-            expr.getKind() == AffineExprKind::Mul ? scale * factor : scale / factor, strides);
+};
+
+Access startOf(ViewOp view, int64_t loops) {
+  return {view.getSource(), view.getOffset(), view.getStart(), Shape(loops, 0)};
 }
 
-memref::ReinterpretCastOp viewBehind(Value memref) {
-  if (auto padded = memref.getDefiningOp<PaddedOp>())
-    memref = padded.getSource();
-  return memref.getDefiningOp<memref::ReinterpretCastOp>();
-}
-
-Access startOf(memref::ReinterpretCastOp view, int64_t loops) {
-  Access access{view.getSource()};
-  if (view.getOffsets().empty())
-    access.base = view.getStaticOffsets().front();
-  else
-    access.offset = view.getOffsets().front();
-  access.strides.resize(loops, 0);
-  return access;
-}
-
-void addBound(Nest &nest, AffineExpr index, int64_t low, int64_t extent) {
-  Shape steps(nest.loops(), 0);
-  addLinear(index, 1, steps);
+void addBound(Nest &nest, Dims steps, int64_t low, int64_t extent) {
   Bound bound{.start = -low, .extent = extent};
   int64_t last = -low;
   for (auto [loop, step] : llvm::enumerate(steps)) {
@@ -64,47 +51,38 @@ void addBound(Nest &nest, AffineExpr index, int64_t low, int64_t extent) {
 }
 
 Access accessOf(Nest &nest, linalg::GenericOp op, OpOperand &operand) {
-  memref::ReinterpretCastOp view = viewBehind(operand.get());
-  auto padded = operand.get().getDefiningOp<PaddedOp>();
+  auto [view, panels, padded] = ViewParts::of(operand.get());
   Access access = startOf(view, nest.loops());
-  int64_t panelStride = 0;
-  for (auto [dim, index] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
-    int64_t stride = view.getStaticStrides()[dim];
-    addLinear(index, stride, access.strides);
-    // A mirrored index starts at its far end.
-    if (auto sum = dyn_cast<AffineBinaryOpExpr>(index); index.getKind() == AffineExprKind::Add)
-      if (auto start = dyn_cast<AffineConstantExpr>(sum.getRHS()))
-        access.base += start.getValue() * stride;
-    if (index.getKind() == AffineExprKind::FloorDiv) {
-      panelStride = stride;
-      access.panelColumns =
-          cast<AffineConstantExpr>(cast<AffineBinaryOpExpr>(index).getRHS()).getValue();
-    }
-    if (index.getKind() == AffineExprKind::Mod)
-      access.panelSize = panelStride;
+  Shape strides(view.getStrides());
+  if (panels) {
+    access.panelColumns = view.getType().getShape().back();
+    access.panelSize = strides.back() == 0 ? 0 : strides[panels.getDim()];
+    strides[panels.getDim()] /= access.panelColumns;
+  }
+  for (auto [dim, expr] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
+    LinearIndex index(expr, nest.loops());
+    for (auto [total, step] : llvm::zip(access.strides, index.steps))
+      total += step * strides[dim];
+    access.base += index.start * strides[dim];
     if (padded) {
-      access.base -= padded.getLow()[dim] * stride;
-      addBound(nest, index, padded.getLow()[dim], view.getStaticSizes()[dim]);
+      access.base -= padded.getLow()[dim] * strides[dim];
+      addBound(nest, index.steps, padded.getLow()[dim],
+               padded.getSource().getType().getDimSize(dim));
     }
   }
   return access;
 }
 
 Access accessOf(const Nest &nest, memref::LoadOp gather) {
-  memref::ReinterpretCastOp view = viewBehind(gather.getMemref());
+  auto view = gather.getMemref().getDefiningOp<ViewOp>();
   Access access = startOf(view, nest.loops());
-  for (auto [index, stride] : llvm::zip(gather.getIndices(), view.getStaticStrides())) {
+  for (auto [index, stride] : llvm::zip(gather.getIndices(), view.getStrides())) {
     if (auto loop = index.getDefiningOp<linalg::IndexOp>())
       access.strides[loop.getDim()] += stride;
     else
       access.indirect.emplace_back(index, stride);
   }
   return access;
-}
-
-bool isAccumulator(Value memref) {
-  Operation *buffer = viewBehind(memref).getSource().getDefiningOp();
-  return buffer && buffer->hasAttr(hint::accumulator);
 }
 
 void addInputs(Nest &nest, linalg::GenericOp op) {
@@ -116,7 +94,7 @@ void addInputs(Nest &nest, linalg::GenericOp op) {
     BlockArgument argument = op.getMatchingBlockArgument(operand);
     if (argument.use_empty())
       continue;
-    if (isAccumulator(operand->get()))
+    if (operand->get().getDefiningOp<AccumulatorOp>())
       nest.reduced = argument;
     else
       add(argument, accessOf(nest, op, *operand));
@@ -167,74 +145,39 @@ void simplifyLoops(Nest &nest) {
   keepLoops(nest, kept);
 }
 
-/// Takes the ops of one nest from the front of `ops`.
-Nest takeNest(ArrayRef<linalg::GenericOp> &ops) {
-  Nest nest;
-  auto take = [&] {
-    nest.ops.push_back(ops.front());
-    return ops.consume_front();
-  };
-  linalg::GenericOp op = take();
-  bool reduces = !ops.empty() && ops.front()->hasAttr(hint::kind);
-  if (reduces) {
-    nest.initial = op.getBody()->getTerminator()->getOperand(0);
-    op = take();
-  }
-  nest.extents = op.getStaticLoopRanges();
-  nest.parallelLoops = op.getNumParallelLoops();
-  addInputs(nest, op);
-  (reduces ? nest.step : nest.finish) = op.getBody();
+} // namespace
 
-  if (reduces) {
+Nest Nest::of(NestOp op) {
+  SmallVector<linalg::GenericOp> parts(op.getOps<linalg::GenericOp>());
+  linalg::GenericOp main = parts[op.getReduction() ? 1 : 0], last = parts.back();
+  Nest nest;
+  nest.extents = main.getStaticLoopRanges();
+  nest.parallelLoops = main.getNumParallelLoops();
+  addInputs(nest, main);
+  if (op.getReduction()) {
+    nest.step = main.getBody();
+    nest.initial = parts.front().getBody()->getTerminator()->getOperand(0);
     nest.stepInputs = nest.inputs.size();
-    nest.kind = op->getAttrOfType<ReductionAttr>(hint::kind).getValue();
-    if (op->hasAttr(hint::widens))
+    nest.kind = *op.getReduction();
+    if (op.getWidens())
       nest.narrowTerm = llvm::to_vector(nest.step->getOps<arith::ExtFOp>()).back().getIn();
-    if ((nest.tile = op->getAttrOfType<RegisterTileAttr>(hint::tile)))
-      nest.vectorLoop = op->getAttrOfType<IntegerAttr>(hint::vectorLoop).getInt();
-    if (isAccumulator(op.getOutputs().front())) {
-      op = take();
-      addInputs(nest, op);
-      nest.finish = op.getBody();
-    }
+    nest.tile = op.getTileAttr();
+    nest.vectorLoop = op.getVectorLoop().value_or(-1);
   }
-  for (OpOperand &output : op.getDpsInitsMutable())
-    nest.outputs.push_back(accessOf(nest, op, output));
+  if (last != main)
+    addInputs(nest, last);
+  if (last.getBody() != nest.step)
+    nest.finish = last.getBody();
+  for (OpOperand &output : last.getDpsInitsMutable())
+    nest.outputs.push_back(accessOf(nest, last, output));
   simplifyLoops(nest);
   return nest;
 }
-
-} // namespace
 
 bool Nest::isBounded(int64_t loop) const {
   return llvm::any_of(bounds, [&](const Bound &bound) {
     return bound.outputLoop == loop || bound.tapLoop == loop;
   });
-}
-
-LogicalResult verifyNests(Operation *root) {
-  linalg::GenericOp previous;
-  WalkResult walked = root->walk([&](linalg::GenericOp op) -> WalkResult {
-    if (op.hasDynamicShape() || op.getOutputs().empty() ||
-        !llvm::all_of(op.getOperands(), viewBehind))
-      return op.emitOpError() << "must work on static views, as tcc-lower-to-linalg makes them";
-    bool followsFill = previous && previous.getInputs().empty();
-    if (op->hasAttr(hint::kind) ? !followsFill : op.getNumReductionLoops() > 0)
-      return op.emitOpError() << "is a reduction, and so needs a fill before it and a "
-                              << hint::kind;
-    previous = op;
-    return WalkResult::advance();
-  });
-  return failure(walked.wasInterrupted());
-}
-
-std::vector<Nest> findNests(Operation *root) {
-  SmallVector<linalg::GenericOp> all;
-  root->walk([&](linalg::GenericOp op) { all.push_back(op); });
-  std::vector<Nest> nests;
-  for (ArrayRef<linalg::GenericOp> rest = all; !rest.empty();)
-    nests.push_back(takeNest(rest));
-  return nests;
 }
 
 } // namespace tcc

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/Attributes.h"
+#include "dialect/KernelOps.h"
 
 namespace tcc {
 
@@ -35,7 +35,7 @@ struct Bound {
   int64_t extent = 0;
 };
 
-/// A linalg op, or a reduction with its fill and epilogue, as plain loops. Loops of one iteration
+/// A `tcc.nest` as plain loops. Loops of one iteration
 /// are dropped and neighbours merged where possible. The parallel loops come first, in the order
 /// of the output's memory.
 struct Nest {
@@ -64,17 +64,10 @@ struct Nest {
   RegisterTileAttr tile;
   int64_t vectorLoop = -1;
 
-  /// The linalg ops that the nest stands for, in order.
-  llvm::SmallVector<mlir::Operation *> ops;
+  static Nest of(NestOp op);
 
   int64_t loops() const { return extents.size(); }
   bool isBounded(int64_t loop) const;
 };
-
-/// Checks that the linalg ops under `root` are of the kind that the lowering makes.
-mlir::LogicalResult verifyNests(mlir::Operation *root);
-
-/// The nests of all linalg ops under `root`, in order.
-std::vector<Nest> findNests(mlir::Operation *root);
 
 } // namespace tcc

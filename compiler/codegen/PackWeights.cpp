@@ -1,81 +1,143 @@
-#include "compiler/codegen/PackWeights.h"
+#include "compiler/codegen/Dots.h"
+#include "compiler/codegen/Machine.h"
+#include "compiler/codegen/PackedForms.h"
+#include "compiler/codegen/Passes.h"
+#include "compiler/codegen/WeightNames.h"
+#include "compiler/transforms/Rewrite.h"
+#include "dialect/Anchors.h"
+#include "dialect/Forms.h"
+#include "dialect/Narrow.h"
+#include "dialect/ShapeOps.h"
 
-#include "compiler/lowering/WinogradPoints.h"
+using namespace mlir;
 
 namespace tcc {
+
+#define GEN_PASS_DEF_PACKWEIGHTSPASS
+#include "compiler/codegen/Passes.h.inc"
+
 namespace {
 
-/// From [outer, ..., column] to [outer, panel, ..., column of the panel].
-HostTensor packPanels(const HostTensor &source, int64_t width) {
-  int64_t last = source.shape().size() - 1, columns = source.shape()[last];
-  Shape shape(source.shape());
-  shape[last] = width;
-  shape.insert(shape.begin() + 1, ceilDiv(columns, width));
-  HostTensor packed = HostTensor::allocate(source.dtype, shape);
-  for (int64_t panel = 0; panel < shape[1]; ++panel) {
-    int64_t count = std::min(width, columns - panel * width);
-    HostTensor part = source.view(source.layout.sliced(last, panel * width, count));
-    Layout place = packed.layout.sliced(1, panel, 1).sliced(last + 1, 0, count);
-    part.copyTo(packed.view(*place.reshaped(part.shape())));
-  }
-  return packed;
-}
+/// With fewer rows, too few tiles would read a copy to pay for it.
+constexpr int64_t fewestRowsForCopy = 64;
 
-template <int Side>
-void transformFilter(const float *taps, float *points, int64_t pointStride) {
-  std::array<std::array<double, Side>, 3> rows;
-  for (int64_t row = 0; row < 3; ++row)
-    rows[row] =
-        winograd::transformTaps<Side, double>(taps[3 * row], taps[3 * row + 1], taps[3 * row + 2]);
-  for (int column = 0; column < Side; ++column) {
-    auto values =
-        winograd::transformTaps<Side, double>(rows[0][column], rows[1][column], rows[2][column]);
-    for (int row = 0; row < Side; ++row)
-      points[(row * Side + column) * pointStride] = static_cast<float>(values[row]);
+/// All that decides how some weights are packed.
+struct PackedForm {
+  int64_t width;
+  /// Zero for a matrix.
+  int64_t groups;
+  /// The dimension that is joined into words, or -1.
+  int64_t wordDim;
+  /// Zero without Winograd's algorithm.
+  int64_t winogradSize, winogradFilters;
+
+  static PackedForm of(FusedOp fused, Product product) {
+    RegisterTileAttr tile = fused.getTileAttr();
+    WinogradAttr winograd = fused.getWinogradAttr();
+    bool isOneGroup = isChannelwise(product) || fused.getSpansGroups();
+    return {tile ? tile.getColumns() : 1,
+            !hasWindows(product) ? 0
+            : isOneGroup         ? 1
+                                 : product.countGroups(),
+            wordLength(product) > 1 ? product.getChannelDims().summed : -1,
+            winograd ? winograd.getSize() : 0, winograd ? winograd.getFilters() : 0};
   }
-}
+
+  Attribute key(Builder &builder) const {
+    return builder.getDenseI64ArrayAttr({width, groups, wordDim, winogradSize, winogradFilters});
+  }
+
+  HostTensor pack(HostTensor weights) const {
+    if (wordDim >= 0)
+      weights = joinIntoWords(weights, wordDim);
+    if (winogradSize)
+      return packWinogradWeights(weights, winogradSize, winogradFilters, width);
+    return groups ? packConvWeights(weights, groups, width) : packMatrix(weights, width);
+  }
+};
+
+class Packer {
+public:
+  explicit Packer(const Machine &machine) : machine(machine) {}
+
+  void pack(FusedOp fused) {
+    auto product = dyn_cast_or_null<Product>(fused.getAnchor().getOperation());
+    if (!product || !product.sharesWeights() || product->getOperand(1).getDefiningOp<UnpackOp>())
+      return;
+    OpOperand &use = weightsOf(fused);
+    OpBuilder builder(fused);
+    PackedForm form = PackedForm::of(fused, product);
+    Value packed = names.nameOf(use.get()) ? packNow(builder, fused, form)
+                                           : packWhenRun(builder, fused, product, form.width);
+    if (!packed)
+      return;
+    use.set(packed);
+
+    BlockArgument argument = fused.getBody()->getArgument(use.getOperandNumber());
+    builder.setInsertionPointToStart(fused.getBody());
+    auto unpack = UnpackOp::create(builder, fused.getLoc(), argument.getType(), argument);
+    argument.replaceAllUsesExcept(unpack, unpack);
+    argument.setType(packed.getType());
+  }
+
+private:
+  Value packNow(OpBuilder &builder, FusedOp fused, const PackedForm &form) {
+    Value source = weightsOf(fused).get();
+    ElementsAttr &elements = packedForms[{names.nameOf(source), form.key(builder)}];
+    if (!elements)
+      elements = form.pack(*getConstantView(source)).toAttribute(builder.getContext());
+    Value &constant = constants[{source, elements}];
+    if (!constant)
+      constant = ConstantOp::create(builder, fused.getLoc(), elements.getType(), elements, nullptr);
+    return constant;
+  }
+
+  /// The rows of large weights that are no constants lie too far apart to stay in cache, so they
+  /// are worth a copy if many tiles will read them. If they are being copied anyway, it is free.
+  Value packWhenRun(OpBuilder &builder, FusedOp fused, Product product, int64_t width) const {
+    ProductShape shape = *fused.getAnchor().getProductShape();
+    Value weights = weightsOf(fused).get();
+    auto earlierCopy = weights.getDefiningOp<FusedOp>();
+    bool isCopied = earlierCopy && earlierCopy.isCopy();
+    bool paysOff =
+        shape.rows >= fewestRowsForCopy && bytesOf(typeOf(weights)) >= machine.l2Bytes / 2;
+    if (fused.getWinograd() || isChannelwise(product) || width == 1 || shape.columns % width != 0 ||
+        shape.columns == width || !(isCopied || paysOff))
+      return nullptr;
+    TensorBuilder b(builder, fused.getLoc());
+    Value panels = isCopied ? earlierCopy.getOperand(0) : weights;
+    if (hasWindows(product)) {
+      Shape split{product.countGroups(), shape.columns / width, width};
+      llvm::append_range(split, shapeOf(weights).drop_front());
+      panels = b.transpose(b.reshape(panels, split), {0, 1, 4, 5, 3, 2});
+    } else {
+      panels =
+          b.swapDims(b.reshape(panels, {countSteps(product), shape.columns / width, width}), 0, 1);
+    }
+    FusedOp copy = FusedOp::createCopy(builder, b.location, panels);
+    copy.setOrder(Dims(identityPermutation(rankOf(panels))));
+    return copy.getValue();
+  }
+
+  const Machine &machine;
+  WeightNames names;
+  DenseMap<std::pair<StringAttr, Attribute>, ElementsAttr> packedForms;
+  DenseMap<std::pair<Value, Attribute>, Value> constants;
+};
+
+struct PackWeights : impl::PackWeightsPassBase<PackWeights> {
+  void runOnOperation() override {
+    if (failed(requireForm(getOperation(), Form::Ordered)))
+      return signalPassFailure();
+    Machine machine = getMachine(getOperation());
+    Packer packer(machine);
+    forEachGraph(getOperation(), [&](Block &graph) {
+      for (FusedOp fused : graph.getOps<FusedOp>())
+        packer.pack(fused);
+    });
+    eraseUnused(getOperation());
+  }
+};
 
 } // namespace
-
-HostTensor packConvWeights(const HostTensor &weights, int64_t groups, int64_t width) {
-  Dims shape = weights.shape();
-  Layout grouped =
-      *weights.layout.reshaped({groups, shape[0] / groups, shape[1], shape[2], shape[3]});
-  return packPanels(weights.view(grouped.transposed({0, 3, 4, 2, 1})), width);
-}
-
-HostTensor packMatrix(const HostTensor &matrix, int64_t width) {
-  Dims shape = matrix.shape().take_back(2);
-  HostTensor packed =
-      packPanels(matrix.view(*matrix.layout.reshaped({1, shape[0], shape[1]})), width);
-  return packed.view(Layout::rowMajor(packed.shape().drop_front()));
-}
-
-HostTensor packWinogradWeights(const HostTensor &weights, int64_t size, int64_t filters,
-                               int64_t width) {
-  int64_t outputs = weights.shape()[0], inputs = weights.shape()[1];
-  HostTensor packed =
-      HostTensor::allocate(DType::F32, {ceilDiv(outputs, filters), (size + 2) * (size + 2),
-                                        filters / width, inputs, width});
-  Dims strides = packed.layout.strides;
-  HostTensor dense = weights.contiguous();
-  auto transform = size == 2 ? transformFilter<4> : transformFilter<6>;
-  // Each point's panel is written in a small buffer first, as the real ones all share a cache set.
-  HostTensor staged = HostTensor::allocate(DType::F32, {packed.shape()[1], width});
-  for (int64_t first = 0; first < outputs; first += width) {
-    int64_t count = std::min(width, outputs - first);
-    float *panel = packed.elements<float>() + first / filters * strides[0] +
-                   first % filters / width * strides[2];
-    for (int64_t input = 0; input < inputs; ++input) {
-      for (int64_t lane = 0; lane < count; ++lane)
-        transform(dense.elements<float>() + ((first + lane) * inputs + input) * 9,
-                  staged.elements<float>() + lane, width);
-      for (int64_t point = 0; point < packed.shape()[1]; ++point)
-        std::copy_n(staged.elements<float>() + point * width, count,
-                    panel + point * strides[1] + input * width);
-    }
-  }
-  return packed;
-}
-
 } // namespace tcc

@@ -6,12 +6,20 @@ def SetMachinePass : Pass<"tcc-set-machine", "::mlir::ModuleOp"> {
 }
 
 def SchedulePass : Pass<"tcc-schedule", "::mlir::ModuleOp"> {
-  let summary = "Choose each convolution's and matrix product's algorithm and tile, and pack weights";
+  let summary = "Choose each convolution's and matrix product's algorithm and tile";
   let description = [{
     Winograd's weights are up to four times as large, so it goes to the layers that gain most per
     byte, until the weights have grown by the factor that a library may.
   }];
   let options = [Option<"winograd", "winograd", "bool", "true", "Allow Winograd's algorithm">];
+}
+
+def PackWeightsPass : Pass<"tcc-pack-weights", "::mlir::ModuleOp"> {
+  let summary = "Lay each product's weights out in the order that its tile reads them";
+  let description = [{
+    Constants are packed now, and equal ones once, whichever functions use them. Other weights are
+    packed by a copy, if enough tiles read them.
+  }];
 }
 
 def RetilePass : Pass<"tcc-retile", "::mlir::ModuleOp"> {
@@ -27,10 +35,9 @@ def FormChainsPass : Pass<"tcc-form-chains", "::mlir::ModuleOp"> {
 }
 
 def VectorizePass : Pass<"tcc-vectorize", "::mlir::ModuleOp"> {
-  let summary = "Tile each kernel's linalg ops into tasks and register tiles of vector ops";
+  let summary = "Turn each nest into tasks and register tiles of vector ops";
   let description = [{
-    A fill, a reduction and an epilogue that share an accumulator become one loop nest. Each result
-    is computed by the same instructions whichever thread runs its task.
+    Each result is computed by the same instructions whichever thread runs its task.
   }];
   let dependentDialects = ["::mlir::vector::VectorDialect", "::mlir::scf::SCFDialect"];
 }
@@ -48,16 +55,16 @@ def ExpandDotsPass : Pass<"tcc-expand-dots", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::vector::VectorDialect"];
 }
 
+def FormTasksPass : Pass<"tcc-form-tasks", "::mlir::ModuleOp"> {
+  let summary = "Make each kernel's body one of its tasks, with its buffers in scratch memory";
+}
+
 def PlanMemoryPass : Pass<"tcc-plan-memory", "::mlir::ModuleOp"> {
-  let summary = "Give every buffer an offset, and every kernel the form of a task";
-  let description = [{
-    A model's allocations get a `tcc.offset` in one workspace, by their live ranges. A kernel gains
-    two arguments, its task's number and its thread's scratch memory, and records `tcc.tasks` and
-    `tcc.scratch`.
-  }];
+  let summary = "Give each buffer of a plan an offset in one workspace, by their live ranges";
 }
 
 def LowerToLLVMPass : Pass<"tcc-lower-to-llvm", "::mlir::ModuleOp"> {
-  let summary = "Convert the kernels to the LLVM dialect, and drop the functions that launch them";
-  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect"];
+  let summary = "Turn the kernels into functions of the LLVM dialect, and drop the plans";
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::cf::ControlFlowDialect",
+                           "::mlir::func::FuncDialect", "::mlir::memref::MemRefDialect"];
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/Tiling.h"
-#include "compiler/lowering/Loops.h"
+#include "compiler/codegen/Cells.h"
 
 namespace tcc {
 
@@ -25,7 +24,6 @@ std::pair<int64_t, int64_t> rowsInside(const Bound &bound, int64_t firstRow, int
 
 /// Builds the reduction loops of a tile with its accumulators in registers, then its epilogue and
 /// stores. This one emitter serves convolutions, products, pools, reductions and elementwise ops.
-void emitRegisterTile(LoopBuilder &b, const Nest &nest, const Tiling &tiling,
-                      const Machine &machine, const TileInstance &tile);
+void emitRegisterTile(const TileContext &context, const TileInstance &tile);
 
 } // namespace tcc

@@ -1,10 +1,9 @@
+#include "compiler/codegen/CostModel.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
-#include "compiler/codegen/Schedule.h"
-#include "compiler/lowering/Region.h"
 #include "dialect/Anchors.h"
 #include "dialect/Forms.h"
-#include "dialect/KernelOps.h"
+#include "dialect/RegionOps.h"
 
 using namespace mlir;
 
@@ -26,8 +25,7 @@ TileChoice retileWinograd(FusedOp fused, const Machine &machine) {
                                           packed.getFilters(), own.shared));
   ProductShape product{own.band * own.strip, packed.getFilters(), channels};
   product.rowStrideBytes = channels * 4;
-  product.panelColumns = fused.getTileAttr().getColumns();
-  return chooseTile(product, machine);
+  return chooseTile(product, machine, {.panelColumns = fused.getTileAttr().getColumns()});
 }
 
 TileChoice retile(FusedOp fused, const Machine &machine) {
@@ -35,13 +33,12 @@ TileChoice retile(FusedOp fused, const Machine &machine) {
     return retileWinograd(fused, machine);
   Operation *anchor = fused.getAnchor();
   RegisterTileAttr wide = fused.getTileAttr();
-  ProductShape shape = shapeOfProduct(anchor);
-  if (isChannelwise(anchor) || spansGroups(anchor))
+  ProductShape shape = *fused.getAnchor().getProductShape();
+  if (isChannelwise(anchor) || fused.getSpansGroups())
     return chooseChannelwiseTile(wide.getLanes(), getWindow(anchor, 1).kernel, shape.elementBytes,
                                  machine);
-  if (anchor->getOperand(1).getDefiningOp<UnpackOp>())
-    shape.panelColumns = wide.getColumns();
-  return chooseTile(shape, machine);
+  bool isPacked = anchor->getOperand(1).getDefiningOp<UnpackOp>();
+  return chooseTile(shape, machine, {.panelColumns = isPacked ? wide.getColumns() : 0});
 }
 
 struct Retile : impl::RetilePassBase<Retile> {

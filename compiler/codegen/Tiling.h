@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/codegen/Nest.h"
-#include "compiler/codegen/Target.h"
+#include "compiler/target/Target.h"
 
 namespace tcc {
 

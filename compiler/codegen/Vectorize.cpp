@@ -2,11 +2,11 @@
 #include "compiler/codegen/Passes.h"
 #include "compiler/codegen/RegisterTile.h"
 #include "dialect/Forms.h"
+#include "dialect/PlanOps.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 
@@ -47,7 +47,7 @@ private:
   }
 
   void emitBlock(Range rows, Range columns) {
-    auto emitTile = [&] { emitRegisterTile(b, nest, tiling, machine, tile); };
+    auto emitTile = [&] { emitRegisterTile({b, nest, tiling, machine}, tile); };
     if (tiling.columnsOutside)
       forEachColumnTile(columns, [&] { forEachRowTile(rows, emitTile); });
     else
@@ -132,26 +132,35 @@ private:
   TileInstance tile;
 };
 
+void vectorize(NestOp op, const Machine &machine) {
+  SmallVector<linalg::GenericOp> parts(op.getOps<linalg::GenericOp>());
+  IRRewriter rewriter(op);
+  rewriter.setInsertionPointToEnd(op.getBody());
+  LoopBuilder b(rewriter, op.getLoc());
+  TileLoops(b, Nest::of(op), machine, /*parallel=*/isa<KernelOp>(op->getParentOp())).emit();
+  for (linalg::GenericOp part : parts)
+    rewriter.eraseOp(part);
+  rewriter.inlineBlockBefore(op.getBody(), op);
+  rewriter.eraseOp(op);
+}
+
+void eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    for (Region &region : op.getRegions())
+      llvm::for_each(region, eraseDeadOps);
+    if (op.getNumRegions() == 0 && isOpTriviallyDead(&op))
+      op.erase();
+  }
+}
+
 struct Vectorize : impl::VectorizePassBase<Vectorize> {
   void runOnOperation() override {
-    if (failed(requireForm(getOperation(), Form::Kernels)) || failed(verifyNests(getOperation())))
+    if (failed(requireForm(getOperation(), Form::Kernels)))
       return signalPassFailure();
     Machine machine = getMachine(getOperation());
-    for (auto kernel : getOperation().getOps<func::FuncOp>()) {
-      if (!kernel.isPrivate())
-        continue;
-      for (const Nest &nest : findNests(kernel)) {
-        Operation *last = nest.ops.back();
-        OpBuilder builder(last);
-        LoopBuilder b(builder, last->getLoc());
-        TileLoops(b, nest, machine, /*parallel=*/last->getParentOp() == kernel).emit();
-        for (Operation *op : nest.ops)
-          op->erase();
-      }
-      kernel.getBody().walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-        if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
-          op->erase();
-      });
+    for (auto kernel : getOperation().getOps<KernelOp>()) {
+      kernel.walk([&](NestOp op) { vectorize(op, machine); });
+      eraseDeadOps(*kernel.getBody());
     }
   }
 };

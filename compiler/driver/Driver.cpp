@@ -1,12 +1,9 @@
 #include "compiler/driver/Driver.h"
 
-#include "compiler/backend/Backend.h"
-#include "compiler/driver/Build.h"
-#include "compiler/driver/LowerPrecision.h"
 #include "compiler/driver/Pipeline.h"
-#include "compiler/import/saved/Format.h"
-#include "runtime/support/Failure.h"
-#include "runtime/support/OutputFile.h"
+#include "compiler/frontend/Batches.h"
+#include "compiler/import/Import.h"
+#include "runtime/support/Error.h"
 
 using namespace mlir;
 
@@ -25,28 +22,11 @@ struct Context : MLIRContext {
 
 void compileModel(const std::string &path, const std::string &output,
                   const CompileOptions &options) {
-  std::vector<Target> targets = resolveTargets(options);
-  bool native = isNativeOutput(output);
-  std::string name = native ? symbolPrefix(options.name, output) : "";
   Context context;
-  BatchedModel model = inFile(
-      path, [&] { return importBatches(context, path, options, native && options.optimize); });
-  std::optional<PrecisionReport> report;
-  if (options.precision != Precision::F32)
-    report = lowerPrecision(model, options);
-  for (const std::string &warning : model.warnings)
-    llvm::errs() << "tcc: warning: " << warning << "\n";
-  if (!native)
-    writeFile(output, output.ends_with(".mlir") ? moduleAsText(*model.module)
-                                                : moduleAsBytecode(*model.module));
-  else
-    buildModel(std::move(model), targets, {name, output, options.optimize, options.profile},
-               options);
-  if (report && options.calibration)
-    options.calibration->report(*report);
+  runPipeline(context, path, output, options);
 }
 
-ModelSummary summarizeModel(const std::string &path, const CompileOptions &options) {
+ModelSummary summarizeModel(const std::string &path, const ImportOptions &options) {
   Context context;
   ModelSummary summary = describeModel(context, path, options);
   if (!summary.problem.empty() || std::ranges::none_of(summary.inputs, &Port::batched))
@@ -59,6 +39,37 @@ ModelSummary summarizeModel(const std::string &path, const CompileOptions &optio
     summary.problems.push_back({.cause = summary.problem});
   }
   return summary;
+}
+
+bool freeBatch(const std::string &model, CompileOptions &options) {
+  const std::vector<Port> inputs = summarizeModel(model, options.source).inputs;
+  if (inputs.empty() || inputs[0].shape.empty() || inputs[0].shape[0] == options.training.batch ||
+      std::ranges::any_of(inputs, &Port::batched))
+    return false;
+  options.source.inputShapes.clear();
+  for (const Port &input : inputs) {
+    const bool batched = !input.shape.empty() && input.shape[0] == inputs[0].shape[0];
+    options.source.inputShapes.push_back({"", input.shape, batched, input.dtype});
+  }
+  return true;
+}
+
+std::string compileForTraining(const std::string &model, const std::string &output,
+                               const CompileOptions &options) {
+  std::string warning;
+  if (CompileOptions freed = options; freeBatch(model, freed)) {
+    try {
+      compileModel(model, output, freed);
+      return warning;
+    } catch (const Error &refusal) {
+      warning = std::string("the model runs only at the batch that it was exported with, which may "
+                            "be slow; export it with a dynamic batch. The cause:\n") +
+                refusal.what();
+    }
+  }
+  // If this fails too, the batch was not the cause.
+  compileModel(model, output, options);
+  return warning;
 }
 
 } // namespace tcc

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "compiler/backend/Program.h"
 #include "compiler/driver/Options.h"
-
-#include <map>
+#include "compiler/import/Summary.h"
 
 namespace tcc {
 
@@ -11,29 +9,15 @@ namespace tcc {
 void compileModel(const std::string &model, const std::string &output,
                   const CompileOptions &options);
 
-/// Something that stops a model, other than an op that tcc lacks.
-struct Problem {
-  /// Empty if it lies in no op.
-  std::string op;
-  std::string cause;
-  std::vector<std::string> layers;
-};
-
-struct ModelSummary {
-  std::string format;
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
-  int64_t parameters = 0;
-  /// How often each op occurs, by its name in the model's format.
-  std::map<std::string, int64_t> ops;
-  /// The ops that tcc lacks, each with the layers that use it.
-  std::map<std::string, std::vector<std::string>> unsupported;
-  std::vector<Problem> problems;
-  /// The message that compiling would fail with, which lists both kinds.
-  std::string problem;
-};
-
 /// Describes a model file without compiling it. Throws `Error` if it is none.
-ModelSummary summarizeModel(const std::string &model, const CompileOptions &options);
+ModelSummary summarizeModel(const std::string &model, const ImportOptions &options);
+
+/// Makes the first extent of the inputs a run-time batch, if the model file fixes it at another
+/// size than `options.training.batch`. Returns whether that changed `options`.
+bool freeBatch(const std::string &model, CompileOptions &options);
+
+/// Compiles with a free batch, or if the model refuses that, with its own. Then returns a warning.
+std::string compileForTraining(const std::string &model, const std::string &output,
+                               const CompileOptions &options);
 
 } // namespace tcc

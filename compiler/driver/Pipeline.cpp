@@ -1,58 +1,46 @@
+// Every stage of the compiler, in the order in which they run. `runPipeline` at the end joins them.
+
 #include "compiler/driver/Pipeline.h"
 
+#include "compiler/backend/Backend.h"
+#include "compiler/calibration/Planner.h"
+#include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
+#include "compiler/driver/PassRunner.h"
+#include "compiler/frontend/Batches.h"
+#include "compiler/frontend/Training.h"
+#include "compiler/import/saved/Format.h"
 #include "compiler/lowering/Passes.h"
 #include "compiler/precision/Passes.h"
 #include "compiler/transforms/Passes.h"
-#include "dialect/Dialect.h"
+#include "compiler/translate/Kernels.h"
+#include "compiler/translate/Plans.h"
+#include "runtime/support/Failure.h"
+#include "runtime/support/OutputFile.h"
+#include "runtime/support/Text.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
 
 using namespace mlir;
 
 namespace tcc {
 namespace {
 
-/// Each op by itself, in scalar loops that MLIR generates: the reference for the other pipeline.
-void addPlainPasses(OpPassManager &passes, const CompileOptions &options) {
-  passes.addPass(createLimitLibertiesPass({.exact = options.exact}));
-  passes.addPass(createDecomposePass({.explicitPadding = true}));
-  passes.addPass(createFusePass({.alone = true}));
-  passes.addPass(createAssignLayoutPass());
+/// 1. Reads the file into a graph for each plan. A training step is differentiated here.
+ModelGraphs importGraphs(MLIRContext &context, const std::string &path,
+                         const CompileOptions &options, bool severalPlans) {
+  ModelGraphs model = importInference(context, path, options.source, severalPlans);
+  if (options.source.train)
+    addTrainingStep(model, path, options.source, options.training, options.passes.exact);
+  releaseUnusedConstants(*model.module);
+  return model;
 }
 
-void addPlainKernelPasses(OpPassManager &passes) {
-  passes.addPass(createLowerToLinalgPass());
-  passes.addPass(createMergeKernelsPass());
-  passes.addPass(createConvertLinalgToLoopsPass());
-}
-
-void addGraphPasses(OpPassManager &passes, const CompileOptions &options) {
-  buildSimplifyingPipeline(passes, options);
-  passes.addPass(createFusePass());
-  passes.addPass(createAssignLayoutPass());
-}
-
-void addKernelPasses(OpPassManager &passes, bool retile) {
-  if (retile)
-    passes.addPass(createRetilePass());
-  // A chain's blocks must start on the panels of packed weights, so it comes after the schedule.
-  passes.addPass(createFormChainsPass());
-  passes.addPass(createLowerToLinalgPass());
-  passes.addPass(createMergeKernelsPass());
-  // Expanded first, the polynomials of neighbouring vectors can be interleaved.
-  passes.addPass(createExpandMathPass());
-  passes.addPass(createVectorizePass());
-  passes.addPass(createExpandDotsPass());
-}
-
-} // namespace
-
-void buildSimplifyingPipeline(OpPassManager &passes, const CompileOptions &options) {
+/// 2. Leaves only the ops that have a lowering, with constants and scales folded.
+void addSimplifyingPasses(OpPassManager &passes, const PassOptions &options) {
   passes.addPass(createLimitLibertiesPass({.exact = options.exact}));
   passes.addPass(createUseIntegersPass({.exact = options.exact}));
   // Padding can join a window only while it is still one op.
@@ -63,31 +51,156 @@ void buildSimplifyingPipeline(OpPassManager &passes, const CompileOptions &optio
   passes.addPass(createCSEPass());
 }
 
-void registerDialects(DialectRegistry &registry) {
-  registry.insert<TccDialect, func::FuncDialect, memref::MemRefDialect>();
+void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
+                  const PassOptions &options);
+
+/// 3. With `--precision`, gives the layers that gain from it narrow operands.
+PrecisionReport lowerPrecision(ModelGraphs &model, const CompileOptions &options) {
+  if (options.source.train)
+    throw Error("training needs --precision f32");
+  if (options.precision.type == Precision::Int8 && !options.calibration)
+    throw Error("--precision int8 needs --calibration");
+  // Batch norm must be in the weights before they are rounded.
+  runPasses(*model.module,
+            [&](OpPassManager &passes) { addSimplifyingPasses(passes, options.passes); });
+
+  PrecisionOptions precision = options.precision;
+  precision.winograd = options.passes.winograd;
+  auto compileProbe = [&](ModelGraphs probe, const std::string &library) {
+    buildLibrary(std::move(probe), resolveTargets({}), {"probe", library},
+                 {.winograd = precision.winograd});
+  };
+  auto [plan, report] = planPrecision(model, precision, options.calibration.get(), compileProbe);
+  if (plan.empty())
+    model.warnings.emplace_back("--precision changes nothing: the model has no convolution or "
+                                "linear layer in f32 that is left to lower");
+  lowerLayers(*model.module, plan);
+  return report;
 }
 
-void buildPipeline(OpPassManager &passes, const CompileOptions &options) {
-  buildSharedPipeline(passes, options);
-  buildMachinePipeline(passes, options, /*retile=*/false);
-}
-
-void buildSharedPipeline(OpPassManager &passes, const CompileOptions &options) {
+/// 4. Groups the ops into regions, and gives results and weights their final form in memory. The
+/// code for several machines shares this. At `-O0`, each op stays by itself.
+void addGraphPasses(OpPassManager &passes, const PassOptions &options) {
   if (options.optimize) {
-    addGraphPasses(passes, options);
-    passes.addPass(createSchedulePass({.winograd = options.winograd}));
+    addSimplifyingPasses(passes, options);
   } else {
-    addPlainPasses(passes, options);
+    passes.addPass(createLimitLibertiesPass({.exact = options.exact}));
+    passes.addPass(createDecomposePass({.explicitPadding = true}));
+  }
+  passes.addPass(createFusePass({.alone = !options.optimize}));
+  passes.addPass(createAssignLayoutPass());
+  if (options.optimize) {
+    passes.addPass(createSchedulePass({.winograd = options.winograd}));
+    passes.addPass(createPackWeightsPass());
   }
 }
 
-void buildMachinePipeline(OpPassManager &passes, const CompileOptions &options, bool retile) {
+/// 5. Makes one machine's kernels, and the plans that launch them. Any machine but the one that the
+/// graph passes ran for must `retile`. At `-O0`, the kernels are MLIR's scalar loops.
+void addKernelPasses(OpPassManager &passes, const PassOptions &options, bool retile) {
+  if (options.optimize && retile)
+    passes.addPass(createRetilePass());
+  // A chain's blocks must start on the panels of packed weights, so it comes after those.
   if (options.optimize)
-    addKernelPasses(passes, retile);
-  else
-    addPlainKernelPasses(passes);
+    passes.addPass(createFormChainsPass());
+  passes.addPass(createLowerToLinalgPass());
+  passes.addPass(createMergeKernelsPass());
+  // Expanded first, the polynomials of neighbouring vectors can be interleaved.
   passes.addPass(createExpandMathPass());
+  if (options.optimize) {
+    passes.addPass(createVectorizePass());
+    passes.addPass(createExpandDotsPass());
+    passes.addPass(createExpandMathPass());
+  } else {
+    passes.addPass(createLowerToLoopsPass());
+  }
+  passes.addPass(createFormTasksPass());
   passes.addPass(createPlanMemoryPass());
+}
+
+/// 6. Leaves MLIR: the plans become tables, and the kernels LLVM IR.
+Variant translate(ModuleOp module, const ModelGraphs &model, const Target &target,
+                  WeightsBlob &weights, llvm::LLVMContext &context) {
+  Variant variant{target, {model.inputs, model.outputs}};
+  std::vector<Plan> &plans = variant.program.plans;
+  for (const EntryPoint &entry : model.entries)
+    plans.push_back(readPlan(module.lookupSymbol<PlanOp>(entry.function), entry.batch, weights));
+  llvm::sort(plans, [](const Plan &a, const Plan &b) { return a.batch > b.batch; });
+  if (model.training)
+    variant.program.training =
+        readTrainingPlan(module.lookupSymbol<PlanOp>(trainingEntry), *model.training, weights);
+  runPasses(module, [](OpPassManager &passes) { passes.addPass(createLowerToLLVMPass()); });
+  variant.kernels = translateKernels(module, context);
+  return variant;
+}
+
+/// 7. Generates machine code, links it, and writes the files.
+void emitFiles(std::vector<Variant> variants, WeightsBlob &weights, EmitOptions emit) {
+  Program &first = variants.front().program;
+  weights.moveInto(first);
+  if (!emit.separateWeights && first.weightsBytes > mostEmbeddedBytes) {
+    emit.separateWeights = true;
+    llvm::errs() << "tcc: note: " << formatBytes(first.weightsBytes)
+                 << " of weights are too many to embed, so they go beside the library, into "
+                 << quote(weightsFileName(emit)) << "\n";
+  }
+  emitModel(std::move(variants), emit);
+}
+
+/// Stages 4 to 7.
+void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
+                  const PassOptions &options) {
+  setMachine(*model.module, targets.front().machine);
+  runPasses(*model.module, [&](OpPassManager &passes) { addGraphPasses(passes, options); });
+
+  llvm::LLVMContext context;
+  WeightsBlob weights;
+  std::vector<Variant> variants;
+  for (const Target &target : targets) {
+    OwningOpRef<ModuleOp> module =
+        &target == &targets.back() ? model.module.release() : model.module->clone();
+    setMachine(*module, target.machine);
+    runPasses(*module, [&](OpPassManager &passes) {
+      addKernelPasses(passes, options, /*retile=*/!variants.empty());
+    });
+    variants.push_back(translate(*module, model, target, weights, context));
+  }
+  emitFiles(std::move(variants), weights, std::move(emit));
+}
+
+} // namespace
+
+void runPipeline(MLIRContext &context, const std::string &path, const std::string &output,
+                 const CompileOptions &options) {
+  std::vector<Target> targets = resolveTargets(options.target);
+  requireRuntimeCore(targets.front());
+  bool native = isNativeOutput(output), optimize = options.passes.optimize;
+  EmitOptions emit{native ? symbolPrefix(options.name, output) : "", output, optimize,
+                   options.profile, options.separateWeights};
+
+  ModelGraphs model =
+      inFile(path, [&] { return importGraphs(context, path, options, native && optimize); });
+  std::optional<PrecisionReport> report;
+  if (options.precision.type != Precision::F32)
+    report = lowerPrecision(model, options);
+  for (const std::string &warning : model.warnings)
+    llvm::errs() << "tcc: warning: " << warning << "\n";
+  if (native)
+    buildLibrary(std::move(model), targets, emit, options.passes);
+  else
+    writeFile(output, output.ends_with(".mlir") ? moduleAsText(*model.module)
+                                                : moduleAsBytecode(*model.module));
+  if (report && options.calibration)
+    options.calibration->report(*report);
+}
+
+void addPassesToPlans(OpPassManager &passes, const PassOptions &options) {
+  addGraphPasses(passes, options);
+  addKernelPasses(passes, options, /*retile=*/false);
+}
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<TccDialect, func::FuncDialect, memref::MemRefDialect>();
 }
 
 } // namespace tcc

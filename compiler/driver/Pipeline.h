@@ -4,6 +4,7 @@
 
 namespace mlir {
 class DialectRegistry;
+class MLIRContext;
 class OpPassManager;
 } // namespace mlir
 
@@ -11,15 +12,11 @@ namespace tcc {
 
 void registerDialects(mlir::DialectRegistry &registry);
 
-/// Leaves only the ops that have a lowering, with constants and scales folded.
-void buildSimplifyingPipeline(mlir::OpPassManager &passes, const CompileOptions &options);
+/// Takes a model's file through every stage. Throws `Error`.
+void runPipeline(mlir::MLIRContext &context, const std::string &path, const std::string &output,
+                 const CompileOptions &options);
 
-/// From an imported model, which carries its machine, to planned launches of finished kernels.
-void buildPipeline(mlir::OpPassManager &passes, const CompileOptions &options);
-
-/// Its two halves. The first gives the weights their final form, so the code for several machines
-/// shares it; a machine other than the one that it ran for must `retile`.
-void buildSharedPipeline(mlir::OpPassManager &passes, const CompileOptions &options);
-void buildMachinePipeline(mlir::OpPassManager &passes, const CompileOptions &options, bool retile);
+/// Just the passes, from an imported model that carries its machine to finished plans and kernels.
+void addPassesToPlans(mlir::OpPassManager &passes, const PassOptions &options);
 
 } // namespace tcc

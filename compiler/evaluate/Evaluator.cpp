@@ -142,7 +142,8 @@ std::optional<HostTensor> evaluateComposite(Operation *op, ArrayRef<HostTensor> 
 std::optional<HostTensor> evaluateOp(Operation *op, ArrayRef<HostTensor> operands) {
   if (auto constant = dyn_cast<ConstantOp>(op))
     return HostTensor::of(constant.getValue());
-  if (!isa<ShapeRule>(op) || bytesOf(typeOf(op->getResult(0))) > largestResultBytes)
+  if (!isa<ShapeRule>(op) || op->getNumResults() != 1 ||
+      bytesOf(typeOf(op->getResult(0))) > largestResultBytes)
     return std::nullopt;
   Value result = op->getResult(0);
   if (countOf(result) == 0)

@@ -3,6 +3,7 @@
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/saved/Format.h"
 #include "dialect/Dialect.h"
+#include "dialect/ElementwiseOps.h"
 #include "dialect/Liberties.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
@@ -55,7 +56,7 @@ void checkShape(Dims shape) {
     throw Error("a tensor of shape " + formatShape(shape) + " is too large");
 }
 
-GraphBuilder::GraphBuilder(OpBuilder &builder, const CompileOptions &options, int64_t batch)
+GraphBuilder::GraphBuilder(OpBuilder &builder, const ImportOptions &options, int64_t batch)
     : TensorBuilder(builder, builder.getUnknownLoc()), options(options), batch(batch),
       block(std::make_unique<Block>()), outputLayers(options.outputLayers) {
   builder.setInsertionPointToEnd(block.get());
@@ -221,7 +222,7 @@ HostTensor GraphBuilder::evaluate(Value x, StringRef what) {
 
 void GraphBuilder::checkAtRunTime(Value failed, StringRef message) {
   if (branchCondition)
-    failed = op("and", {failed, branchCondition});
+    failed = create<AndOp>(failed, branchCondition);
   if (std::optional<HostTensor> known = tryEvaluate(failed))
     require(!llvm::is_contained(known->toIntegers(), 1), message);
   else
@@ -230,7 +231,7 @@ void GraphBuilder::checkAtRunTime(Value failed, StringRef message) {
 
 void GraphBuilder::inBranch(Value condition, function_ref<void()> body) {
   llvm::SaveAndRestore restore(
-      branchCondition, branchCondition ? op("and", {branchCondition, condition}) : condition);
+      branchCondition, branchCondition ? create<AndOp>(branchCondition, condition) : condition);
   body();
 }
 
@@ -266,7 +267,7 @@ ImportedModel GraphBuilder::finish() {
   (*model.module)->setAttr(versionAttr, builder.getI64IntegerAttr(moduleVersion));
   builder.setInsertionPointToEnd(model.module->getBody());
   auto main = func::FuncOp::create(
-      builder, nowhere, "main",
+      builder, nowhere, defaultEntry,
       builder.getFunctionType(block->getArgumentTypes(), ValueRange(outputs).getTypes()));
   main.getBody().push_back(block.release());
   for (auto [index, port] : llvm::enumerate(summary.inputs)) {

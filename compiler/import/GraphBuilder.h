@@ -32,7 +32,7 @@ class TrainingStep;
 /// What all importers build a model with. An invalid op throws `Error`.
 class GraphBuilder : public TensorBuilder {
 public:
-  GraphBuilder(mlir::OpBuilder &builder, const CompileOptions &options, int64_t batch);
+  GraphBuilder(mlir::OpBuilder &builder, const ImportOptions &options, int64_t batch);
 
   /// Adds all the inputs, once. They have their own types, so `widen` them. Gives nothing if it has
   /// noted a problem with any.
@@ -89,7 +89,7 @@ public:
   /// Throws the `problems`, if there are any.
   ImportedModel finish();
 
-  const CompileOptions &options;
+  const ImportOptions &options;
   /// The extent that stands for the run-time batch in this import.
   const int64_t batch;
   /// Null unless the import is of a training step.

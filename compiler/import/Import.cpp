@@ -6,8 +6,6 @@
 #include "runtime/io/FileFormat.h"
 #include "runtime/support/Failure.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-
 namespace tcc {
 namespace {
 
@@ -46,8 +44,12 @@ ImportedModel run(Importer importer, const InputFile &file, GraphBuilder &g) {
 
 } // namespace
 
+mlir::func::FuncOp ImportedModel::entry() const {
+  return module.get().lookupSymbol<mlir::func::FuncOp>(defaultEntry);
+}
+
 ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
-                          const CompileOptions &options, int64_t batch) {
+                          const ImportOptions &options, int64_t batch) {
   return inFile(path, [&] {
     InputFile file = InputFile::open(path);
     mlir::OpBuilder builder(&context);
@@ -57,7 +59,7 @@ ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
 }
 
 ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
-                         const CompileOptions &options, int64_t batch, bool isBatched) {
+                         const ImportOptions &options, int64_t batch, bool isBatched) {
   return inFile(path, [&] {
     InputFile file = InputFile::open(path);
     mlir::OpBuilder builder(&context);
@@ -69,7 +71,7 @@ ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
 }
 
 ModelSummary describeModel(mlir::MLIRContext &context, const std::string &path,
-                           const CompileOptions &options) {
+                           const ImportOptions &options) {
   return inFile(path, [&] {
     InputFile file = InputFile::open(path);
     FileFormat format = detectFormat(file);

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "compiler/driver/Driver.h"
+#include "compiler/import/Summary.h"
 #include "compiler/import/Weights.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
@@ -18,37 +19,39 @@ struct StateTensor {
   bool changes = false;
 };
 
-/// In a training step, `@main` takes the inputs, then a `tcc_training_settings` as three integers,
-/// then the state. It returns the outputs, then the state that changes.
+/// In a training step, the function takes the inputs, then a `tcc_training_settings` as three
+/// integers, then the state. It returns the outputs, then the state that changes.
 struct StepSignature {
   std::vector<StateTensor> state;
   bool hasTrainingMode = false;
 };
 
 struct ImportedModel {
-  /// Holds `func.func @main`, verified and without dead ops.
+  /// Holds the default entry point, verified and without dead ops.
   mlir::OwningOpRef<mlir::ModuleOp> module;
   /// For each input, whether its first extent is the run-time batch.
   std::vector<bool> batchedInputs;
   /// For the user. They are the same for every batch.
   std::vector<std::string> warnings;
   StepSignature step;
+
+  mlir::func::FuncOp entry() const;
 };
 
 /// Reads a model of any format, with `batch` samples wherever it has a run-time batch. Loads the
 /// dialects that it needs into `context`. Throws a `FileError`.
 ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
-                          const CompileOptions &options, int64_t batch = 1);
+                          const ImportOptions &options, int64_t batch = 1);
 
 /// Reads the forward pass of a training step. With `isBatched`, its inputs' first extent counts
 /// samples, of which the last may be filler. `importModel` with `options.train` gives the same
 /// model in evaluation mode.
 ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
-                         const CompileOptions &options, int64_t batch, bool isBatched);
+                         const ImportOptions &options, int64_t batch, bool isBatched);
 
 /// As much as can be said of a model, even of one that cannot be imported. Throws a `FileError` if
 /// the file is no model.
 ModelSummary describeModel(mlir::MLIRContext &context, const std::string &path,
-                           const CompileOptions &options);
+                           const ImportOptions &options);
 
 } // namespace tcc

@@ -123,8 +123,8 @@ DeclaredInput withSharedExtents(DeclaredInput input, const StringMap<int64_t> &e
 std::vector<const InputShape *> matchInputShapes(ArrayRef<DeclaredInput> declared,
                                                  ArrayRef<InputShape> given) {
   require(given.size() <= declared.size(),
-          "--input-shape is given " + countOf(given.size(), "time") + ", but the model has " +
-              countOf(declared.size(), "input") + ": " + listNames(declared));
+          "--input-shape is given " + countedNoun(given.size(), "time") + ", but the model has " +
+              countedNoun(declared.size(), "input") + ": " + listNames(declared));
   std::vector<const InputShape *> matches(declared.size());
   for (const InputShape &shape : given) {
     if (shape.name.empty())
@@ -161,7 +161,7 @@ std::optional<std::vector<Port>> resolveInputs(ArrayRef<DeclaredInput> declared,
   for (auto [input, match] : zip(declared, matches)) {
     if (match && input.shape && input.shape->size() != match->shape.size())
       refuse("input " + quote(input.name) + " has the shape " + formatDeclared(*input.shape) +
-             ", but --input-shape gives it " + countOf(match->shape.size(), "dimension"));
+             ", but --input-shape gives it " + countedNoun(match->shape.size(), "dimension"));
     else if (match)
       ports.push_back(fromOption(input, *match));
     else if (input.shape)

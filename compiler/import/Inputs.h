@@ -1,7 +1,6 @@
 #pragma once
 
-#include "compiler/backend/Program.h"
-#include "compiler/driver/Options.h"
+#include "compiler/import/Options.h"
 #include "compiler/import/Problems.h"
 #include "dialect/Types.h"
 

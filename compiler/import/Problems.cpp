@@ -20,9 +20,9 @@ std::string describe(const Problem &problem) {
 
 std::string describe(const std::map<std::string, std::vector<std::string>> &unsupported) {
   std::string message =
-      "the model uses " + countOf(unsupported.size(), "op") + " that tcc does not support:";
+      "the model uses " + countedNoun(unsupported.size(), "op") + " that tcc does not support:";
   for (const auto &[op, uses] : unsupported) {
-    message += "\n  " + printable(op) + ": " + countOf(uses.size(), "use");
+    message += "\n  " + printable(op) + ": " + countedNoun(uses.size(), "use");
     std::vector<std::string> layers;
     StringSet<> seen;
     for (const std::string &layer : uses)
@@ -64,7 +64,7 @@ void Problems::reject() const {
     items.push_back(describe(unsupported));
   if (items.size() == 1)
     throw ProblemList(items.front());
-  std::string message = countOf(items.size(), "problem") + " stop the model from compiling:";
+  std::string message = countedNoun(items.size(), "problem") + " stop the model from compiling:";
   for (const std::string &item : items)
     message += "\n- " + join(split(item, '\n'), "\n  ");
   throw ProblemList(message);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/driver/Driver.h"
+#include "compiler/import/Summary.h"
 #include "runtime/support/Error.h"
 
 #include "llvm/ADT/ArrayRef.h"

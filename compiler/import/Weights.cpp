@@ -36,7 +36,7 @@ DeclaredWeight DeclaredWeight::of(const TensorEntry &entry, std::string name, bo
           identityOf(entry)};
 }
 
-std::string replaceWeights(std::vector<DeclaredWeight> &weights, const CompileOptions &options) {
+std::string replaceWeights(std::vector<DeclaredWeight> &weights, const ImportOptions &options) {
   llvm::StringMap<std::string> firstNameOf;
   std::vector<WantedWeight> wanted;
   for (const DeclaredWeight &weight : weights) {

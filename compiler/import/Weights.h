@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/driver/Options.h"
+#include "compiler/import/Options.h"
 #include "dialect/HostTensor.h"
 
 #include <functional>
@@ -32,6 +32,6 @@ struct DeclaredWeight {
 HostTensor loadHostTensor(const TensorEntry &entry);
 
 /// Makes `weights` load from the checkpoint of `--weights`. Returns a warning, or nothing.
-std::string replaceWeights(std::vector<DeclaredWeight> &weights, const CompileOptions &options);
+std::string replaceWeights(std::vector<DeclaredWeight> &weights, const ImportOptions &options);
 
 } // namespace tcc

@@ -1,8 +1,7 @@
 #include "compiler/lowering/Describe.h"
 
 #include "dialect/Anchors.h"
-#include "dialect/ConvOps.h"
-#include "dialect/KernelOps.h"
+#include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
 
 #include "mlir/IR/Builders.h"
@@ -15,13 +14,13 @@ namespace tcc {
 namespace {
 
 std::string describeOp(FusedOp fused) {
-  Operation *anchor = fused.getAnchor();
-  if (isa_and_nonnull<Conv2dOp>(anchor) && isChannelwise(anchor))
-    return "depthwise";
-  if (isa_and_nonnull<CorrelateOp>(anchor) && isChannelwise(anchor))
-    return "depthwise_correlate";
-  if (anchor)
-    return anchor->getName().stripDialect().str();
+  Anchor anchor = fused.getAnchor();
+  if (anchor) {
+    std::string name = anchor->getName().stripDialect().str();
+    if (!isChannelwise(anchor) || !anchor.getProductShape())
+      return name;
+    return isa<Product>(*anchor) ? "depthwise" : "depthwise_" + name;
+  }
   if (fused.isCopy())
     return "copy";
   return fused.getOps<GatherOp>().empty() ? "elementwise" : "gather";
@@ -40,7 +39,7 @@ std::string describeSchedule(FusedOp fused) {
 
 } // namespace
 
-DictionaryAttr describeLayer(Operation *op) {
+LayerAttr describeLayer(Operation *op) {
   SmallVector<std::string> ops, schedules;
   if (auto chain = dyn_cast<ChainOp>(op))
     schedules.push_back("blocks of " + formatShape(chain.getBlock()));
@@ -49,15 +48,13 @@ DictionaryAttr describeLayer(Operation *op) {
     ops.push_back(describeOp(fused));
     if (std::string schedule = describeSchedule(fused); !schedule.empty())
       schedules.push_back(schedule);
-    if (Operation *anchor = fused.getAnchor(); anchor && anchor->getNumOperands() == 2)
-      flops += 2 * countOf(fused) * reductionLength(anchor);
+    if (Anchor anchor = fused.getAnchor(); anchor && anchor.getProductShape())
+      flops += 2 * countOf(fused.getValue()) * countSteps(anchor);
   });
   Builder builder(op);
-  return builder.getDictionaryAttr(
-      {{"name", builder.getStringAttr(getLayerName(op->getLoc()))},
-       {"op", builder.getStringAttr(ops.empty() ? "copy" : llvm::join(ops, "+"))},
-       {"schedule", builder.getStringAttr(llvm::join(schedules, ", "))},
-       {"flops", builder.getI64IntegerAttr(flops)}});
+  return LayerAttr::get(op->getContext(), builder.getStringAttr(getLayerName(op->getLoc())),
+                        builder.getStringAttr(ops.empty() ? "copy" : llvm::join(ops, "+")),
+                        builder.getStringAttr(llvm::join(schedules, ", ")), flops);
 }
 
 } // namespace tcc

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "mlir/IR/BuiltinAttributes.h"
+#include "dialect/Attributes.h"
 
 namespace tcc {
 
-/// What the profile says of a fused op or a chain: its layer's `name`, its `op`, its `schedule`,
-/// and the `flops` of the direct algorithm.
-mlir::DictionaryAttr describeLayer(mlir::Operation *op);
+/// What the profile says of a fused op, a chain or a copy.
+LayerAttr describeLayer(mlir::Operation *op);
 
 } // namespace tcc

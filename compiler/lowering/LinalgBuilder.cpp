@@ -13,9 +13,8 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-linalg::GenericOp createGeneric(LinalgBuilder &b, ArrayRef<Operand> operands, size_t outputs,
-                                int64_t parallelLoops, int64_t reductionLoops,
-                                LinalgBuilder::Formula formula) {
+void createGeneric(LinalgBuilder &b, ArrayRef<Operand> operands, size_t outputs,
+                   int64_t parallelLoops, int64_t reductionLoops, LinalgBuilder::Formula formula) {
   SmallVector<Value> memrefs;
   SmallVector<AffineMap> maps;
   for (Operand operand : operands) {
@@ -28,7 +27,7 @@ linalg::GenericOp createGeneric(LinalgBuilder &b, ArrayRef<Operand> operands, si
   }
   SmallVector<utils::IteratorType> iterators(parallelLoops, utils::IteratorType::parallel);
   iterators.append(reductionLoops, utils::IteratorType::reduction);
-  return linalg::GenericOp::create(
+  linalg::GenericOp::create(
       b.builder, b.location, ArrayRef(memrefs).drop_back(outputs),
       ArrayRef(memrefs).take_back(outputs), maps, iterators,
       [&](OpBuilder &, Location, ValueRange arguments) {
@@ -37,6 +36,27 @@ linalg::GenericOp createGeneric(LinalgBuilder &b, ArrayRef<Operand> operands, si
         linalg::YieldOp::create(b.builder, b.location, llvm::to_vector_of<Value>(results));
       });
 }
+
+/// Builds a nest, and places the builder inside it for as long as this lives.
+class InsideNest {
+public:
+  InsideNest(LinalgBuilder &b, const ReductionSpec *reduction) : guard(b.builder) {
+    auto nest =
+        NestOp::create(b.builder, b.location, ReductionAttr(), RegisterTileAttr(), IntegerAttr());
+    if (reduction) {
+      nest.setReduction(reduction->kind);
+      nest.setWidens(reduction->widens);
+    }
+    if (reduction && reduction->tile) {
+      nest.setTileAttr(reduction->tile);
+      nest.setVectorLoop(reduction->vectorLoop);
+    }
+    b.builder.createBlock(&nest.getRegion());
+  }
+
+private:
+  OpBuilder::InsertionGuard guard;
+};
 
 } // namespace
 
@@ -69,35 +89,31 @@ View LinalgBuilder::scratch(const Layout &layout, Type elementType) {
   return {scratchBuffer(layout.span(), elementType), layout};
 }
 
-View LinalgBuilder::accumulator(Dims shape, Type elementType) {
-  View view = scratch(Layout::rowMajor(shape), elementType);
-  view.buffer.getDefiningOp()->setAttr(hint::accumulator, builder.getUnitAttr());
-  return view;
-}
-
 Value LinalgBuilder::memref(const View &view) {
-  MLIRContext *context = builder.getContext();
   const Layout &layout = view.layout;
-  OpFoldResult offset = builder.getIndexAttr(layout.offset);
-  if (view.offset)
-    offset = Value(scalar(view.offset) + index(layout.offset));
-  auto strided = StridedLayoutAttr::get(context, view.offset ? ShapedType::kDynamic : layout.offset,
-                                        layout.strides);
-  return memref::ReinterpretCastOp::create(
-      builder, location, MemRefType::get(layout.shape, view.elementType(), strided), view.buffer,
-      offset, getAsIndexOpFoldResult(context, layout.shape),
-      getAsIndexOpFoldResult(context, layout.strides));
+  Value offset = view.offset ? scalar(view.offset) + index(layout.offset) : Value();
+  return ViewOp::create(builder, location, MemRefType::get(layout.shape, view.elementType()),
+                        view.buffer, offset, offset ? 0 : layout.offset, layout.strides);
 }
 
-Value LinalgBuilder::padded(const View &view, Dims low, Dims shape) {
-  if (shape == view.shape())
-    return memref(view);
-  return PaddedOp::create(builder, location, MemRefType::get(shape, view.elementType()),
-                          memref(view), low);
+Value LinalgBuilder::panels(const View &view, int64_t dim, int64_t extent) {
+  Shape shape(view.shape().drop_back());
+  if (view.shape().back() == 1)
+    return memref(
+        view.with({shape, Shape(Dims(view.layout.strides).drop_back()), view.layout.offset}));
+  shape[dim] = extent;
+  return PanelsOp::create(builder, location, MemRefType::get(shape, view.elementType()),
+                          memref(view), dim);
 }
 
-void LinalgBuilder::fill(const View &view, DType dtype, double value) {
-  Type type = view.elementType();
+Value LinalgBuilder::padded(Value source, Dims low, Dims shape) {
+  auto type = cast<MemRefType>(source.getType());
+  if (shape == type.getShape())
+    return source;
+  return PaddedOp::create(builder, location, type.clone(shape), source, low);
+}
+
+Value LinalgBuilder::constantOf(Type type, DType dtype, double value) {
   TypedAttr attr;
   if (isFloat(dtype))
     attr = builder.getFloatAttr(type, value);
@@ -105,11 +121,16 @@ void LinalgBuilder::fill(const View &view, DType dtype, double value) {
     attr = builder.getIntegerAttr(type, value < 0 ? llvm::minIntN(bits) : llvm::maxIntN(bits));
   else
     attr = builder.getIntegerAttr(type, static_cast<int64_t>(value));
-  Value constant = arith::ConstantOp::create(builder, location, attr);
+  return arith::ConstantOp::create(builder, location, attr);
+}
+
+void LinalgBuilder::fill(const View &view, DType dtype, double value) {
+  Value constant = constantOf(view.elementType(), dtype, value);
   map({}, view, [&](ArrayRef<Scalar>) { return Scalars{scalar(constant)}; });
 }
 
 void LinalgBuilder::map(ArrayRef<View> inputs, ArrayRef<View> outputs, Formula formula) {
+  InsideNest nest(*this, nullptr);
   Dims shape = outputs.front().shape();
   SmallVector<Operand> operands;
   for (const View &view : llvm::concat<const View>(inputs, outputs))
@@ -118,26 +139,40 @@ void LinalgBuilder::map(ArrayRef<View> inputs, ArrayRef<View> outputs, Formula f
                 [&](ArrayRef<Scalar> x) { return formula(x.take_front(inputs.size())); });
 }
 
-void LinalgBuilder::reduce(const ReductionSpec &reduction, const View &result) {
-  fill(result, reduction.dtype, reductionIdentity(reduction.kind, reduction.dtype));
+void LinalgBuilder::fillAndReduce(const ReductionSpec &reduction, const View &result, Value sums) {
   int64_t rank = result.shape().size();
+  Value identity = constantOf(cast<MemRefType>(sums.getType()).getElementType(), reduction.dtype,
+                              reductionIdentity(reduction.kind, reduction.dtype));
+  createGeneric(*this, Operand{sums}, 1, rank, 0,
+                [&](ArrayRef<Scalar>) { return Scalars{scalar(identity)}; });
   SmallVector<Operand> operands(reduction.inputs);
   // linalg takes a loop's extent from an operand that it indexes alone, so here is one, unread.
   Operand extents{memref(result.with({reduction.steps, Shape(reduction.steps.size(), 0)}))};
   for (size_t step = 0; step < reduction.steps.size(); ++step)
     extents.indices.push_back(loop(rank + step));
-  operands.append({extents, {memref(result)}});
-  linalg::GenericOp generic =
-      createGeneric(*this, operands, 1, rank, reduction.steps.size(), [&](ArrayRef<Scalar> x) {
-        return Scalars{reduction.step(x.back(), x.drop_back(2))};
-      });
-  generic->setAttr(hint::kind, ReductionAttr::get(builder.getContext(), reduction.kind));
-  if (reduction.widens)
-    generic->setAttr(hint::widens, builder.getUnitAttr());
-  if (reduction.tile) {
-    generic->setAttr(hint::tile, reduction.tile);
-    generic->setAttr(hint::vectorLoop, builder.getI64IntegerAttr(reduction.vectorLoop));
-  }
+  operands.append({extents, {sums}});
+  createGeneric(*this, operands, 1, rank, reduction.steps.size(), [&](ArrayRef<Scalar> x) {
+    return Scalars{reduction.step(x.back(), x.drop_back(2))};
+  });
+}
+
+void LinalgBuilder::reduce(const ReductionSpec &reduction, const View &result) {
+  InsideNest nest(*this, &reduction);
+  fillAndReduce(reduction, result, memref(result));
+}
+
+void LinalgBuilder::reduce(const ReductionSpec &reduction, ArrayRef<View> inputs,
+                           const View &result, Formula epilogue) {
+  InsideNest nest(*this, &reduction);
+  Type element = storageType(toElementType(builder.getContext(), reduction.dtype));
+  Value sums = AccumulatorOp::create(builder, location, MemRefType::get(result.shape(), element));
+  fillAndReduce(reduction, result, sums);
+  SmallVector<Operand> operands;
+  for (const View &input : inputs)
+    operands.push_back({memref(input.broadcastTo(result.shape()))});
+  operands.append({{sums}, {memref(result)}});
+  createGeneric(*this, operands, 1, result.shape().size(), 0,
+                [&](ArrayRef<Scalar> x) { return epilogue(x.drop_back()); });
 }
 
 Scalar LinalgBuilder::gather(Value source, Dims dims, ArrayRef<Scalar> indices) {

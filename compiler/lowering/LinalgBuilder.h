@@ -8,19 +8,6 @@
 
 namespace tcc {
 
-/// Attributes by which the lowering tells the vectorizer what it knows.
-namespace hint {
-/// On the buffer between a reduction and its epilogue, which is to live in registers.
-inline constexpr llvm::StringLiteral accumulator = "tcc.accumulator";
-/// On a reduction: how to join two partial results, and its register tile with the loop that the
-/// tile's vectors run along.
-inline constexpr llvm::StringLiteral kind = "tcc.kind";
-inline constexpr llvm::StringLiteral tile = "tcc.tile";
-inline constexpr llvm::StringLiteral vectorLoop = "tcc.vector_loop";
-/// On a sum whose step widens a term and adds it: a few terms may be added before they are widened.
-inline constexpr llvm::StringLiteral widens = "tcc.widens";
-} // namespace hint
-
 /// Elements of a flat buffer, from `offset` (null for none) plus the layout's own offset.
 struct View {
   mlir::Value buffer;
@@ -77,18 +64,26 @@ public:
   /// Moves a view `steps * position` places along `dim`.
   View shifted(View view, int64_t dim, Scalar position, int64_t steps = 1);
   View scratch(const Layout &layout, mlir::Type elementType);
-  View accumulator(Dims shape, mlir::Type elementType);
   mlir::Value memref(const View &view);
-  /// `view` with `low` unstored elements before it, in a memref of the given shape.
-  mlir::Value padded(const View &view, Dims low, Dims shape);
+  /// `view` with its last dimension joined to `dim`, which then has the given extent.
+  mlir::Value panels(const View &view, int64_t dim, int64_t extent);
+  /// A view with `low` unstored elements before it, in a memref of the given shape.
+  mlir::Value padded(mlir::Value source, Dims low, Dims shape);
 
   void fill(const View &view, DType dtype, double value);
   /// Applies `formula` at every position of the outputs, which have one shape.
   void map(llvm::ArrayRef<View> inputs, llvm::ArrayRef<View> outputs, Formula formula);
   void reduce(const ReductionSpec &reduction, const View &result);
+  /// The same with an epilogue, which gets the elements of `inputs` and then the reduction's.
+  void reduce(const ReductionSpec &reduction, llvm::ArrayRef<View> inputs, const View &result,
+              Formula epilogue);
 
   /// In a formula: reads `source` with, per dimension, a loop's position or the next index.
   Scalar gather(mlir::Value source, Dims dims, llvm::ArrayRef<Scalar> indices);
+
+private:
+  mlir::Value constantOf(mlir::Type type, DType dtype, double value);
+  void fillAndReduce(const ReductionSpec &reduction, const View &result, mlir::Value sums);
 };
 
 } // namespace tcc

@@ -106,7 +106,7 @@ private:
         results.push_back(follow([&](ArrayRef<Box> all) { return part(result, all.back()); }));
       else
         results.push_back(b.scratch(Layout::inOrder(boxes[i].size, *stage.getOrder()),
-                                    storageType(typeOf(stage).getElementType())));
+                                    storageType(typeOf(stage.getValue()).getElementType())));
       BoundRegion region(stage, inputs, results.back());
       region.padTop = padTop(stage, boxes[i]);
       lowerRegion(b, region);

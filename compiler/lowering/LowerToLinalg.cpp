@@ -1,8 +1,11 @@
+#include "compiler/lowering/AnchorLowerings.h"
 #include "compiler/lowering/Describe.h"
 #include "compiler/lowering/Passes.h"
 #include "compiler/lowering/Placement.h"
 #include "compiler/lowering/Winograd.h"
 #include "dialect/Forms.h"
+#include "dialect/HostTensor.h"
+#include "dialect/PlanOps.h"
 #include "dialect/ShapeOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -24,26 +27,54 @@ MemRefType flatType(Type tensorType) {
   return MemRefType::get(type.getNumElements(), storageType(type.getElementType()));
 }
 
-/// Builds the twin of a model's function that works on buffers.
-class FunctionLowering {
+/// Builds kernels, each before the plan that first launches it.
+class KernelBuilder {
 public:
-  FunctionLowering(func::FuncOp source, int64_t &kernelCount)
-      : source(source), placement(source.front()), builder(source), kernelCount(kernelCount) {}
+  using Body = function_ref<void(LinalgBuilder &, ArrayRef<View> reads, ArrayRef<View> writes)>;
+
+  /// Builds a kernel on its own views of the buffers, and launches it where `plan` stands.
+  LaunchOp launch(OpBuilder &plan, Location origin, ArrayRef<View> reads, ArrayRef<View> writes,
+                  Body body) {
+    Operation *parent = plan.getBlock()->getParentOp();
+    OpBuilder builder(isa<PlanOp>(parent) ? parent : parent->getParentOfType<PlanOp>());
+    Location location = builder.getUnknownLoc();
+    auto kernel = KernelOp::create(builder, location, "kernel" + std::to_string(count++),
+                                   reads.size(), IntegerAttr(), IntegerAttr());
+    Block *block = builder.createBlock(&kernel.getRegion());
+    SmallVector<View> own;
+    SmallVector<Value> buffers;
+    Shape offsets;
+    for (const View &view : llvm::concat<const View>(reads, writes)) {
+      Value buffer =
+          block->addArgument(MemRefType::get(view.layout.span(), view.elementType()), location);
+      own.push_back({buffer, {view.layout.shape, view.layout.strides}});
+      buffers.push_back(view.buffer);
+      offsets.push_back(view.layout.offset);
+    }
+    LinalgBuilder b(builder, location);
+    body(b, ArrayRef(own).take_front(reads.size()), ArrayRef(own).take_back(writes.size()));
+    return LaunchOp::create(plan, origin, kernel.getName(),
+                            ArrayRef(buffers).take_front(reads.size()),
+                            ArrayRef(buffers).take_back(writes.size()), offsets, LayerAttr());
+  }
+
+private:
+  int64_t count = 0;
+};
+
+/// Builds the steps of one graph, given the row-major buffers of its inputs and outputs.
+class GraphLowering {
+public:
+  GraphLowering(Block &graph, OpBuilder builder, KernelBuilder &kernels, ArrayRef<View> inputs,
+                ArrayRef<View> outputs)
+      : graph(graph), placement(graph), builder(builder), kernels(kernels), outputs(outputs) {
+    for (auto [tensor, input] : llvm::zip_equal(graph.getArguments(), inputs))
+      buffers[tensor] = input;
+  }
 
   void run() {
-    SmallVector<Type> types;
-    for (Type type : llvm::concat<const Type>(source.getArgumentTypes(), source.getResultTypes()))
-      types.push_back(flatType(type));
-    target = func::FuncOp::create(builder, source.getLoc(), source.getName(),
-                                  builder.getFunctionType(types, {}));
-    target->setDiscardableAttrs(source->getDiscardableAttrDictionary());
-    target->setAttr("tcc.inputs", builder.getI64IntegerAttr(source.getNumArguments()));
-    builder.setInsertionPointToEnd(target.addEntryBlock());
-    for (auto [tensor, buffer] : llvm::zip(source.getArguments(), target.getArguments()))
-      buffers[tensor] = buffer;
-
-    MutableArrayRef<OpOperand> unwritten = source.front().getTerminator()->getOpOperands();
-    for (Operation &op : source.front().without_terminator()) {
+    MutableArrayRef<OpOperand> unwritten = graph.getTerminator()->getOpOperands();
+    for (Operation &op : graph.without_terminator()) {
       if (onlyCopies(&op)) {
         lowerCopies(op.getOpOperands());
       } else if (auto end = dyn_cast<EndForwardOp>(op)) {
@@ -54,66 +85,53 @@ public:
         builder.clone(op);
       } else if (isa<FusedOp, ChainOp>(op)) {
         lowerComputation(&op);
+      } else if (auto branch = dyn_cast<IfOp>(op)) {
+        lowerBranch(branch);
       } else if (auto check = dyn_cast<CheckOp>(op)) {
         View flag = viewOf(placement.of(check.getFailed()));
         StopIfOp::create(builder, op.getLoc(), flag.buffer, flag.layout.offset, check.getMessage());
       }
     }
     lowerCopies(unwritten);
-    func::ReturnOp::create(builder, source.getLoc());
-    source.erase();
   }
 
 private:
-  using KernelBody = function_ref<void(LinalgBuilder &, ArrayRef<View>)>;
-
-  View viewOf(const Place &place) {
+  View bufferOf(const Place &place) {
     if (!place.owner)
-      return {target.getArgument(source.getNumArguments() + place.output), place.layout};
-    Value &buffer = buffers[place.owner];
-    if (buffer)
-      return {buffer, place.layout};
+      return outputs[place.output];
+    View &known = buffers[place.owner];
+    if (known.buffer)
+      return known;
     MemRefType type = flatType(place.owner.getType());
     if (auto constant = place.owner.getDefiningOp<ConstantOp>())
-      buffer = WeightsOp::create(builder, constant.getLoc(), type.clone(place.layout.span()),
-                                 constant.getValue());
+      known.buffer = WeightsOp::create(
+          builder, constant.getLoc(), type.clone(HostTensor::of(constant.getValue()).layout.span()),
+          constant.getValue());
     else
-      buffer = memref::AllocOp::create(builder, place.owner.getLoc(), type);
-    return {buffer, place.layout};
+      known.buffer = BufferOp::create(builder, place.owner.getLoc(), type, IntegerAttr());
+    return known;
   }
 
-  /// Builds a kernel on its own views of the arguments, and launches it. It writes the last one.
-  LaunchOp launch(Operation *origin, ArrayRef<View> arguments, KernelBody body) {
-    SmallVector<Type> types;
-    SmallVector<Value> operands;
-    Shape offsets;
-    for (const View &view : arguments) {
-      types.push_back(MemRefType::get(view.layout.span(), view.elementType()));
-      operands.push_back(view.buffer);
-      offsets.push_back(view.layout.offset);
-    }
-    OpBuilder inner(target);
-    Location location = inner.getUnknownLoc();
-    auto kernel = func::FuncOp::create(inner, location, "kernel" + std::to_string(kernelCount++),
-                                       inner.getFunctionType(types, {}));
-    kernel.setPrivate();
-    inner.setInsertionPointToEnd(kernel.addEntryBlock());
-    SmallVector<View> views;
-    for (auto [buffer, view] : llvm::zip(kernel.getArguments(), arguments))
-      views.push_back({buffer, {view.layout.shape, view.layout.strides}});
-    LinalgBuilder b(inner, location);
-    body(b, views);
-    func::ReturnOp::create(inner, location);
-    return LaunchOp::create(builder, origin->getLoc(), kernel.getName(), operands, offsets);
+  View viewOf(const Place &place) {
+    View whole = bufferOf(place), view = whole.with(place.layout);
+    view.layout.offset += whole.layout.offset;
+    return view;
+  }
+
+  SmallVector<View> viewsOf(ValueRange tensors) {
+    return llvm::map_to_vector(tensors, [&](Value x) { return viewOf(placement.of(x)); });
   }
 
   void lowerCopy(OpOperand &use) {
     Place from = placement.of(use.get()), to = placement.destination(use);
     if (from == to || countOf(use.get()) == 0)
       return;
-    launch(use.getOwner(), {viewOf(from), viewOf(to)}, [](LinalgBuilder &b, ArrayRef<View> views) {
-      b.map(views[0], views[1], [](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars(x); });
-    })->setAttr("layer", describeLayer(use.getOwner()));
+    auto copy = [](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
+      b.map(reads, writes, [](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars(x); });
+    };
+    View source = viewOf(from);
+    kernels.launch(builder, use.getOwner()->getLoc(), source, viewOf(to), copy)
+        .setLayerAttr(describeLayer(use.getOwner()));
   }
 
   void lowerCopies(MutableArrayRef<OpOperand> uses) {
@@ -123,7 +141,7 @@ private:
 
   View allocate(Location location, const Layout &layout) {
     auto type = MemRefType::get(layout.span(), builder.getF32Type());
-    return {memref::AllocOp::create(builder, location, type), layout};
+    return {BufferOp::create(builder, location, type, IntegerAttr()), layout};
   }
 
   /// Weights that are no constants, and a shared input, are transformed by kernels of their own.
@@ -132,64 +150,99 @@ private:
     LinalgBuilder unused(builder, fused.getLoc());
     WinogradLowering shapes(unused, outer);
     SmallVector<LaunchOp> launches;
-    auto phase = [&](ArrayRef<View> last, size_t resultAt, auto build) {
-      SmallVector<View> arguments(operands);
-      llvm::append_range(arguments, last);
-      launches.push_back(launch(fused, arguments, [&](LinalgBuilder &b, ArrayRef<View> views) {
-        ArrayRef<View> own = views.take_back(last.size());
-        BoundRegion region(fused, views.drop_back(last.size()), own[resultAt]);
+    // Each phase takes all the operands and the result, from which it knows the sizes.
+    auto phase = [&](std::optional<View> read, const View &written, auto build) {
+      SmallVector<View> all(operands);
+      if (read)
+        all.push_back(*read);
+      auto body = [&](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
+        bool writesResult = written.buffer == result.buffer;
+        BoundRegion region(fused, reads.take_front(operands.size()),
+                           writesResult ? writes[0] : reads.back());
         WinogradLowering lowering(b, region);
-        build(lowering, own);
-      }));
+        build(lowering, writesResult ? reads.back() : writes[0]);
+      };
+      launches.push_back(kernels.launch(builder, fused.getLoc(), all, written, body));
     };
 
     if (Value weight = fused.getAnchor()->getOperand(1); !weight.getDefiningOp<UnpackOp>()) {
       View packed = allocate(fused.getLoc(), shapes.weightsLayout());
-      phase({result, packed}, 0, [](auto &w, auto views) { w.buildWeightTransform(views[1]); });
+      phase(result, packed, std::mem_fn(&WinogradLowering::buildWeightTransform));
       operands[fused.getOperandFor(weight)->getOperandNumber()] = packed;
     }
     if (fused.getWinogradAttr().getShared()) {
       View points = allocate(fused.getLoc(), shapes.sharedLayout());
-      phase({result, points}, 0, [](auto &w, auto views) { w.buildInputTransform(views[1]); });
-      phase({points, result}, 1, [](auto &w, auto views) { w.buildProducts(views[0]); });
+      phase(result, points, std::mem_fn(&WinogradLowering::buildInputTransform));
+      phase(points, result, std::mem_fn(&WinogradLowering::buildProducts));
     } else {
-      phase(result, 0, [](auto &w, auto) { w.buildWhole(); });
+      phase(std::nullopt, result,
+            [](WinogradLowering &lowering, const View &) { lowering.buildWhole(); });
     }
     return launches.front();
   }
 
   void lowerComputation(Operation *op) {
-    SmallVector<View> arguments;
-    for (Value tensor : llvm::concat<Value>(op->getOperands(), op->getResults()))
-      arguments.push_back(viewOf(placement.of(tensor)));
+    SmallVector<View> operands = viewsOf(op->getOperands()), results = viewsOf(op->getResults());
     auto fused = dyn_cast<FusedOp>(op);
-    auto body = [&](LinalgBuilder &b, ArrayRef<View> views) {
+    auto body = [&](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
       if (!fused)
-        return lowerChain(b, cast<ChainOp>(op), views.drop_back(), views.back());
-      BoundRegion region(fused, views.drop_back(), views.back());
+        return lowerChain(b, cast<ChainOp>(op), reads, writes.front());
+      BoundRegion region(fused, reads, writes);
       lowerRegion(b, region);
     };
     LaunchOp first = fused && fused.getWinograd()
-                         ? lowerWinograd(fused, SmallVector<View>(ArrayRef(arguments).drop_back()),
-                                         arguments.back())
-                         : launch(op, arguments, body);
-    first->setAttr("layer", describeLayer(op));
+                         ? lowerWinograd(fused, operands, results.front())
+                         : kernels.launch(builder, op->getLoc(), operands, results, body);
+    first.setLayerAttr(describeLayer(op));
   }
 
-  func::FuncOp source, target;
+  void lowerBranch(IfOp op) {
+    View flag = viewOf(placement.of(op.getCondition()));
+    SmallVector<View> inputs = viewsOf(op.getInputs()), results = viewsOf(op.getResults());
+    auto branch = BranchOp::create(builder, op.getLoc(), flag.buffer, flag.layout.offset);
+    for (auto [source, steps] : llvm::zip_equal(op->getRegions(), branch->getRegions()))
+      GraphLowering(source.front(), OpBuilder::atBlockEnd(&steps.emplaceBlock()), kernels, inputs,
+                    results)
+          .run();
+  }
+
+  Block &graph;
   Placement placement;
   OpBuilder builder;
-  int64_t &kernelCount;
-  DenseMap<Value, Value> buffers;
+  KernelBuilder &kernels;
+  ArrayRef<View> outputs;
+  /// Where the buffer of each tensor that has one starts.
+  DenseMap<Value, View> buffers;
 };
+
+void lowerFunction(func::FuncOp function, KernelBuilder &kernels) {
+  OpBuilder builder(function);
+  size_t inputs = function.getNumArguments();
+  auto plan = PlanOp::create(builder, function.getLoc(), function.getName(), inputs, IntegerAttr(),
+                             function->getAttrOfType<DenseI64ArrayAttr>(arraysAttr));
+  Block *steps = builder.createBlock(&plan.getRegion());
+  SmallVector<View> ports;
+  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
+    ports.push_back({steps->addArgument(flatType(type), function.getLoc())});
+  GraphLowering(function.front(), builder, kernels, ArrayRef(ports).take_front(inputs),
+                ArrayRef(ports).drop_front(inputs))
+      .run();
+  function.erase();
+}
+
+WalkResult requireLowering(Anchor anchor) {
+  return AnchorLowerings::find(anchor) ? WalkResult::advance()
+                                       : anchor.emitOpError() << "has no lowering";
+}
 
 struct LowerToLinalg : impl::LowerToLinalgPassBase<LowerToLinalg> {
   void runOnOperation() override {
-    if (failed(requireForm(getOperation(), Form::Ordered)))
+    if (failed(requireForm(getOperation(), Form::Ordered)) ||
+        getOperation().walk(requireLowering).wasInterrupted())
       return signalPassFailure();
-    int64_t kernelCount = 0;
+    KernelBuilder kernels;
     for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
-      FunctionLowering(function, kernelCount).run();
+      lowerFunction(function, kernels);
   }
 };
 

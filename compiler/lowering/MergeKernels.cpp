@@ -1,8 +1,6 @@
 #include "compiler/lowering/Passes.h"
 #include "dialect/Forms.h"
-#include "dialect/KernelOps.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "dialect/PlanOps.h"
 
 using namespace mlir;
 
@@ -17,18 +15,18 @@ struct MergeKernels : impl::MergeKernelsPassBase<MergeKernels> {
   void runOnOperation() override {
     if (failed(requireForm(getOperation(), Form::Kernels)))
       return signalPassFailure();
-    DenseMap<llvm::hash_code, SmallVector<func::FuncOp>> distinct;
+    DenseMap<llvm::hash_code, SmallVector<KernelOp>> distinct;
     llvm::StringMap<StringRef> replacements;
-    for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<func::FuncOp>())) {
-      if (!kernel.isPrivate())
-        continue;
-      llvm::hash_code hash = hash_value(kernel.getFunctionType());
+    for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<KernelOp>())) {
+      llvm::hash_code hash = hash_value(TypeRange(kernel.getBody()->getArguments()));
       kernel.walk([&](Operation *op) {
         hash = llvm::hash_combine(hash, op->getName(), TypeRange(op->getResultTypes()));
       });
-      SmallVector<func::FuncOp> &similar = distinct[hash];
-      auto *twin = llvm::find_if(similar, [&](func::FuncOp other) {
-        return OperationEquivalence::isRegionEquivalentTo(&kernel.getBody(), &other.getBody(),
+      SmallVector<KernelOp> &similar = distinct[hash];
+      auto *twin = llvm::find_if(similar, [&](KernelOp other) {
+        return kernel.getReadCount() == other.getReadCount() &&
+               kernel.getTasks() == other.getTasks() &&
+               OperationEquivalence::isRegionEquivalentTo(&kernel.getRegion(), &other.getRegion(),
                                                           OperationEquivalence::IgnoreLocations);
       });
       if (twin == similar.end()) {

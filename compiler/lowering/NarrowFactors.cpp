@@ -1,6 +1,7 @@
 #include "compiler/lowering/NarrowFactors.h"
 
-#include "dialect/DotKernelOps.h"
+#include "dialect/Anchors.h"
+#include "dialect/KernelOps.h"
 #include "dialect/Narrow.h"
 
 using namespace mlir;
@@ -23,7 +24,7 @@ Factors::Factors(LinalgBuilder &b, BoundRegion &region) {
     return;
   }
   word = wordLength(anchor);
-  int64_t dim = inputChannelDim(anchor);
+  int64_t dim = channelDimsOf(anchor).input;
   assert(input.layout.strides[dim] == 1 && "a word's elements must be neighbours");
   input = input.sliced(dim, 0, input.shape()[dim] / word, word);
   auto words = MemRefType::get(cast<MemRefType>(input.buffer.getType()).getShape(), wordType);

@@ -1,7 +1,8 @@
 #include "compiler/lowering/Placement.h"
 
 #include "dialect/HostTensor.h"
-#include "dialect/KernelOps.h"
+#include "dialect/PlanOps.h"
+#include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
 
 using namespace mlir;
@@ -11,7 +12,7 @@ namespace {
 
 Layout ownLayout(Value tensor) {
   Operation *op = tensor.getDefiningOp();
-  if (!op)
+  if (!op || isa<IfOp>(op))
     return Layout::rowMajor(shapeOf(tensor));
   if (auto constant = dyn_cast<ConstantOp>(op))
     return HostTensor::of(constant.getValue()).layout;

@@ -15,7 +15,7 @@ struct Place {
   bool operator==(const Place &other) const;
 };
 
-/// Decides where each tensor of a function lies, such that as few as possible need copying.
+/// Decides where each tensor of a graph lies, such that as few as possible need copying.
 class Placement {
 public:
   explicit Placement(mlir::Block &body);

@@ -1,10 +1,8 @@
 #include "compiler/lowering/Region.h"
 
+#include "compiler/lowering/AnchorLowerings.h"
 #include "dialect/Anchors.h"
-#include "dialect/ConvOps.h"
 #include "dialect/HostTensor.h"
-#include "dialect/LinearOps.h"
-#include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -39,8 +37,8 @@ Scalar splatElement(LinalgBuilder &b, Value constant) {
 
 } // namespace
 
-BoundRegion::BoundRegion(FusedOp op, ArrayRef<View> operands, View result)
-    : op(op), operands(operands), result(std::move(result)) {
+BoundRegion::BoundRegion(FusedOp op, ArrayRef<View> operands, ArrayRef<View> results)
+    : op(op), operands(operands), result(results.front()), furtherResults(results.drop_front()) {
   if (hasWindows(op.getAnchor()))
     padTop = getWindow(op.getAnchor(), 0).padBefore;
 }
@@ -97,33 +95,23 @@ Scalar RegionFormula::build(ArrayRef<Scalar> inputs, std::optional<Scalar> ancho
 }
 
 void lowerRegion(LinalgBuilder &b, BoundRegion &region) {
-  Value yielded = region.op.getBody()->getTerminator()->getOperand(0);
-  Operation *anchor = region.op.getAnchor();
-  if (isa_and_nonnull<ScanOp>(anchor))
-    return lowerScan(b, region);
-  RegionFormula formula(b, region, yielded);
-  SmallVector<View> inputs = formula.inputs(region.result.shape());
-  if (!anchor)
-    return b.map(inputs, region.result,
-                 [&](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars{formula.build(x)}; });
+  if (Anchor anchor = region.op.getAnchor())
+    return AnchorLowerings::find(anchor)(b, region);
+  RegionFormula formula(b, region, region.op.getYielded());
+  b.map(formula.inputs(region.result.shape()), region.result,
+        [&](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars{formula.build(x)}; });
+}
 
-  Shape space(region.result.shape());
-  ReductionSpec reduction = isa<Conv2dOp>(anchor)      ? lowerConv(b, region, space)
-                            : isa<CorrelateOp>(anchor) ? lowerCorrelate(b, region, space)
-                            : isa<MatmulOp>(anchor)    ? lowerMatmul(b, region)
-                            : isa<ReduceOp>(anchor)    ? lowerReduce(b, region)
-                                                       : lowerPool(b, region);
+void lowerReduction(LinalgBuilder &b, BoundRegion &region, const ReductionSpec &reduction,
+                    Dims space) {
   View result = region.result.reshaped(space);
-  if (yielded == anchor->getResult(0))
+  if (region.op.getYielded() == region.op.getAnchor()->getResult(0))
     return b.reduce(reduction, result);
-
-  View accumulator =
-      b.accumulator(space, storageType(typeOf(anchor->getResult(0)).getElementType()));
-  b.reduce(reduction, accumulator);
+  RegionFormula formula(b, region, region.op.getYielded());
+  SmallVector<View> inputs = formula.inputs(region.result.shape());
   for (View &input : inputs)
     input = input.reshaped(space);
-  inputs.push_back(accumulator);
-  b.map(inputs, result, [&](ArrayRef<Scalar> x) {
+  b.reduce(reduction, inputs, result, [&](ArrayRef<Scalar> x) {
     return LinalgBuilder::Scalars{formula.build(x.drop_back(), x.back())};
   });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/lowering/LinalgBuilder.h"
-#include "dialect/KernelOps.h"
+#include "dialect/RegionOps.h"
 
 namespace tcc {
 
@@ -9,12 +9,18 @@ namespace tcc {
 struct BoundRegion {
   FusedOp op;
   llvm::SmallVector<View> operands;
+  /// The first result, and any others.
   View result;
+  llvm::SmallVector<View, 0> furtherResults;
   /// For a convolution or pool: the rows of padding above the input that the block reads.
   int64_t padTop = 0;
 
-  BoundRegion(FusedOp op, llvm::ArrayRef<View> operands, View result);
+  BoundRegion(FusedOp op, llvm::ArrayRef<View> operands, llvm::ArrayRef<View> results);
 
+  template <typename Op>
+  Op anchor() {
+    return llvm::cast<Op>(op.getAnchor().getOperation());
+  }
   const View &viewOf(mlir::Value inner) {
     return operands[op.getOperandFor(inner)->getOperandNumber()];
   }
@@ -39,23 +45,13 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Value> gatherSources;
 };
 
-/// Whether a convolution's groups are so narrow that its weights were packed with several of them
-/// side by side in a vector.
-bool spansGroups(mlir::Operation *anchor);
-
 /// Builds the linalg ops of a region that is not scheduled as Winograd.
 void lowerRegion(LinalgBuilder &b, BoundRegion &region);
 
-/// The reduction of each family of anchors. The convolution may split the result's channels into
-/// groups, which it records in `space`.
-ReductionSpec lowerConv(LinalgBuilder &b, BoundRegion &region, Shape &space);
-ReductionSpec lowerCorrelate(LinalgBuilder &b, BoundRegion &region, Shape &space);
-ReductionSpec lowerPool(LinalgBuilder &b, BoundRegion &region);
-ReductionSpec lowerMatmul(LinalgBuilder &b, BoundRegion &region);
-ReductionSpec lowerReduce(LinalgBuilder &b, BoundRegion &region);
-
-/// Builds the tasks of a kernel whose anchor is a scan.
-void lowerScan(LinalgBuilder &b, BoundRegion &region);
+/// Builds a region whose anchor is `reduction`, with its epilogue. `space` is the result's shape as
+/// the reduction's loops see it, which may split dimensions.
+void lowerReduction(LinalgBuilder &b, BoundRegion &region, const ReductionSpec &reduction,
+                    Dims space);
 
 /// Builds a kernel's tasks, one for each block of the chain.
 void lowerChain(LinalgBuilder &b, ChainOp chain, llvm::ArrayRef<View> operands, const View &result);

@@ -91,7 +91,7 @@ View WinogradLowering::stripOf(const View &points, Scalar strip) {
 }
 
 void WinogradLowering::transformInput(Scalar strip, const View &points) {
-  auto conv = cast<Conv2dOp>(region.op.getAnchor());
+  auto conv = region.anchor<Conv2dOp>();
   int64_t tiles = schedule.getStrip(), width = tiles * m + 2;
   Window rows = conv.getWindow(0), columns = conv.getWindow(1);
   SmallVector<Scalar> at = b.delinearize(strip, grid);
@@ -133,10 +133,9 @@ void WinogradLowering::multiplyAndStore(Scalar firstStrip, int64_t stripCount, S
   // [block, point, panel, channel, filter of the panel]
   View weights = region.viewOf(region.op.getAnchor()->getOperand(1));
   weights = b.shifted(weights, 0, block).sliced(0, 0, 1).reshaped(weights.shape().drop_front());
-  int64_t width = weights.shape().back();
   AffineExpr point = b.loop(0), tile = b.loop(1), filter = b.loop(2), channel = b.loop(3);
   Operand lhs{b.memref(points), {point, tile, channel}};
-  Operand rhs{b.memref(weights), {point, filter.floorDiv(width), channel, filter % width}};
+  Operand rhs{b.panels(weights, 1, schedule.getFilters()), {point, filter, channel}};
   b.reduce({Reduction::Sum,
             DType::F32,
             {channels},
@@ -184,7 +183,7 @@ void WinogradLowering::transformOutput(Scalar strip, Scalar block, const View &p
 
 void WinogradLowering::storeRows(const View &rows, function_ref<View(View)> locate,
                                  int64_t height) {
-  RegionFormula epilogue(b, region, region.op.getBody()->getTerminator()->getOperand(0));
+  RegionFormula epilogue(b, region, region.op.getYielded());
   SmallVector<View> inputs = unstack(rows, 0);
   auto extras = llvm::map_to_vector(epilogue.inputs(region.result.shape()), locate);
   for (int64_t row = 0; row < height; ++row)
@@ -205,7 +204,7 @@ Layout WinogradLowering::weightsLayout() const {
 }
 
 void WinogradLowering::buildWeightTransform(const View &packed) {
-  auto conv = cast<Conv2dOp>(region.op.getAnchor());
+  auto conv = region.anchor<Conv2dOp>();
   Dims shape = packed.shape();
   View weights = region.viewOf(conv.getWeight())
                      .reshaped({blocks, 1, shape[2], shape[4], channels, 3, 3})

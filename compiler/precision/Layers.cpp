@@ -4,8 +4,6 @@
 #include "compiler/transforms/Rewrite.h"
 #include "dialect/Anchors.h"
 #include "dialect/ConvOps.h"
-#include "dialect/LinearOps.h"
-#include "dialect/Narrow.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Glob.h"
 #include "runtime/support/Text.h"
@@ -43,15 +41,15 @@ bool suitsWinograd(Conv2dOp conv) {
          product(shapeOf(conv).take_back(2)) >= winogradPixels;
 }
 
-bool isSlowerNarrow(Operation *op, const CompileOptions &options) {
-  bool inBytes = options.precision == Precision::Int8;
+bool isSlowerNarrow(Operation *op, const PrecisionOptions &options) {
+  bool inBytes = options.type == Precision::Int8;
   auto conv = dyn_cast<Conv2dOp>(op);
-  int64_t filters = conv ? shapeOf(conv)[1] : shapeOf(op->getResult(0)).back();
+  int64_t filters = shapeOf(op->getResult(0))[channelDimsOf(op).result];
   if (filters < fewestFilters)
     return true;
   if (isChannelwise(op))
     return !inBytes;
-  if (reductionLength(op) < fewestSteps)
+  if (countSteps(op) < fewestSteps)
     return true;
   if (!conv)
     return false;
@@ -79,17 +77,17 @@ Filters Filters::of(Operation *product, const HostTensor &weights) {
 
 Filters WeightedLayer::filters() const { return Filters::of(product, *getConstantView(weights())); }
 
-int64_t WeightedLayer::channels() const { return shapeOf(input())[inputChannelDim(product)]; }
+int64_t WeightedLayer::channels() const { return shapeOf(input())[channelDimsOf(product).input]; }
 
 std::vector<WeightedLayer> findLayers(Block &body) {
   std::vector<WeightedLayer> layers;
   llvm::StringMap<int64_t> seen;
   for (Operation &op : body) {
-    if (!isa<Conv2dOp, MatmulOp>(op))
+    if (!isa<Product>(op))
       continue;
     WeightedLayer layer{&op, getLayerName(op.getLoc())};
     if (dtypeOf(layer.input()) != DType::F32 || getConstantView(layer.input()) ||
-        !getConstantView(layer.weights()) || (isa<MatmulOp>(op) && !hasOneMatrix(layer.weights())))
+        !getConstantView(layer.weights()) || !cast<Product>(op).sharesWeights())
       continue;
     std::string kind = layer.name + ' ' + formatShape(shapeOf(layer.weights()));
     layer.key = kind + ' ' + std::to_string(seen[kind]++);
@@ -107,12 +105,12 @@ std::vector<WeightedLayer> findLayers(Block &body) {
   return layers;
 }
 
-std::string reasonToKeepFloat(const WeightedLayer &layer, const CompileOptions &options) {
+std::string reasonToKeepFloat(const WeightedLayer &layer, const PrecisionOptions &options) {
   if (llvm::any_of(options.keepFloat, [&](const std::string &x) { return matches(x, layer.name); }))
     return "by --keep-float";
   if (isSlowerNarrow(layer.product, options))
     return "for speed";
-  if (options.precision != Precision::Int8)
+  if (options.type != Precision::Int8)
     return "";
   if (mayOverflow(layer.product))
     return "as their sums could overflow";
@@ -123,7 +121,7 @@ std::string reasonToKeepFloat(const WeightedLayer &layer, const CompileOptions &
              : "as their weights are not finite";
 }
 
-void checkPatterns(ArrayRef<WeightedLayer> layers, const CompileOptions &options) {
+void checkPatterns(ArrayRef<WeightedLayer> layers, const PrecisionOptions &options) {
   for (const std::string &pattern : options.keepFloat) {
     if (llvm::any_of(layers, [&](const WeightedLayer &x) { return matches(pattern, x.name); }))
       continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/driver/Options.h"
+#include "compiler/precision/Options.h"
 #include "dialect/HostTensor.h"
 
 #include "mlir/IR/Operation.h"
@@ -43,9 +43,9 @@ std::vector<WeightedLayer> findLayers(mlir::Block &body);
 
 /// Why the layer is better left in f32, whatever its input, or an empty string. The answer does not
 /// depend on the processor or the batch.
-std::string reasonToKeepFloat(const WeightedLayer &layer, const CompileOptions &options);
+std::string reasonToKeepFloat(const WeightedLayer &layer, const PrecisionOptions &options);
 
 /// Throws `Error` if a pattern of `--keep-float` matches none of the layers.
-void checkPatterns(llvm::ArrayRef<WeightedLayer> layers, const CompileOptions &options);
+void checkPatterns(llvm::ArrayRef<WeightedLayer> layers, const PrecisionOptions &options);
 
 } // namespace tcc

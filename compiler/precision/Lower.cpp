@@ -2,8 +2,8 @@
 
 #include "compiler/precision/Requantize.h"
 #include "compiler/transforms/Rewrite.h"
+#include "dialect/Anchors.h"
 #include "dialect/ElementwiseOps.h"
-#include "dialect/Narrow.h"
 #include "dialect/PoolOps.h"
 
 using namespace mlir;
@@ -12,27 +12,28 @@ namespace tcc {
 namespace {
 
 /// The size of a step in each channel, to the given power.
-Value stepsOf(TensorBuilder &b, const InputCoding &coding, int power, int64_t dim, int64_t rank) {
+Value stepsOf(TensorBuilder &b, const InputQuantization &quantization, int power, int64_t dim,
+              int64_t rank) {
   std::vector<double> steps;
-  for (double spread : coding.spreads)
-    steps.push_back(std::pow(coding.step * spread, power));
+  for (double spread : quantization.spreads)
+    steps.push_back(std::pow(quantization.step * spread, power));
   return channelConstant(b, steps, dim, rank);
 }
 
-Value encode(TensorBuilder &b, Value x, const InputCoding *coding, int64_t dim) {
-  if (!coding)
+Value encode(TensorBuilder &b, Value x, const InputQuantization *quantization, int64_t dim) {
+  if (!quantization)
     return b.cast(x, DType::BF16);
-  x = b.mul(x, stepsOf(b, *coding, -1, dim, rankOf(x)));
-  return b.op("saturate", coding->zeroPoint == 0 ? x : b.add(x, coding->zeroPoint));
+  x = b.mul(x, stepsOf(b, *quantization, -1, dim, rankOf(x)));
+  return b.create<SaturateOp>(quantization->zeroPoint == 0 ? x : b.add(x, quantization->zeroPoint));
 }
 
-Value decode(TensorBuilder &b, Value narrow, const InputCoding *coding, int64_t dim) {
+Value decode(TensorBuilder &b, Value narrow, const InputQuantization *quantization, int64_t dim) {
   Value x = b.cast(narrow, DType::F32);
-  if (!coding)
+  if (!quantization)
     return x;
-  if (coding->zeroPoint != 0)
-    x = b.add(x, -coding->zeroPoint);
-  return b.mul(x, stepsOf(b, *coding, 1, dim, rankOf(x)));
+  if (quantization->zeroPoint != 0)
+    x = b.add(x, -quantization->zeroPoint);
+  return b.mul(x, stepsOf(b, *quantization, 1, dim, rankOf(x)));
 }
 
 /// Whether nothing but `narrow`, additions and max pools reads `x`.
@@ -44,23 +45,24 @@ bool canShare(Value x, Value narrow) {
 
 } // namespace
 
-Value LayerLowering::narrowInput(const WeightedLayer &layer, const InputCoding *coding) {
-  NarrowInput &input = inputs[{layer.input(), coding}];
+Value LayerLowering::narrowInput(const WeightedLayer &layer,
+                                 const InputQuantization *quantization) {
+  NarrowInput &input = inputs[{layer.input(), quantization}];
   if (!input.value) {
     OpBuilder builder(layer.product->getContext());
     builder.setInsertionPointAfterValue(layer.input());
     TensorBuilder b(builder, layer.product->getLoc());
-    int64_t dim = inputChannelDim(layer.product);
-    input = {encode(b, layer.input(), coding, dim), dim};
+    int64_t dim = channelDimsOf(layer.product).input;
+    input = {encode(b, layer.input(), quantization, dim), dim};
   }
   return input.value;
 }
 
-Value LayerLowering::build(const WeightedLayer &layer, const InputCoding *coding) {
-  Value input = narrowInput(layer, coding);
+Value LayerLowering::build(const WeightedLayer &layer, const InputQuantization *quantization) {
+  Value input = narrowInput(layer, quantization);
   OpBuilder builder(layer.product);
   TensorBuilder b(builder, layer.product->getLoc());
-  if (!coding) {
+  if (!quantization) {
     Value &weights = bfloatWeights[layer.weights()];
     if (!weights)
       weights = b.cast(layer.weights(), DType::BF16);
@@ -70,18 +72,18 @@ Value LayerLowering::build(const WeightedLayer &layer, const InputCoding *coding
   auto known = integerWeights.find(layer.weights());
   RoundedFilters rounded{};
   if (known == integerWeights.end()) {
-    rounded = roundFilters(layer, *coding);
+    rounded = roundFilters(layer, *quantization);
     known = integerWeights
                 .try_emplace(layer.weights(), b, layer.product, rounded.values, rounded.scales)
                 .first;
   }
-  return multiplyBytes(b, layer.product, input, coding->zeroPoint, coding->step, known->second,
-                       rounded.shifts);
+  return multiplyBytes(b, layer.product, input, quantization->zeroPoint, quantization->step,
+                       known->second, rounded.shifts);
 }
 
 void LayerLowering::shareNarrowInputs() {
   for (auto [source, narrow] : inputs) {
-    auto [x, coding] = source;
+    auto [x, quantization] = source;
     // A transformer's residual stream is too sensitive, and small beside its products.
     if (narrow.channelDim != 1 || rankOf(x) != 4 || !x.getDefiningOp() ||
         !canShare(x, narrow.value))
@@ -92,7 +94,7 @@ void LayerLowering::shareNarrowInputs() {
         continue;
       OpBuilder builder(user);
       TensorBuilder b(builder, user->getLoc());
-      use.set(decode(b, narrow.value, coding, narrow.channelDim));
+      use.set(decode(b, narrow.value, quantization, narrow.channelDim));
     }
   }
 }

@@ -2,7 +2,6 @@
 
 #include "dialect/Anchors.h"
 #include "dialect/ConvOps.h"
-#include "dialect/Narrow.h"
 
 #include <numeric>
 
@@ -21,7 +20,7 @@ Value padWith(TensorBuilder &b, Value x, int64_t value, Dims low, Dims high) {
 
 } // namespace
 
-bool mayOverflow(Operation *product) { return reductionLength(product) > INT32_MAX / (255 * 128); }
+bool mayOverflow(Operation *product) { return countSteps(product) > INT32_MAX / (255 * 128); }
 
 bool suitsZeroPoint(Operation *product, int64_t zeroPoint) {
   return zeroPoint == 0 || !isChannelwise(product) || allZero(cast<Conv2dOp>(product).getPadding());
@@ -37,7 +36,7 @@ IntegerFilters::IntegerFilters(TensorBuilder &b, Operation *product, const HostT
   }
   Dims shape = shapeOf(product->getOperand(1));
   constant =
-      isa<Conv2dOp>(product)
+      channelDimsOf(product).filters == 0
           ? b.constant(shape, DType::I8, values.data)
           : b.reshape(b.swapDims(b.constant({count, length}, DType::I8, values.data), 0, 1), shape);
 }
@@ -50,7 +49,7 @@ Value multiplyBytes(TensorBuilder &b, Operation *product, Value input, int64_t z
     addends.push_back((shifts.empty() ? 0 : shifts[filter]) - factors.back() * zeroPoint * sum);
   }
   Value sums = b.cast(multiplyNarrow(b, product, input, filters.constant, zeroPoint), DType::F32);
-  int64_t rank = rankOf(sums), dim = isa<Conv2dOp>(product) ? 1 : rank - 1;
+  int64_t rank = rankOf(sums), dim = channelDimsOf(product).result;
   Value scaled = b.mul(sums, channelConstant(b, factors, dim, rank));
   return b.add(scaled, channelConstant(b, addends, dim, rank));
 }
@@ -58,10 +57,10 @@ Value multiplyBytes(TensorBuilder &b, Operation *product, Value input, int64_t z
 Value multiplyNarrow(TensorBuilder &b, Operation *product, Value input, Value weights,
                      int64_t zeroPoint) {
   auto conv = dyn_cast<Conv2dOp>(product);
-  int64_t dim = inputChannelDim(product), channels = shapeOf(input)[dim];
+  int64_t dim = channelDimsOf(product).input, channels = shapeOf(input)[dim];
   int64_t word = conv && conv.getGroups() > 1 ? 1 : 4 / elementSize(dtypeOf(input));
   Shape low(rankOf(input), 0), high = low, extra(rankOf(weights), 0);
-  high[dim] = extra[conv ? 1 : extra.size() - 2] = roundUp(channels, word) - channels;
+  high[dim] = extra[channelDimsOf(product).summed] = roundUp(channels, word) - channels;
   weights = padWith(b, weights, 0, Shape(extra.size(), 0), extra);
   if (!conv)
     return b.matmul(padWith(b, input, 0, low, high), weights);
@@ -73,9 +72,7 @@ Value multiplyNarrow(TensorBuilder &b, Operation *product, Value input, Value we
       low[2 + axis] = std::exchange(padding[axis], 0);
       high[2 + axis] = std::exchange(padding[2 + axis], 0);
     }
-  NamedAttrList attrs(conv->getAttrDictionary());
-  attrs.set("padding", b.builder.getDenseI64ArrayAttr(padding));
-  return b.op("conv2d", {padWith(b, input, zeroPoint, low, high), weights}, attrs.getAttrs());
+  return withPadding(b, product, {padWith(b, input, zeroPoint, low, high), weights}, padding);
 }
 
 Value channelConstant(TensorBuilder &b, ArrayRef<double> values, int64_t dim, int64_t rank) {

@@ -1,8 +1,8 @@
 #include "compiler/precision/Probes.h"
 
 #include "compiler/transforms/Rewrite.h"
+#include "dialect/Anchors.h"
 #include "dialect/ElementwiseOps.h"
-#include "dialect/Narrow.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -39,7 +39,7 @@ void probeInputs(Block &body, ArrayRef<WeightedLayer> layers) {
     TensorBuilder b(builder, layer.product->getLoc());
     Value x = layer.input();
     Shape dims = identityPermutation(rankOf(x));
-    llvm::erase(dims, inputChannelDim(layer.product));
+    llvm::erase(dims, channelDimsOf(layer.product).input);
     figures.append(
         {b.reduce(Reduction::Min, x, dims), b.reduce(Reduction::Max, x, dims), b.mean(x, dims)});
   }

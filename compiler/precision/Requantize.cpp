@@ -60,7 +60,7 @@ Value distributeScale(TensorBuilder &b, Operation *op) {
   SmallVector<Value> operands(inner->getOperands());
   for (Value &operand : llvm::drop_begin(operands, isa<MulOp>(inner)))
     operand = b.mul(operand, mul.getRhs());
-  return rebuild(b, inner, operands);
+  return b.rebuild(inner, operands);
 }
 
 /// The op that adds a constant to give `value`, if nothing else needs it.
@@ -98,7 +98,7 @@ Value dropClamp(TensorBuilder &b, Operation *op) {
   auto isIdle = [&](double limit) { return isa<MaximumOp>(inner) ? limit <= 0.5 : limit > 254.5; };
   if (inner->getNumOperands() == 2 && !isConstantWhere(inner->getOperand(1), isIdle))
     return nullptr;
-  return b.op("saturate", inner->getOperand(0));
+  return b.create<SaturateOp>(inner->getOperand(0));
 }
 
 /// The largest decoded value is the decoded largest byte.
@@ -117,10 +117,10 @@ Value poolNarrowValues(TensorBuilder &b, Operation *op) {
   }
   if (!isa_and_nonnull<CastOp>(step) || !isNarrow(dtypeOf(step->getOperand(0))))
     return nullptr;
-  Value x = b.op("max_pool2d", step->getOperand(0), op->getAttrDictionary().getValue());
+  Value x = b.rebuild(op, step->getOperand(0));
   x = b.cast(x, dtypeOf(op->getResult(0)));
   for (Operation *later : llvm::reverse(decoding))
-    x = rebuild(b, later, {x, later->getOperand(1)});
+    x = b.rebuild(later, {x, later->getOperand(1)});
   return x;
 }
 

@@ -7,7 +7,6 @@
 #include "dialect/ConvOps.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Forms.h"
-#include "dialect/LinearOps.h"
 #include "dialect/ShapeOps.h"
 
 using namespace mlir;
@@ -82,7 +81,7 @@ Value multiplyAsIntegers(TensorBuilder &b, Operation *op) {
   std::optional<Dequantized> weights = Dequantized::match(op->getOperand(1));
   auto conv = dyn_cast<Conv2dOp>(op);
   if (!input || !weights || mayOverflow(op) || countOf(op->getOperand(0)) == 0 ||
-      countOf(op->getOperand(1)) == 0 || (!conv && !hasOneMatrix(op->getOperand(1))))
+      countOf(op->getOperand(1)) == 0 || !cast<Product>(op).sharesWeights())
     return nullptr;
   std::optional<double> offset = evaluateNumber(input->offset), step = evaluateNumber(input->scale);
   if (!offset || !step)
@@ -100,8 +99,7 @@ Value multiplyAsIntegers(TensorBuilder &b, Operation *op) {
   if (isSigned)
     bytes = b.cast(b.add(b.cast(bytes, DType::I32), 128), DType::U8);
   for (Operation *view : input->views)
-    bytes = b.op(view->getName().stripDialect(), bytes, view->getAttrDictionary().getValue(),
-                 b.tensorType(shapeOf(view->getResult(0)), DType::U8));
+    bytes = b.rebuildAs(b.tensorType(shapeOf(view->getResult(0)), DType::U8), view, bytes);
   Value result = multiplyBytes(b, op, bytes, std::lround(zero), *step, *filters);
   return conv && conv.getBias() ? b.add(result, b.alongDim(conv.getBias(), 1, 4)) : result;
 }
@@ -114,7 +112,7 @@ Value multiplyByReciprocal(TensorBuilder &b, Operation *op) {
   auto div = round ? round.getInput().getDefiningOp<DivOp>() : nullptr;
   if (!div || !getConstantView(div.getRhs()) || !absorbsScale(div.getLhs()))
     return nullptr;
-  return b.op("saturate", b.add(b.mul(div.getLhs(), b.reciprocal(div.getRhs())), add.getRhs()));
+  return b.create<SaturateOp>(b.add(b.mul(div.getLhs(), b.reciprocal(div.getRhs())), add.getRhs()));
 }
 
 struct UseIntegers : impl::UseIntegersPassBase<UseIntegers> {
@@ -127,7 +125,7 @@ struct UseIntegers : impl::UseIntegersPassBase<UseIntegers> {
     getOperation().walk([&](Operation *op) {
       OpBuilder builder(op);
       TensorBuilder b(builder, op->getLoc());
-      if (Value result = isa<Conv2dOp, MatmulOp>(op) ? multiplyAsIntegers(b, op) : nullptr) {
+      if (Value result = isa<Product>(op) ? multiplyAsIntegers(b, op) : nullptr) {
         op->getResult(0).replaceAllUsesWith(result);
         changed = true;
       }

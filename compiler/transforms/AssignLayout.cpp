@@ -1,15 +1,9 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Rewrite.h"
 #include "dialect/Anchors.h"
-#include "dialect/ConvOps.h"
 #include "dialect/Forms.h"
-#include "dialect/KernelOps.h"
-#include "dialect/LinearOps.h"
-#include "dialect/Narrow.h"
-#include "dialect/ReduceOps.h"
+#include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace mlir;
 
@@ -19,8 +13,6 @@ namespace tcc {
 #include "compiler/transforms/Passes.h.inc"
 
 namespace {
-
-constexpr std::array<int64_t, 4> channelsLast = {0, 2, 3, 1};
 
 /// Whether a convolution or pool reads `value`, directly or through a few ops that keep its order.
 bool feedsWindows(Value value, int depth = 3) {
@@ -68,15 +60,38 @@ public:
         assign(concat);
       else if (isView(&op))
         assignView(&op);
+      else if (auto branch = dyn_cast<IfOp>(op))
+        assign(branch);
       else if (auto constant = dyn_cast<ConstantOp>(op))
         layouts[constant] = HostTensor::of(constant.getValue()).layout;
     }
   }
 
 private:
+  /// Answers the anchor of one region.
+  struct AnchorOperands : Arrangement {
+    AnchorOperands(LayoutAssigner &assigner, FusedOp fused) : assigner(assigner), fused(fused) {}
+
+    OpOperand &use(unsigned operand) {
+      return *fused.getOperandFor(fused.getAnchor()->getOperand(operand));
+    }
+    const Layout &layoutOf(unsigned operand) override {
+      return assigner.layouts[use(operand).get()];
+    }
+    bool isConstant(unsigned operand) override {
+      return getConstantView(use(operand).get()).has_value();
+    }
+    void copy(unsigned operand, Dims order) override { assigner.copy(use(operand), order); }
+    Shape followInputs(Dims space) override { return assigner.followOperands(fused, space); }
+
+    LayoutAssigner &assigner;
+    FusedOp fused;
+  };
+
   void setOrder(Operation *op, Dims order) {
     op->setAttr("order", DenseI64ArrayAttr::get(op->getContext(), order));
-    layouts[op->getResult(0)] = Layout::inOrder(shapeOf(op->getResult(0)), order);
+    for (Value result : op->getResults())
+      layouts[result] = Layout::inOrder(shapeOf(result), order);
   }
 
   /// Makes `use` read a copy in the given order: for a constant, one made now.
@@ -96,14 +111,10 @@ private:
       known = b.transpose(value, invertPermutation(order));
       layouts[known] = Layout::inOrder(shapeOf(source), order);
     } else {
-      known = FusedOp::createCopy(builder, b.location, source);
+      known = FusedOp::createCopy(builder, b.location, source).getValue();
       setOrder(known.getDefiningOp(), order);
     }
     use.set(known);
-  }
-
-  bool stepsByOne(Value value, int64_t dim) {
-    return shapeOf(value)[dim] == 1 || layouts[value].strides[dim] <= 1;
   }
 
   void assignView(Operation *view) {
@@ -126,47 +137,13 @@ private:
     setOrder(concat, vote.order());
   }
 
-  /// A dot instruction reads neighbouring channels as one word.
-  void arrangeWords(FusedOp fused, Operation *anchor) {
-    OpOperand &input = *fused.getOperandFor(anchor->getOperand(0));
-    if (layouts[input.get()].strides[inputChannelDim(anchor)] != 1)
-      copy(input, hasWindows(anchor) ? Shape(Dims(channelsLast))
-                                     : identityPermutation(rankOf(input.get())));
-  }
-
-  Shape arrangeWindows(FusedOp fused, Operation *anchor) {
-    OpOperand &input = *fused.getOperandFor(anchor->getOperand(0));
-    if (prefersPlanes(anchor))
-      return identityPermutation(4);
-    // A dense convolution loads one element at a time, so it can read an image's planes as they
-    // are.
-    if (!stepsByOne(input.get(), 1) && (isChannelwise(anchor) || shapeOf(input.get())[1] > 4))
-      copy(input, channelsLast);
-    if (auto conv = dyn_cast<Conv2dOp>(anchor))
-      if (OpOperand &weight = *fused.getOperandFor(conv.getWeight());
-          !getConstantView(weight.get()))
-        copy(weight, {2, 3, 1, 0});
-    return Shape(Dims(channelsLast));
-  }
-
-  Shape arrangeCorrelation(FusedOp fused, CorrelateOp correlate) {
-    OpOperand &input = *fused.getOperandFor(correlate.getInput());
-    if (!stepsByOne(input.get(), 1) && (isChannelwise(correlate) || shapeOf(input.get())[1] > 4))
-      copy(input, channelsLast);
-    if (OpOperand &gradient = *fused.getOperandFor(correlate.getGradient());
-        !stepsByOne(gradient.get(), 1))
-      copy(gradient, channelsLast);
-    // One transposition of a matrix away from PyTorch's order.
-    return {0, 2, 3, 4, 1};
-  }
-
-  Shape arrangeProduct(FusedOp fused, MatmulOp matmul) {
-    OpOperand &rhs = *fused.getOperandFor(matmul.getRhs());
-    int64_t rank = rankOf(rhs.get());
-    bool willBePacked = getConstantView(rhs.get()) && hasOneMatrix(rhs.get());
-    if (!willBePacked && !stepsByOne(rhs.get(), rank - 1))
-      copy(rhs, identityPermutation(rank));
-    return identityPermutation(rankOf(fused));
+  /// Like a function, a nested graph takes and gives row-major tensors.
+  void assign(IfOp branch) {
+    for (OpOperand &use : branch.getInputsMutable())
+      if (!layouts[use.get()].isRowMajor())
+        copy(use, identityPermutation(rankOf(use.get())));
+    for (Value result : branch.getResults())
+      layouts[result] = Layout::rowMajor(shapeOf(result));
   }
 
   /// The source of a gather as its result walks it, as if the indices counted up.
@@ -196,25 +173,22 @@ private:
     return vote.order();
   }
 
-  Shape chooseOrder(FusedOp fused, Operation *anchor, Dims space) {
-    if (!anchor && fused->hasOneUse() && isa<func::ReturnOp>(*fused->user_begin()) &&
+  Shape chooseOrder(FusedOp fused, Dims space) {
+    if (Anchor anchor = fused.getAnchor()) {
+      AnchorOperands operands(*this, fused);
+      return anchor.arrange(operands);
+    }
+    if (fused->hasOneUse() && fused->user_begin()->hasTrait<OpTrait::IsTerminator>() &&
         fused.getOps<GatherOp>().empty())
       return identityPermutation(space.size());
-    if (!anchor || isa<ReduceOp, ScanOp>(anchor))
-      return followOperands(fused, space);
-    if (auto correlate = dyn_cast<CorrelateOp>(anchor))
-      return arrangeCorrelation(fused, correlate);
-    return hasWindows(anchor) ? arrangeWindows(fused, anchor)
-                              : arrangeProduct(fused, cast<MatmulOp>(anchor));
+    return followOperands(fused, space);
   }
 
   void assign(FusedOp fused) {
-    Operation *anchor = fused.getAnchor();
-    if (wordLength(anchor) > 1)
-      arrangeWords(fused, anchor);
+    Anchor anchor = fused.getAnchor();
     Dims space =
-        isa_and_nonnull<ReduceOp>(anchor) ? shapeOf(anchor->getOperand(0)) : shapeOf(fused);
-    Shape order = chooseOrder(fused, anchor, space);
+        shapeOf(anchor && anchor.takesPrologue() ? anchor->getOperand(0) : fused.getValue());
+    Shape order = chooseOrder(fused, space);
     setOrder(fused, order);
 
     // Constants that are read element by element can as well lie in the same order.
@@ -222,7 +196,7 @@ private:
     for (OpOperand &use : fused->getOpOperands()) {
       int64_t missing = space.size() - rankOf(use.get());
       if (fused.readsWhole(use.getOperandNumber()) || innermost < missing ||
-          stepsByOne(use.get(), innermost - missing) || !getConstantView(use.get()))
+          layouts[use.get()].stepsByOne(innermost - missing) || !getConstantView(use.get()))
         continue;
       Shape own;
       for (int64_t dim : order)
@@ -240,8 +214,7 @@ struct AssignLayout : impl::AssignLayoutPassBase<AssignLayout> {
   void runOnOperation() override {
     if (failed(requireForm(getOperation(), Form::Fused)))
       return signalPassFailure();
-    for (auto function : getOperation().getOps<func::FuncOp>())
-      LayoutAssigner().run(function.front());
+    forEachGraph(getOperation(), [](Block &graph) { LayoutAssigner().run(graph); });
     eraseUnused(getOperation());
   }
 };

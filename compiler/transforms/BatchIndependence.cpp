@@ -1,7 +1,7 @@
 #include "compiler/transforms/BatchIndependence.h"
 
 #include "compiler/evaluate/Evaluator.h"
-#include "compiler/transforms/ParallelDims.h"
+#include "dialect/Anchors.h"
 #include "dialect/ShapeOps.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Text.h"

@@ -4,7 +4,6 @@
 #include "dialect/ConvOps.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Forms.h"
-#include "dialect/PoolOps.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
 
@@ -26,7 +25,7 @@ Value splitOffBias(TensorBuilder &b, Operation *op) {
   auto conv = dyn_cast<Conv2dOp>(op);
   if (!conv || !conv.getBias())
     return nullptr;
-  Value product = rebuild(b, op, {conv.getInput(), conv.getWeight()});
+  Value product = b.rebuild(op, {conv.getInput(), conv.getWeight()});
   return b.add(product, b.alongDim(conv.getBias(), 1, 4));
 }
 
@@ -43,7 +42,8 @@ Value dropDetach(TensorBuilder &, Operation *op) {
 }
 
 Value storePadding(TensorBuilder &b, Operation *op) {
-  if (!hasWindows(op) && !isa<CorrelateOp>(op))
+  auto windowed = dyn_cast<Windowed>(op);
+  if (!windowed)
     return nullptr;
   Shape low(4, 0), high(4, 0);
   for (int axis : {0, 1}) {
@@ -54,11 +54,8 @@ Value storePadding(TensorBuilder &b, Operation *op) {
     return nullptr;
   SmallVector<Value> operands(op->getOperands());
   Value &x = operands.front();
-  x = b.pad(x, b.scalar(x, isa<MaxPool2dOp>(op) ? -INFINITY : 0), low, high);
-  NamedAttrList attrs(op->getAttrDictionary());
-  attrs.set("padding", b.builder.getDenseI64ArrayAttr({0, 0, 0, 0}));
-  attrs.erase("ceil_mode");
-  return b.op(op->getName().stripDialect(), operands, attrs.getAttrs());
+  x = b.pad(x, b.scalar(x, windowed.getPaddingValue()), low, high);
+  return withPadding(b, op, operands, {0, 0, 0, 0});
 }
 
 /// Skipping the border takes code for each tap that meets it, and vectors that run along channels.

@@ -25,9 +25,9 @@ std::string describe(Operation *op) {
 
 bool hasGradient(Value value) { return isFloat(dtypeOf(value)) && countOf(value) > 0; }
 
-/// Whether the op's result varies with one of the `active` values.
+/// Whether a result of the op varies with one of the `active` values.
 bool isActive(Operation &op, const DenseSet<Value> &active) {
-  return op.getNumResults() == 1 && hasGradient(op.getResult(0)) && !isa<DetachOp>(op) &&
+  return llvm::any_of(op.getResults(), hasGradient) && !isa<DetachOp>(op) &&
          llvm::any_of(op.getOperands(), [&](Value x) { return active.contains(x); });
 }
 
@@ -119,7 +119,7 @@ void prepareToDifferentiate(Block &body, ArrayRef<Value> variables) {
       continue;
     }
     if (isActive(*op, active))
-      active.insert(op->getResult(0));
+      active.insert_range(op->getResults());
     op = op->getNextNode();
   }
   // A gather has a much cheaper gradient once its indices are known.
@@ -132,8 +132,10 @@ SmallVector<Value> differentiate(Block &body, ArrayRef<Value> variables, ArrayRe
   active.insert_range(llvm::make_filter_range(variables, hasGradient));
   SmallVector<Operation *> ops;
   for (Operation &op : body)
-    if (isActive(op, active) && active.insert(op.getResult(0)).second)
+    if (isActive(op, active)) {
+      active.insert_range(op.getResults());
       ops.push_back(&op);
+    }
 
   OpBuilder builder(body.getTerminator());
   TensorBuilder b(builder, builder.getUnknownLoc());
@@ -144,11 +146,13 @@ SmallVector<Value> differentiate(Block &body, ArrayRef<Value> variables, ArrayRe
 
   for (Operation *op : llvm::reverse(ops)) {
     b.location = op->getLoc();
-    Value g = sums[op->getResult(0)].finish(b);
-    if (!g)
+    auto gradients =
+        llvm::map_to_vector(op->getResults(), [&](Value x) { return sums[x].finish(b); });
+    if (llvm::all_of(gradients, std::logical_not()))
       continue;
+    Value g = gradients.front();
     auto rule = dyn_cast<Differentiable>(op);
-    if (!rule)
+    if (!rule || gradients.size() > 1)
       throw Error(describe(op) + " has no gradient, so the model cannot be trained through it");
     if (auto slice = dyn_cast<SliceOp>(op); slice && slice.getStep() == 1) {
       sums[slice.getInput()].addSlice(slice, g);

@@ -1,6 +1,5 @@
 #include "compiler/evaluate/Evaluator.h"
 #include "compiler/transforms/Rewrite.h"
-#include "dialect/LinearOps.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
 
@@ -81,7 +80,7 @@ Value foldConstant(TensorBuilder &b, Operation *op) {
   Value result = op->getResult(0);
   if (countOf(result) == 0)
     return b.full(shapeOf(result), dtypeOf(result), 0);
-  if (isa<MatmulOp, ReduceOp>(op) && countOf(op->getOperand(0)) == 0) {
+  if (isa<Product, ReduceOp>(op) && countOf(op->getOperand(0)) == 0) {
     auto reduce = dyn_cast<ReduceOp>(op);
     return b.full(shapeOf(result), dtypeOf(result),
                   reduce ? reductionIdentity(reduce.getKind(), dtypeOf(result)) : 0);

@@ -2,10 +2,9 @@
 // and the like cost one addition after a convolution or matrix product.
 
 #include "compiler/transforms/Rewrite.h"
-#include "dialect/ConvOps.h"
+#include "dialect/Anchors.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Liberties.h"
-#include "dialect/LinearOps.h"
 
 using namespace mlir;
 
@@ -15,11 +14,11 @@ namespace {
 /// The dimension of the result that its weights' output channels fill, counted from the end.
 std::optional<int64_t> channelFromEnd(Value value) {
   Operation *op = value.getDefiningOp();
-  if (!isa_and_nonnull<Conv2dOp, MatmulOp>(op) || op->getNumOperands() != 2 || !value.hasOneUse() ||
+  if (!isa_and_nonnull<Product>(op) || op->getNumOperands() != 2 || !value.hasOneUse() ||
       isExact(op) || dtypeOf(op->getOperand(1)) != dtypeOf(value) ||
       !op->getOperand(1).hasOneUse() || !getConstantView(op->getOperand(1)))
     return std::nullopt;
-  return isa<Conv2dOp>(op) ? 3 : 1;
+  return rankOf(value) - channelDimsOf(op).result;
 }
 
 /// Whether `value` is a constant of moderate size that varies at most along one dimension.
@@ -52,10 +51,9 @@ Value scale(TensorBuilder &b, const Affine &affine, Value factor) {
   Operation *op = affine.product;
   b.location = op->getLoc();
   Value weight = op->getOperand(1);
-  int64_t channel = isa<Conv2dOp>(op) ? 0 : rankOf(weight) - 1;
+  int64_t channel = channelDimsOf(op).filters;
   Value scaled = b.mul(weight, b.alongDim(factor, channel, rankOf(weight)));
-  Value product = b.op(op->getName().stripDialect(), {op->getOperand(0), scaled},
-                       op->getAttrDictionary().getValue());
+  Value product = b.rebuild(op, {op->getOperand(0), scaled});
   return affine.shift ? b.add(product, b.mul(affine.shift, factor)) : product;
 }
 
@@ -74,7 +72,7 @@ Value foldScaleOrShift(TensorBuilder &b, Operation *op) {
                ? scale(b, *affine, constant)
                : nullptr;
   if (isa<SubOp>(op))
-    return b.add(x, b.op("neg", constant));
+    return b.add(x, b.create<NegOp>(constant));
   if (!affine->shift)
     return nullptr;
   return b.add(affine->product->getResult(0), b.add(affine->shift, constant));

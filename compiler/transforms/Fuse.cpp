@@ -2,11 +2,9 @@
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Forms.h"
 #include "dialect/HostTensor.h"
-#include "dialect/KernelOps.h"
 #include "dialect/ReduceOps.h"
+#include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 #include <map>
 
@@ -46,10 +44,9 @@ public:
   /// Replaces the members with a region, where the root was.
   FusedOp outline() {
     OpBuilder builder(root);
-    auto fused =
-        FusedOp::create(builder, (anchor ? anchor : root)->getLoc(), root->getResult(0).getType(),
-                        ValueRange(), nullptr, nullptr, nullptr);
-    root->getResult(0).replaceAllUsesWith(fused);
+    auto fused = FusedOp::create(builder, (anchor ? anchor : root)->getLoc(),
+                                 root->getResultTypes(), ValueRange());
+    root->replaceAllUsesWith(fused);
     Block *body = builder.createBlock(&fused.getRegion());
     std::map<std::pair<const void *, int64_t>, Value> arguments;
     int64_t wholeReads = 0;
@@ -73,14 +70,14 @@ public:
       }
       op->moveBefore(body, body->end());
     }
-    YieldOp::create(builder, root->getLoc(), root->getResult(0));
+    YieldOp::create(builder, root->getLoc(), root->getResults());
     return fused;
   }
 
 private:
   Role roleOf(OpOperand &use) {
     Operation *user = use.getOwner();
-    if (isa<ReduceOp>(user))
+    if (user == anchor && cast<Anchor>(user).takesPrologue())
       return Role::PerStep;
     if (user == anchor || (isa<GatherOp>(user) && use.getOperandNumber() == 0))
       return Role::Whole;
@@ -88,6 +85,8 @@ private:
   }
 
   std::optional<Role> roleIfFusable(Operation *op) {
+    if (auto other = dyn_cast<Anchor>(op); other && !other.takesEpilogue())
+      return std::nullopt;
     std::optional<Role> role;
     for (OpOperand &use : op->getUses()) {
       if (!members.contains(use.getOwner()) || (role && role != roleOf(use)))
@@ -108,14 +107,15 @@ private:
   bool followsAnotherAnchor(Operation *op) {
     while (anchor && isa_and_nonnull<Elementwise>(op) && op->getOperand(0).hasOneUse())
       op = op->getOperand(0).getDefiningOp();
-    return computes(op) && !isa<Elementwise>(op);
+    auto other = dyn_cast_or_null<Anchor>(op);
+    return other ? other.takesEpilogue() : isa_and_nonnull<GatherOp>(op);
   }
 
   void add(Operation *op, Role role) {
     members.insert({op, role});
     if (isa<GatherOp>(op))
       gathers = true;
-    else if (!isa<Elementwise>(op))
+    else if (isa<Anchor>(op))
       anchor = op;
     for (Value operand : op->getOperands())
       if (computes(operand.getDefiningOp()))
@@ -153,28 +153,30 @@ void repeatCheapOps(Block &body) {
   }
 }
 
+void fuse(Block &graph, bool alone) {
+  if (!alone)
+    repeatCheapOps(graph);
+  for (Operation *op = &graph.back(); op;) {
+    if (computes(op)) {
+      Group group(op);
+      if (!alone)
+        group.grow();
+      op = group.outline();
+    }
+    Operation *previous = op->getPrevNode();
+    if (isOpTriviallyDead(op))
+      op->erase();
+    op = previous;
+  }
+}
+
 struct Fuse : impl::FusePassBase<Fuse> {
   using Base::Base;
 
   void runOnOperation() override {
     if (failed(requireForm(getOperation(), Form::Decomposed)))
       return signalPassFailure();
-    for (auto function : getOperation().getOps<func::FuncOp>()) {
-      if (!alone)
-        repeatCheapOps(function.front());
-      for (Operation *op = &function.front().back(); op;) {
-        if (computes(op)) {
-          Group group(op);
-          if (!alone)
-            group.grow();
-          op = group.outline();
-        }
-        Operation *previous = op->getPrevNode();
-        if (isOpTriviallyDead(op))
-          op->erase();
-        op = previous;
-      }
-    }
+    forEachGraph(getOperation(), [&](Block &graph) { fuse(graph, alone); });
   }
 };
 

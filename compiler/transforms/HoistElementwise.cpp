@@ -2,8 +2,6 @@
 // producer, so that the two can be fused.
 
 #include "compiler/transforms/Rewrite.h"
-#include "dialect/ConvOps.h"
-#include "dialect/LinearOps.h"
 #include "dialect/ShapeOps.h"
 
 using namespace mlir;
@@ -20,7 +18,7 @@ Operation *findProducer(Value value) {
     return findProducer(op->getOperand(0));
   if (isa<ConcatOp>(op))
     return llvm::all_of(op->getOperands(), findProducer) ? op : nullptr;
-  return isa<Conv2dOp, MatmulOp, Elementwise>(op) ? op : nullptr;
+  return isa<Product, Elementwise>(op) ? op : nullptr;
 }
 
 /// The shape in which `operand`, which broadcasts to the reshape's result, broadcasts to its input.
@@ -44,7 +42,7 @@ Value applyTo(TensorBuilder &b, Operation *op, Value replaced, Value source,
     operands.push_back(operand == replaced    ? source
                        : rankOf(operand) == 0 ? operand
                                               : adapt(withRank(b, operand, rankOf(replaced))));
-  return rebuild(b, op, operands);
+  return b.rebuild(op, operands);
 }
 
 Value hoist(TensorBuilder &b, Operation *op, ReshapeOp reshape) {

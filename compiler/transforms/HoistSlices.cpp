@@ -1,9 +1,8 @@
-#include "compiler/transforms/ParallelDims.h"
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Rewrite.h"
-#include "dialect/ConvOps.h"
+#include "dialect/Anchors.h"
+#include "dialect/ControlOps.h"
 #include "dialect/Forms.h"
-#include "dialect/LinearOps.h"
 #include "dialect/ShapeOps.h"
 
 using namespace mlir;
@@ -51,9 +50,8 @@ std::optional<Narrowing> narrow(Operation *op, Part part) {
     std::optional<Part> before = partBefore(reshape, part);
     return before ? std::optional(Narrowing{part, {before}}) : std::nullopt;
   }
-  Dims shape = shapeOf(op->getResult(0));
   // Fewer columns would need weights of their own, which other layers could no longer share.
-  if (!isParallelDim(op, part.dim) || (isa<MatmulOp>(op) && part.dim + 1 == std::ssize(shape)))
+  if (!isParallelDim(op, part.dim) || (isa<Product>(op) && part.dim == channelDimsOf(op).result))
     return std::nullopt;
   Narrowing narrowing{part};
   for (OpOperand &operand : op->getOpOperands()) {
@@ -105,7 +103,7 @@ private:
       return;
     }
     // What precedes the first product is cheap, and better left in the epilogue of its producer.
-    if (!followsNarrowOp && !isa<MatmulOp, Conv2dOp>(op))
+    if (!followsNarrowOp && !isa<Product>(op))
       return;
 
     OpBuilder builder(op);
@@ -118,8 +116,7 @@ private:
     Value whole = op->getResult(0);
     Shape shape(shapeOf(whole));
     shape[planned->second.result.dim] = planned->second.result.size;
-    narrowed[whole] = b.op(op->getName().stripDialect(), operands,
-                           op->getAttrDictionary().getValue(), typeOf(whole).clone(shape));
+    narrowed[whole] = b.rebuildAs(typeOf(whole).clone(shape), op, operands);
   }
 
   DenseMap<Operation *, Narrowing> plans;
@@ -130,8 +127,7 @@ struct HoistSlices : impl::HoistSlicesPassBase<HoistSlices> {
   void runOnOperation() override {
     if (failed(requireForm(getOperation(), Form::Decomposed)))
       return signalPassFailure();
-    for (Operation &function : getOperation().getOps())
-      SliceHoister().run(function.getRegion(0).front());
+    forEachGraph(getOperation(), [](Block &graph) { SliceHoister().run(graph); });
     eraseUnused(getOperation());
   }
 };

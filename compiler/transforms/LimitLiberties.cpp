@@ -2,6 +2,7 @@
 
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Sensitivity.h"
+#include "dialect/ControlOps.h"
 #include "dialect/ConvOps.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Forms.h"
@@ -32,6 +33,22 @@ void dropRounding(CastOp widening) {
     rounding.erase();
 }
 
+void limitInGraph(Block &body, bool exact) {
+  DenseMap<Value, Sensitivity> found;
+  if (!exact)
+    found = findSensitivities(body);
+  auto reaches = [&](Operation &op, Sensitivity least) {
+    return exact || found.lookup(op.getResult(0)) >= least;
+  };
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    if (canBeExact(&op) && reaches(op, Sensitivity::Singular))
+      makeExact(&op);
+    else if (isa<CastOp>(op) && op.removeAttr(optionalRoundingAttr) &&
+             !reaches(op, Sensitivity::Decisive))
+      dropRounding(cast<CastOp>(op));
+  }
+}
+
 struct LimitLiberties : impl::LimitLibertiesPassBase<LimitLiberties> {
   using Base::Base;
 
@@ -46,26 +63,14 @@ struct LimitLiberties : impl::LimitLibertiesPassBase<LimitLiberties> {
 } // namespace
 
 bool canBeExact(Operation *op) {
-  return isa<AttentionOp, Conv2dOp, ConvTranspose2dOp, ExpOp, LinearOp, LogOp, MatmulOp, SoftmaxOp>(
-      op);
+  return isa<Product, AttentionOp, ConvTranspose2dOp, ExpOp, LinearOp, LogOp, SoftmaxOp>(op);
 }
 
 void limitLiberties(Operation *function, bool exact) {
   if (function->hasAttr(judgedAttr) && !exact)
     return;
   function->setAttr(judgedAttr, UnitAttr::get(function->getContext()));
-  Block &body = function->getRegion(0).front();
-  DenseMap<Value, Sensitivity> found = findSensitivities(body);
-  auto reaches = [&](Operation &op, Sensitivity least) {
-    return exact || found.lookup(op.getResult(0)) >= least;
-  };
-  for (Operation &op : llvm::make_early_inc_range(body)) {
-    if (canBeExact(&op) && reaches(op, Sensitivity::Singular))
-      makeExact(&op);
-    else if (isa<CastOp>(op) && op.removeAttr(optionalRoundingAttr) &&
-             !reaches(op, Sensitivity::Decisive))
-      dropRounding(cast<CastOp>(op));
-  }
+  forEachGraph(function, [&](Block &graph) { limitInGraph(graph, exact); });
 }
 
 } // namespace tcc

@@ -1,6 +1,7 @@
 #include "compiler/transforms/Rewrite.h"
 
 #include "compiler/transforms/LimitLiberties.h"
+#include "dialect/ControlOps.h"
 #include "dialect/Liberties.h"
 
 #include "mlir/Interfaces/SideEffectInterfaces.h"
@@ -16,7 +17,7 @@ struct RulePattern : RewritePattern {
       : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context), rules(rules) {}
 
   LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
-    if (op->getNumResults() != 1 || op->hasTrait<OpTrait::ConstantLike>())
+    if (op->getNumResults() != 1 || !isa<ShapeRule>(op))
       return failure();
     TensorBuilder b(rewriter, op->getLoc());
     Operation *previous = op->getPrevNode();
@@ -50,16 +51,12 @@ void applyRules(Operation *root, ArrayRef<Rule> rules) {
 }
 
 void eraseUnused(Operation *module) {
-  for (Operation &function : module->getRegion(0).getOps())
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.getRegion(0).front())))
+  forEachGraph(module, [](Block &graph) {
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(graph)))
       if (isOpTriviallyDead(&op))
         op.erase();
+  });
   releaseUnusedConstants(module);
-}
-
-Value rebuild(TensorBuilder &b, Operation *op, ArrayRef<Value> operands) {
-  return b.op(op->getName().stripDialect(), operands, op->getAttrDictionary().getValue(),
-              typeOf(op->getResult(0)));
 }
 
 Value withRank(TensorBuilder &b, Value x, int64_t rank) {

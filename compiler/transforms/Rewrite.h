@@ -28,9 +28,6 @@ std::optional<HostTensor> getConstantView(mlir::Value value);
 /// regrouped.
 bool isModerate(const HostTensor &constant);
 
-/// An elementwise op like `op`, on other operands.
-mlir::Value rebuild(TensorBuilder &b, mlir::Operation *op, llvm::ArrayRef<mlir::Value> operands);
-
 /// `x` with leading extents of one up to `rank`.
 mlir::Value withRank(TensorBuilder &b, mlir::Value x, int64_t rank);
 

@@ -6,6 +6,7 @@
 
 #include "compiler/evaluate/Evaluator.h"
 #include "compiler/transforms/Rewrite.h"
+#include "dialect/ControlOps.h"
 #include "dialect/ConvOps.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/LinearOps.h"
@@ -62,7 +63,7 @@ bool isAllZero(const HostTensor &tensor) {
   return llvm::all_of(sampleOf(tensor), [](double x) { return x == 0; });
 }
 
-bool hasWeights(Operation *op) { return isa<Conv2dOp, ConvTranspose2dOp, LinearOp, MatmulOp>(op); }
+bool hasWeights(Operation *op) { return isa<Product, ConvTranspose2dOp, LinearOp>(op); }
 
 /// Whether the op adds a constant or a bias, so that zeros in its input are none in its result.
 bool movesZero(Operation *op) {
@@ -132,6 +133,9 @@ Boundaries boundariesOf(OpOperand &use) {
   Operation *op = use.getOwner();
   if (auto compare = dyn_cast<CompareOp>(op))
     return joinsPieces(compare) ? None : Decision;
+  // What becomes of a value in another graph is not followed.
+  if (isa<IfOp, YieldOp>(op) || op->getNumResults() > 1)
+    return Decision;
   // The last bit of a large angle is a large part of a turn.
   if (isa<FloorOp, CeilOp, RoundOp, RemOp, SinOp, CosOp>(op) ||
       (isa<ShapeRule>(op) && !isFloat(dtypeOf(op->getResult(0)))))

@@ -1,6 +1,6 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/transforms/Rewrite.h"
-#include "dialect/ConvOps.h"
+#include "dialect/Anchors.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Forms.h"
 #include "dialect/Liberties.h"
@@ -21,14 +21,14 @@ Value moveConstantRight(TensorBuilder &b, Operation *op) {
   if (!isa<AddOp, MulOp, MaximumOp, MinimumOp>(op) || !getConstantView(op->getOperand(0)) ||
       getConstantView(op->getOperand(1)))
     return nullptr;
-  return rebuild(b, op, {op->getOperand(1), op->getOperand(0)});
+  return b.rebuild(op, {op->getOperand(1), op->getOperand(0)});
 }
 
 Value expandPower(TensorBuilder &b, Value x, double exponent) {
   double magnitude = std::abs(exponent);
   if (magnitude != 0.5 && magnitude != 1 && magnitude != 2 && magnitude != 3)
     return nullptr;
-  Value power = magnitude == 0.5 ? b.op("sqrt", x) : x;
+  Value power = magnitude == 0.5 ? b.create<SqrtOp>(x) : x;
   for (int factors = 1; factors < magnitude; ++factors)
     power = b.mul(power, x);
   return exponent < 0 ? b.reciprocal(power) : power;
@@ -73,15 +73,16 @@ Value broadcastAfterwards(TensorBuilder &b, Operation *op) {
   }
   if (!isa<Elementwise>(op) || llvm::equal(operands, op->getOperands()))
     return nullptr;
-  return b.broadcast(rebuild(b, op, operands), shapeOf(op->getResult(0)));
+  return b.broadcast(b.rebuild(op, operands), shapeOf(op->getResult(0)));
 }
 
 Value foldPaddingIntoWindow(TensorBuilder &b, Operation *op) {
   auto pool = dyn_cast<MaxPool2dOp>(op);
-  if (!isa<Conv2dOp>(op) && (!pool || pool.getCeilMode()))
+  if (!(hasWindows(op) && isa<Product>(op)) && (!pool || pool.getCeilMode()))
     return nullptr;
   auto pad = op->getOperand(0).getDefiningOp<PadOp>();
-  if (!pad || getSplat(pad.getValue()) != (pool ? -INFINITY : 0) || countOf(pad.getInput()) == 0)
+  if (!pad || getSplat(pad.getValue()) != cast<Windowed>(op).getPaddingValue() ||
+      countOf(pad.getInput()) == 0)
     return nullptr;
   Dims low = pad.getLow(), high = pad.getHigh();
   Shape padding(op->getAttrOfType<DenseI64ArrayAttr>("padding").asArrayRef());
@@ -95,9 +96,7 @@ Value foldPaddingIntoWindow(TensorBuilder &b, Operation *op) {
     return nullptr;
   SmallVector<Value> operands(op->getOperands());
   operands.front() = pad.getInput();
-  NamedAttrList attrs(op->getAttrDictionary());
-  attrs.set("padding", b.builder.getDenseI64ArrayAttr(padding));
-  return b.op(op->getName().stripDialect(), operands, attrs.getAttrs());
+  return withPadding(b, op, operands, padding);
 }
 
 /// concat(a, b, c) becomes concat(concat(a, b), c) if that exists, so a growing list of features

@@ -16,11 +16,9 @@ Value weightGradient(TensorBuilder &b, Op op, Value input, Value gradient, Dims 
   for (int64_t more = 2; more <= images && countOf(gradient) > parts * elementsPerPart; ++more)
     if (images % more == 0 && more * countOf(op.getWeight()) <= 2 * countOf(gradient))
       parts = more;
-  Value sums = b.op("correlate", {input, gradient},
-                    {b.intsAttr("kernel", shapeOf(op.getWeight()).take_back(2)),
-                     b.intsAttr("stride", op.getStride()), b.intsAttr("padding", padding),
-                     b.intsAttr("dilation", op.getDilation()), b.intAttr("groups", op.getGroups()),
-                     b.intAttr("parts", parts)});
+  Value sums =
+      b.create<CorrelateOp>(input, gradient, shapeOf(op.getWeight()).take_back(2), op.getStride(),
+                            padding, op.getDilation(), op.getGroups(), parts);
   return b.sumTo(sums, shapeOf(op.getWeight()));
 }
 
@@ -37,9 +35,8 @@ Value Conv2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   if (operand == 1)
     return inOrder(weightGradient(b, *this, getInput(), g, getPadding()));
   Shape cut{getPadding()[0], getPadding()[1], getWindow(0).excess(), getWindow(1).excess()};
-  return b.op("conv_transpose2d", {g, inOrder(getWeight())},
-              {b.intsAttr("stride", getStride()), b.intsAttr("padding", cut),
-               b.intsAttr("dilation", getDilation()), b.intAttr("groups", getGroups())});
+  return b.create<ConvTranspose2dOp>(g, inOrder(getWeight()), Value(), getStride(), cut,
+                                     getDilation(), getGroups());
 }
 
 Value ConvTranspose2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {

@@ -23,7 +23,7 @@ Value keepingZeros(TensorBuilder &b, Value g, Value gradient) {
 
 /// exp(-factor * x * x)
 Value bell(TensorBuilder &b, Value x, double factor) {
-  return b.op("exp", b.mul(b.mul(x, x), -factor));
+  return b.create<ExpOp>(b.mul(b.mul(x, x), -factor));
 }
 
 /// Equal operands get half each.
@@ -38,7 +38,7 @@ Value toWinner(TensorBuilder &b, Comparison loses, Operation *op, unsigned opera
 Value AddOp::gradient(TensorBuilder &b, unsigned operand, Value g) { return g; }
 
 Value SubOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  return operand == 0 ? g : b.op("neg", g);
+  return operand == 0 ? g : b.create<NegOp>(g);
 }
 
 Value MulOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
@@ -47,22 +47,22 @@ Value MulOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
 
 Value DivOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   Value quotient = b.div(g, getRhs());
-  return keepingZeros(b, g, operand == 0 ? quotient : b.op("neg", b.mul(quotient, *this)));
+  return keepingZeros(b, g, operand == 0 ? quotient : b.create<NegOp>(b.mul(quotient, *this)));
 }
 
 Value RemOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   if (operand == 0)
     return g;
-  return b.mul(g, b.op("round", b.div(b.sub(*this, getLhs()), getRhs())));
+  return b.mul(g, b.create<RoundOp>(b.div(b.sub(*this, getLhs()), getRhs())));
 }
 
 Value PowOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   Value x = getLhs(), n = getRhs();
-  Value slope =
-      operand == 0 ? b.mul(n, b.op("pow", {x, b.add(n, -1.0)})) : b.mul(*this, b.op("log", x));
+  Value slope = operand == 0 ? b.mul(n, b.create<PowOp>(x, b.add(n, -1.0)))
+                             : b.mul(*this, b.create<LogOp>(x));
   Value isFlat = operand == 0
                      ? isZero(b, n)
-                     : b.op("and", {isZero(b, x), b.compare(Comparison::Ge, n, b.scalar(n, 0))});
+                     : b.create<AndOp>(isZero(b, x), b.compare(Comparison::Ge, n, b.scalar(n, 0)));
   return zeroWhere(b, isFlat, keepingZeros(b, g, b.mul(g, slope)));
 }
 
@@ -74,11 +74,11 @@ Value MinimumOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   return toWinner(b, Comparison::Gt, *this, operand, g);
 }
 
-Value NegOp::gradient(TensorBuilder &b, unsigned operand, Value g) { return b.op("neg", g); }
+Value NegOp::gradient(TensorBuilder &b, unsigned operand, Value g) { return b.create<NegOp>(g); }
 
 Value AbsOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   Value isNegative = b.compare(Comparison::Lt, getInput(), b.scalar(g, 0));
-  return zeroWhere(b, isZero(b, getInput()), b.where(isNegative, b.op("neg", g), g));
+  return zeroWhere(b, isZero(b, getInput()), b.where(isNegative, b.create<NegOp>(g), g));
 }
 
 Value FloorOp::gradient(TensorBuilder &b, unsigned operand, Value g) { return nullptr; }
@@ -110,11 +110,11 @@ Value Log1pOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
 }
 
 Value SinOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  return b.mul(g, b.op("cos", getInput()));
+  return b.mul(g, b.create<CosOp>(getInput()));
 }
 
 Value CosOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  return b.op("neg", b.mul(g, b.op("sin", getInput())));
+  return b.create<NegOp>(b.mul(g, b.create<SinOp>(getInput())));
 }
 
 Value AtanOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
@@ -138,13 +138,13 @@ Value SigmoidOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
 }
 
 Value SiluOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  Value gate = b.op("sigmoid", getInput());
+  Value gate = b.create<SigmoidOp>(getInput());
   return b.mul(g, b.mul(gate, b.add(b.mul(getInput(), oneMinus(b, gate)), 1.0)));
 }
 
 Value GeluOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   constexpr double halfRoot = std::numbers::sqrt2 / 2;
-  Value x = getInput(), below = b.add(b.mul(b.op("erf", b.mul(x, halfRoot)), 0.5), 0.5);
+  Value x = getInput(), below = b.add(b.mul(b.create<ErfOp>(b.mul(x, halfRoot)), 0.5), 0.5);
   Value density = b.mul(bell(b, x, 0.5), halfRoot * std::numbers::inv_sqrtpi);
   return b.mul(g, b.add(below, b.mul(x, density)));
 }
@@ -157,7 +157,7 @@ Value LeakyReluOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
 Value DropoutOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   if (operand > 0)
     return nullptr;
-  return b.op("dropout", {g, getP(), getRow(), getColumn(), getKey()});
+  return b.create<DropoutOp>(g, getP(), getRow(), getColumn(), getKey());
 }
 
 Value WhereOp::gradient(TensorBuilder &b, unsigned operand, Value g) {

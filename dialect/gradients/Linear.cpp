@@ -1,4 +1,3 @@
-#include "dialect/Anchors.h"
 #include "dialect/Builder.h"
 #include "dialect/LinearOps.h"
 
@@ -18,7 +17,7 @@ Value asRows(TensorBuilder &b, Value x) {
 Value MatmulOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   if (operand == 0)
     return b.matmul(g, transposed(b, getRhs()));
-  if (!hasOneMatrix(getRhs()))
+  if (!sharesWeights())
     return b.matmul(transposed(b, getLhs()), g);
   return b.reshape(b.matmul(transposed(b, asRows(b, getLhs())), asRows(b, g)), shapeOf(getRhs()));
 }

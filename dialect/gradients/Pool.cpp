@@ -1,4 +1,6 @@
 #include "dialect/Builder.h"
+#include "dialect/ConvOps.h"
+#include "dialect/ElementwiseOps.h"
 #include "dialect/PoolOps.h"
 
 using namespace mlir;
@@ -51,7 +53,7 @@ private:
 };
 
 Value holdsMaximum(TensorBuilder &b, Value x, Value maximum) {
-  return b.op("or", {b.compare(Comparison::Eq, x, maximum), b.isNan(x)});
+  return b.create<OrOp>(b.compare(Comparison::Eq, x, maximum), b.isNan(x));
 }
 
 /// The number of the first tap along `dim` at which each window of `x` has its maximum `y`.
@@ -105,11 +107,9 @@ Value MaxPool2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
     return tiles.toInput(b.where(wins, tiles.ofResult(g), b.scalar(g, 0)));
   }
   // The first maximum is in the first row that holds one, so the axes can go one at a time.
-  Value ofRows =
-      b.op("max_pool2d", getInput(),
-           {b.intsAttr("kernel", {1, w[1].kernel}), b.intsAttr("stride", {1, w[1].stride}),
-            b.intsAttr("padding", {0, w[1].padBefore, 0, w[1].padAfter}),
-            b.intsAttr("dilation", {1, w[1].dilation}), b.flagAttr("ceil_mode", getCeilMode())});
+  Value ofRows = b.create<MaxPool2dOp>(getInput(), Dims{1, w[1].kernel}, Dims{1, w[1].stride},
+                                       Dims{0, w[1].padBefore, 0, w[1].padAfter},
+                                       Dims{1, w[1].dilation}, getCeilMode());
   g = routeToTaps(b, g, winningTaps(b, ofRows, *this, 2, w[0]), 2, w[0]);
   return routeToTaps(b, g, winningTaps(b, getInput(), ofRows, 3, w[1]), 3, w[1]);
 }
@@ -122,11 +122,8 @@ Value SumPool2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   }
   int64_t channels = shapeOf(g)[1];
   Value ones = b.full({channels, 1, w[0].kernel, w[1].kernel}, dtypeOf(g), 1);
-  return b.op(
-      "conv_transpose2d", {g, ones},
-      {b.intsAttr("stride", getStride()),
-       b.intsAttr("padding", {w[0].padBefore, w[1].padBefore, w[0].excess(), w[1].excess()}),
-       b.intsAttr("dilation", getDilation()), b.intAttr("groups", channels)});
+  Shape cut{w[0].padBefore, w[1].padBefore, w[0].excess(), w[1].excess()};
+  return b.create<ConvTranspose2dOp>(g, ones, Value(), getStride(), cut, getDilation(), channels);
 }
 
 } // namespace tcc

@@ -1,4 +1,5 @@
 #include "dialect/Builder.h"
+#include "dialect/ElementwiseOps.h"
 #include "dialect/ReduceOps.h"
 
 using namespace mlir;
@@ -7,17 +8,17 @@ namespace tcc {
 namespace {
 
 Value scanFromEnd(TensorBuilder &b, Reduction kind, Value x, int64_t dim) {
-  return b.flip(scan(b, kind, b.flip(x, dim), dim), dim);
+  return b.flip(b.create<ScanOp>(b.flip(x, dim), kind, dim), dim);
 }
 
 /// Before the first zero, a factor is divided out. That zero has a slope of its own, and what
 /// follows it has none.
 Value runningProductGradient(TensorBuilder &b, Value x, Value g, int64_t dim) {
   Value isZero = b.compare(Comparison::Eq, x, b.scalar(x, 0));
-  Value zeros = scan(b, Reduction::Sum, b.cast(isZero, DType::I64), dim);
-  Value isFirst = b.op("and", {isZero, b.compare(Comparison::Eq, zeros, b.scalar(zeros, 1))});
+  Value zeros = b.create<ScanOp>(b.cast(isZero, DType::I64), Reduction::Sum, dim);
+  Value isFirst = b.create<AndOp>(isZero, b.compare(Comparison::Eq, zeros, b.scalar(zeros, 1)));
   auto slopes = [&](Value factors) {
-    Value products = scan(b, Reduction::Product, factors, dim);
+    Value products = b.create<ScanOp>(factors, Reduction::Product, dim);
     return scanFromEnd(b, Reduction::Sum, b.mul(g, products), dim);
   };
   Value before = b.div(slopes(x), x), atFirst = slopes(b.where(isFirst, b.scalar(x, 1), x));
@@ -28,7 +29,7 @@ Value runningProductGradient(TensorBuilder &b, Value x, Value g, int64_t dim) {
 /// A value that equals the record gets the gradients from its position up to the next such value.
 Value runningExtremeGradient(TensorBuilder &b, Value x, Value y, Value g, int64_t dim) {
   int64_t rank = rankOf(x), extent = shapeOf(x)[dim];
-  Value holds = b.op("or", {b.compare(Comparison::Eq, x, y), b.isNan(x)});
+  Value holds = b.create<OrOp>(b.compare(Comparison::Eq, x, y), b.isNan(x));
   Value position = b.iota(extent, dim, rank), end = b.scalar(position, extent);
   Shape low(rank, 0), high(rank, 0), dims = identityPermutation(rank);
   high[dim] = 1;
@@ -66,7 +67,7 @@ Value ReduceOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
     Value survives = b.compare(Comparison::Eq, count(isZero), b.cast(isZero, dtypeOf(x)));
     return b.where(survives, b.mul(g, others), zero);
   }
-  Value wins = b.op("or", {b.compare(Comparison::Eq, x, *this), b.isNan(x)});
+  Value wins = b.create<OrOp>(b.compare(Comparison::Eq, x, *this), b.isNan(x));
   return b.where(wins, b.div(g, count(wins)), zero);
 }
 

@@ -57,16 +57,26 @@ static const char *findProblem(const Call *call) {
   return NULL;
 }
 
-/// Returns the message of a check that failed, or null.
-static const char *runStep(tcc_instance *instance, const TccStep *step) {
+enum { Failed = -1 };
+
+/// Returns the index of the step that follows.
+static int64_t runStep(tcc_instance *instance, const TccStep *step, int64_t next) {
   for (int64_t i = 0; i < step->argumentCount; ++i) {
     char *base = instance->bases[step->arguments[i].base];
     instance->arguments[i] = base ? base + step->arguments[i].byteOffset : NULL;
   }
-  if (!step->kernel)
-    return *(const char *)instance->arguments[0] ? step->failure : NULL;
-  tccPoolRun(instance->pool, step->kernel, instance->arguments, step->tasks);
-  return NULL;
+  const char *flag = instance->arguments[0];
+  switch (step->kind) {
+  case TccStepCheck:
+    return *flag ? Failed : next;
+  case TccStepBranch:
+    return *flag ? next : step->target;
+  case TccStepJump:
+    return step->target;
+  default:
+    tccPoolRun(instance->pool, step->kernel, instance->arguments, step->tasks);
+    return next;
+  }
 }
 
 static int64_t nextStep(const TccPlan *plan, const bool *selected, int64_t from) {
@@ -79,10 +89,10 @@ static const char *runSteps(tcc_instance *instance, const TccPlan *plan, const b
   int64_t start = instance->counters ? tccNowNs() : 0;
   for (int64_t i = nextStep(plan, selected, 0); i < plan->stepCount;) {
     const TccStep *step = &plan->steps[i];
-    const char *failure = runStep(instance, step);
-    if (failure)
-      return failure;
-    i = nextStep(plan, selected, i + 1);
+    int64_t next = runStep(instance, step, i + 1);
+    if (next == Failed)
+      return step->failure;
+    i = nextStep(plan, selected, next);
     if (!instance->counters || (i < plan->stepCount && plan->steps[i].layer == step->layer))
       continue;
     int64_t end = tccNowNs();

@@ -14,11 +14,24 @@ typedef struct TccArgument {
   int64_t byteOffset;
 } TccArgument;
 
-/// A parallel loop, or without a kernel a check that the byte at its one argument is zero.
+typedef enum TccStepKind {
+  /// Runs the tasks of a kernel.
+  TccStepLaunch,
+  /// Stops the run with `failure` unless the byte at its one argument is zero.
+  TccStepCheck,
+  /// Goes on at the step `target` if that byte is zero.
+  TccStepBranch,
+  /// Goes on at `target` in any case.
+  TccStepJump,
+} TccStepKind;
+
 typedef struct TccStep {
+  int64_t kind;
   TccKernel kernel;
   int64_t tasks;
+  /// The arguments that it reads come first, and then those that it writes.
   int64_t argumentCount;
+  int64_t readCount;
   const TccArgument *arguments;
   const char *failure;
   /// Index into `tcc_model_info::layers`.
@@ -26,6 +39,7 @@ typedef struct TccStep {
   /// In a backward pass: the earlier steps of the plan whose results this one reads.
   int64_t needCount;
   const int64_t *needs;
+  int64_t target;
 } TccStep;
 
 typedef struct TccPlan {

@@ -39,8 +39,12 @@ static bool wantsSomeInputGradients(const tcc_training_info *info, void *const *
 }
 
 static bool writesWantedGradient(const TccStep *step, void *const *arrays) {
-  int64_t array = step->arguments[step->argumentCount - 1].base - TccBaseFirstPort;
-  return array >= 0 && arrays[array];
+  for (int64_t i = step->readCount; i < step->argumentCount; ++i) {
+    int64_t array = step->arguments[i].base - TccBaseFirstPort;
+    if (array >= 0 && arrays[array])
+      return true;
+  }
+  return false;
 }
 
 static void selectForward(const TccTraining *training, bool *selected) {

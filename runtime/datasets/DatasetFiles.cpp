@@ -93,7 +93,7 @@ Dataset DatasetFiles::openClassFolders(const std::string &folder) {
   std::ranges::sort(found);
 
   const int64_t classes = classCount();
-  const std::string counts = "it has " + countOf(found.size(), "class folder") +
+  const std::string counts = "it has " + countedNoun(found.size(), "class folder") +
                              ", but the model tells " + std::to_string(classes) + " apart";
   if (std::ssize(found) > classes)
     throw Error(counts);

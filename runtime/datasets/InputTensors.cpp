@@ -7,7 +7,7 @@ namespace tcc {
 namespace {
 
 std::string listInputs(std::span<const tcc_port> inputs) {
-  std::string list = "the model takes " + countOf(inputs.size(), "input");
+  std::string list = "the model takes " + countedNoun(inputs.size(), "input");
   for (const tcc_port &port : inputs)
     list +=
         (&port == inputs.data() ? ": " : ", ") + quote(port.name) + " (" + describePort(port) + ")";
@@ -16,7 +16,7 @@ std::string listInputs(std::span<const tcc_port> inputs) {
 
 std::string listTensors(const TensorFile &file) {
   constexpr size_t shown = 8;
-  std::string list = "it holds " + countOf(file.tensors().size(), "tensor");
+  std::string list = "it holds " + countedNoun(file.tensors().size(), "tensor");
   for (size_t i = 0; i < std::min(shown, file.tensors().size()); ++i)
     list += (i ? ", " : ": ") + quote(file.tensors()[i].name);
   return list + (file.tensors().size() > shown ? ", ..." : "");
@@ -70,7 +70,7 @@ std::vector<Tensor> readInputs(const Model &model, const std::string &modelPath,
   }
   if (paths.size() != model.inputs().size())
     throw FileError(modelPath,
-                    listInputs(model.inputs()) + "; but got " + countOf(paths.size(), "file"));
+                    listInputs(model.inputs()) + "; but got " + countedNoun(paths.size(), "file"));
   for (const std::string &path : paths) {
     TensorFile file = TensorFile::open(path);
     const char *name = model.inputs()[tensors.size()].name;

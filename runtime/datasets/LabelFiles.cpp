@@ -17,8 +17,8 @@ void checkCount(const std::string &source, const TensorEntry &entry, int64_t sam
   const Extents shape = withoutOnes(entry.shape());
   const int64_t count = shape.empty() ? 1 : shape[0];
   if (count != samples && (samples != 1 || entry.shape().empty() || entry.shape()[0] != 1))
-    throw FileError(source, "it has " + countOf(count, "label") + ", but there " +
-                                (samples == 1 ? "is " : "are ") + countOf(samples, "sample") +
+    throw FileError(source, "it has " + countedNoun(count, "label") + ", but there " +
+                                (samples == 1 ? "is " : "are ") + countedNoun(samples, "sample") +
                                 "; give one for each, along the first axis");
 }
 
@@ -61,7 +61,7 @@ Labels readLabels(const std::string &path, int64_t samples, const std::vector<st
     const auto &tensors = file->tensors();
     const TensorEntry *entry = tensors.size() == 1 ? &tensors[0] : findLabels(*file, 1);
     if (!entry)
-      throw Error("it holds " + countOf(tensors.size(), "tensor") +
+      throw Error("it holds " + countedNoun(tensors.size(), "tensor") +
                   ", and none is called 'labels'" +
                   (tensors.empty()
                        ? ""

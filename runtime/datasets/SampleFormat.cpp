@@ -66,7 +66,7 @@ ArraySamples::ArraySamples(const SampleFormat &format, const TensorFile &file) :
     if (!rows)
       format.layout.rejectShape(arrays.size(), entry.shape());
     if (!arrays.empty() && *rows != count())
-      throw Error(quote(entry.name) + " has " + countOf(*rows, "sample") +
+      throw Error(quote(entry.name) + " has " + countedNoun(*rows, "sample") +
                   ", but the array before it has " + std::to_string(count()));
     arrays.emplace_back(entry, *rows);
   }

@@ -102,7 +102,7 @@ tcc_status tcc_checkpoint_read_at(const tcc_checkpoint *checkpoint, int64_t inde
     const TensorEntry *entry = entryAt(checkpoint, index);
     if (!entry)
       throw Error("index " + std::to_string(index) + " is outside a checkpoint of " +
-                  countOf(file.tensors().size(), "tensor"));
+                  countedNoun(file.tensors().size(), "tensor"));
     return readEntry(file, *entry);
   });
 }

@@ -68,7 +68,7 @@ Conversion prepareConversion(const TensorFile &file, const ConversionOptions &op
   Conversion conversion;
   std::vector<TensorEntry> entries = chooseTensors(file, options, conversion.omissions);
   if (saver.format() == FileFormat::Npy && entries.size() > 1)
-    throw FileError(file.path(), "has " + countOf(entries.size(), "tensor") +
+    throw FileError(file.path(), "has " + countedNoun(entries.size(), "tensor") +
                                      ", but an .npy file holds one; choose it with --key, or "
                                      "write .npz");
 
@@ -95,13 +95,13 @@ Conversion prepareConversion(const TensorFile &file, const ConversionOptions &op
   }
 
   if (kept > 0)
-    conversion.changes.push_back("kept the type of " + countOf(kept, "integer or bool tensor") +
+    conversion.changes.push_back("kept the type of " + countedNoun(kept, "integer or bool tensor") +
                                  "; --cast-all casts those too");
   if (widened > 0)
-    conversion.changes.push_back("wrote " + countOf(widened, "bf16 tensor") +
+    conversion.changes.push_back("wrote " + countedNoun(widened, "bf16 tensor") +
                                  " as f32, with the same values, because NumPy has no bf16");
   if (widenedFloat8 > 0)
-    conversion.changes.push_back("wrote " + countOf(widenedFloat8, "float8 tensor") + " as " +
+    conversion.changes.push_back("wrote " + countedNoun(widenedFloat8, "float8 tensor") + " as " +
                                  std::string(dtypeName(saver.storedType(Float8::widened))) +
                                  ", with the same values, because the format lacks the type");
   if (compression.enabled() && saver.format() == FileFormat::TorchZip)

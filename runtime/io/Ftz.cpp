@@ -57,7 +57,7 @@ std::vector<Chunk> readChunks(const Json &list, const InputFile &data, Algorithm
       chunks.push_back(chunk);
   }
   if (total != bytes)
-    throw Error("its shape has a size of " + countOf(bytes, "byte") + ", but its chunks hold " +
+    throw Error("its shape has a size of " + countedNoun(bytes, "byte") + ", but its chunks hold " +
                 std::to_string(total));
   return chunks;
 }

@@ -189,7 +189,7 @@ Array describeArray(uint64_t size, const std::function<std::string(uint64_t)> &h
   array.dataSize = byteCount(array.entry.dtype, elementCount(layout.shape));
   if (array.dataSize > size - array.dataOffset)
     throw Error("it is truncated: its shape " + formatShape(layout.shape) + " has a size of " +
-                countOf(array.dataSize, "byte") + ", but there are " +
+                countedNoun(array.dataSize, "byte") + ", but there are " +
                 std::to_string(size - array.dataOffset));
   return array;
 }

@@ -53,7 +53,7 @@ void appendDescription(std::string &out, const Value &value) {
     out += quote(value.text);
     return;
   case Kind::Bytes:
-    out += "<" + countOf(value.text.size(), "byte") + ">";
+    out += "<" + countedNoun(value.text.size(), "byte") + ">";
     return;
   case Kind::Tuple:
     return appendList(out, "()", value.items, appendItem);
@@ -120,7 +120,7 @@ std::vector<int64_t> Value::asInts() const {
 
 const Value &Value::operator[](size_t index) const {
   if (!isSequence() || index >= items.size())
-    unexpected(*this, "a tuple of at least " + countOf(index + 1, "item"));
+    unexpected(*this, "a tuple of at least " + countedNoun(index + 1, "item"));
   return *items[index];
 }
 

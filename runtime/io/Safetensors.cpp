@@ -45,7 +45,7 @@ TensorEntry describe(const Json &description, const InputFile &data, Placement &
     throw Error("its data offsets are not a range");
   if (offsets[1] > data.size())
     throw Error("its data offsets reach to " + std::to_string(offsets[1]) + ", outside the " +
-                countOf(data.size(), "byte") + " of data, so the file is truncated or damaged");
+                countedNoun(data.size(), "byte") + " of data, so the file is truncated or damaged");
   placement.begin = offsets[0];
   placement.end = offsets[1];
 
@@ -61,7 +61,7 @@ TensorEntry describe(const Json &description, const InputFile &data, Placement &
   const int64_t bytes = byteCount(entry.storedType(), elementCount(entry.shape()));
   if (bytes != offsets[1] - offsets[0])
     throw Error("its shape " + formatShape(entry.shape()) + " has a size of " +
-                countOf(bytes, "byte") + ", but its data offsets span " +
+                countedNoun(bytes, "byte") + ", but its data offsets span " +
                 std::to_string(offsets[1] - offsets[0]));
   entry.storage = LazyStorage::inRange(data.slice(offsets[0], bytes));
   return entry;

@@ -144,7 +144,7 @@ TensorFile TensorFile::select(const std::string &key) const {
 
 void TensorFile::add(TensorEntry entry) {
   if (entries.size() == limits::entries)
-    throw Error("it is over the limit of " + countOf(limits::entries, "tensor"));
+    throw Error("it is over the limit of " + countedNoun(limits::entries, "tensor"));
   inTensor(entry.name, [&] { entry.checkLayout(); });
   if (!indexByName.emplace(entry.name, entries.size()).second)
     throw Error("two tensors are called " + quote(entry.name));

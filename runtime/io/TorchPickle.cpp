@@ -128,7 +128,7 @@ TorchPickle TorchPickle::fromZip(const ZipArchive &archive, const std::string &r
       const ZipArchive::Entry &entry = archive.at(record + "/" + std::string(id[2].asString()));
       const int64_t bytes = type.byteCount(id[4].asInt());
       if (entry.size / type.elementSize != id[4].asInt())
-        throw Error("its storage should have a size of " + countOf(bytes, "byte") +
+        throw Error("its storage should have a size of " + countedNoun(bytes, "byte") +
                     ", but the zip entry " + quote(entry.name) + " has " +
                     std::to_string(entry.size) + ", so the file is truncated or damaged");
       LazyStorage::Ptr &storage = storages[&entry];

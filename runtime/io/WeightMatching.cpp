@@ -115,7 +115,7 @@ public:
     std::string text;
     auto list = [&](const Names &lines, const char *heading) {
       if (!lines.empty())
-        text += "\n" + countOf(lines.size(), "tensor") + " " + heading + ":";
+        text += "\n" + countedNoun(lines.size(), "tensor") + " " + heading + ":";
       for (const std::string &line : lines)
         text += "\n  " + line;
     };
@@ -131,7 +131,7 @@ public:
     if (outside == 0)
       return "";
     return "took the weights under " + quote(keyOf(savedPrefix)) + ", and left out " +
-           countOf(outside, "other tensor");
+           countedNoun(outside, "other tensor");
   }
 
   std::vector<std::optional<TensorEntry>> matched;
@@ -256,7 +256,7 @@ WeightMatch matchWeights(const TensorFile &checkpoint, const std::string &key,
     std::string warning = matcher.choice();
     if (!problems.empty())
       warning += (warning.empty() ? "loaded " : "; loaded ") + std::to_string(count) +
-                 " of the model's " + countOf(wanted.size(), "tensor") + problems;
+                 " of the model's " + countedNoun(wanted.size(), "tensor") + problems;
     if (!warning.empty())
       warning = printable(checkpoint.path()) + ": " + warning;
     return WeightMatch{std::move(matcher.matched), std::move(warning)};

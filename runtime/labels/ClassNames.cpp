@@ -61,8 +61,8 @@ std::vector<std::string> readClassNames(const InputFile &file, int64_t count) {
     auto names = file.name().ends_with(".json") || isJson(text) ? namesFromJson(Json::parse(text))
                                                                 : namesFromLines(text);
     if (std::ssize(names) != count)
-      throw Error("it has " + countOf(names.size(), "name") + ", but the model gives " +
-                  countOf(count, "score") + "; list one name per line, in the model's order");
+      throw Error("it has " + countedNoun(names.size(), "name") + ", but the model gives " +
+                  countedNoun(count, "score") + "; list one name per line, in the model's order");
     return names;
   });
 }

@@ -212,7 +212,7 @@ private:
     // Where the last column has the labels, a further cell is likely to be a part of one.
     if (heading && row.cells.size() > heading->cells.size() &&
         chosen.back() + 1 == heading->cells.size())
-      row.reject("has " + countOf(row.cells.size(), "column") + ", but the heading has " +
+      row.reject("has " + countedNoun(row.cells.size(), "column") + ", but the heading has " +
                  std::to_string(heading->cells.size()) +
                  "; put a cell in double quotes if it has a comma");
     for (const size_t column : chosen)
@@ -242,7 +242,7 @@ LabelTable parseLabels(const Rows &rows) {
   const bool named = 2 * std::ranges::count_if(rows, endsInNumber) < std::ssize(rows);
   for (const Row &row : rows) {
     if (std::ssize(row.cells) != (named ? 1 : table.columns))
-      row.reject("has " + countOf(row.cells.size(), "column") + " of labels, but " +
+      row.reject("has " + countedNoun(row.cells.size(), "column") + " of labels, but " +
                  (named ? "a class's name is one; put it in double quotes if it has a comma, or "
                           "add a heading that calls one column 'label'"
                         : "the first has " + std::to_string(table.columns)));

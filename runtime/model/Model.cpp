@@ -56,8 +56,8 @@ void checkCount(std::span<const tcc_port> ports, size_t given, const char *role)
   std::string names;
   for (const tcc_port &port : ports)
     names += (names.empty() ? " (" : ", ") + quote(port.name);
-  throw Error("the model has " + countOf(ports.size(), role) + names + (names.empty() ? "" : ")") +
-              ", but got " + std::to_string(given));
+  throw Error("the model has " + countedNoun(ports.size(), role) + names +
+              (names.empty() ? "" : ")") + ", but got " + std::to_string(given));
 }
 
 int64_t batchFrom(const tcc_port &port, const Extents &shape) {

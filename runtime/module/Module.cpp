@@ -159,7 +159,7 @@ std::vector<Tensor> Module::forward(const std::vector<Tensor> &inputs) {
       signature.outputs, [](const Slot &output) { return output.port.batched != 0; });
   if ((samples == 0 || samples > batch) &&
       (!allBatched || (training && signature.info.has_training_mode)))
-    throw Error("the inputs hold " + countOf(samples, "sample") +
+    throw Error("the inputs hold " + countedNoun(samples, "sample") +
                 ", but a training step takes 1 to " + std::to_string(batch) +
                 (samples ? "; split them, or compile with a larger --batch-size" : ""));
 
@@ -182,7 +182,7 @@ int64_t Module::savedSamples() const {
   if (!last)
     throw Error("backward needs the state that forward saves; call forward first");
   if (last->samples == 0 || last->samples > signature.info.batch)
-    throw Error("the last forward had " + countOf(last->samples, "sample") +
+    throw Error("the last forward had " + countedNoun(last->samples, "sample") +
                 ", but backward can follow only 1 to " + std::to_string(signature.info.batch) +
                 "; split them, or compile with a larger --batch-size");
   if (last->weightsVersion != weights->version)

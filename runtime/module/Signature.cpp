@@ -101,7 +101,7 @@ void checkTensor(const std::string &role, const tcc_port &port, int64_t samples,
 
 void checkCount(const std::vector<Slot> &slots, int64_t given, const std::string &role) {
   if (given != std::ssize(slots))
-    throw Error("the module needs " + countOf(slots.size(), role) + ", but got " +
+    throw Error("the module needs " + countedNoun(slots.size(), role) + ", but got " +
                 std::to_string(given));
 }
 

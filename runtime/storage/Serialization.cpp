@@ -58,7 +58,7 @@ StoragePtr deserialize(std::string_view bytes) {
   const uint64_t size = byteCount(type, loadLittle<int64_t>(&bytes[8]));
   if (size != bytes.size() - headerSize - crcSize)
     throw Error("the serialized storage is truncated or damaged: it should have " +
-                countOf(size + headerSize + crcSize, "byte") + ", not " +
+                countedNoun(size + headerSize + crcSize, "byte") + ", not " +
                 std::to_string(bytes.size()));
   if (updateCrc(0, bytes.substr(0, headerSize + size)) !=
       loadLittle<uint32_t>(&bytes[headerSize + size]))

@@ -69,7 +69,7 @@ TensorLayout::Span TensorLayout::span() const {
   const int64_t size = elementCount(shape);
   if (strides.size() != shape.size())
     throw Error("the shape " + formatShape(shape) + " comes with " +
-                countOf(strides.size(), "stride"));
+                countedNoun(strides.size(), "stride"));
   if (size == 0)
     return {};
   int64_t lowest = offset;
@@ -92,7 +92,7 @@ void TensorLayout::checkWithin(int64_t storageSize) const {
   const auto [first, count] = span();
   if (offset < 0 || first < 0 || count > storageSize - first)
     throw Error(describe(*this) + " reaches outside its storage of " +
-                countOf(storageSize, "element"));
+                countedNoun(storageSize, "element"));
 }
 
 bool TensorLayout::isRowMajor() const {

@@ -83,7 +83,7 @@ void Storage::checkRange(int64_t first, int64_t count) const {
   const std::string range =
       count == 1 ? "index " + std::to_string(first)
                  : "a range of " + std::to_string(count) + " from index " + std::to_string(first);
-  throw Error(range + " is outside a storage of " + countOf(size(), "element"));
+  throw Error(range + " is outside a storage of " + countedNoun(size(), "element"));
 }
 
 void Storage::read(int64_t first, int64_t count, DType as, void *out) const {

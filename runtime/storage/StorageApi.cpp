@@ -121,7 +121,7 @@ tcc_status tcc_storage_copy(tcc_storage *to, const tcc_storage *from) {
     Storage &target = unwrap(to);
     const Storage &source = unwrap(from);
     if (target.size() != source.size())
-      throw Error("cannot copy " + countOf(source.size(), "element") + " into a storage of " +
+      throw Error("cannot copy " + countedNoun(source.size(), "element") + " into a storage of " +
                   std::to_string(target.size()));
     target.write(0, source.size(), source.dtype(), source.data());
   });
@@ -163,7 +163,7 @@ size_t tcc_storage_serialized_size(const tcc_storage *storage) {
 tcc_status tcc_storage_serialize(const tcc_storage *storage, void *bytes, size_t capacity) {
   return guard([&] {
     if (const size_t size = serializedSize(unwrap(storage)); capacity < size)
-      throw Error("the serialized storage needs " + countOf(size, "byte") +
+      throw Error("the serialized storage needs " + countedNoun(size, "byte") +
                   ", but the buffer has " + std::to_string(capacity));
     serialize(unwrap(storage), static_cast<char *>(required(bytes, "bytes")));
   });

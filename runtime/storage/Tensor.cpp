@@ -127,7 +127,7 @@ void Tensor::read(int64_t first, int64_t count, DType as, void *out) const {
   const char *origin = data();
   if (first < 0 || count < 0 || count > size() - first)
     throw Error("a range of " + std::to_string(count) + " from index " + std::to_string(first) +
-                " is outside a tensor of " + countOf(size(), "element"));
+                " is outside a tensor of " + countedNoun(size(), "element"));
   const int64_t width = elementSize(dtype());
   if (isContiguous())
     return castElements(dtype(), origin + first * width, as, out, count);

@@ -35,7 +35,7 @@ static int64_t positionOf(const Tensor &tensor, const int64_t *index) {
 static void checkCount(const Tensor &tensor, int64_t count) {
   if (count != tensor.size())
     throw Error("a tensor of shape " + formatShape(tensor.shape()) + " has " +
-                countOf(tensor.size(), "element") + ", not " + std::to_string(count));
+                countedNoun(tensor.size(), "element") + ", not " + std::to_string(count));
 }
 
 static void reseat(Tensor &tensor, StoragePtr storage, TensorLayout layout) {

@@ -55,7 +55,7 @@ const std::string &InputFile::name() const { return source->name; }
 
 void InputFile::checkRange(uint64_t offset, uint64_t size) const {
   if (offset > length || size > length - offset)
-    throw FileError(name(), "truncated or damaged: it needs " + countOf(size, "byte") +
+    throw FileError(name(), "truncated or damaged: it needs " + countedNoun(size, "byte") +
                                 " at offset " + std::to_string(start + offset) +
                                 ", but the data ends at " + std::to_string(start + length) +
                                 "; copy or download it again");

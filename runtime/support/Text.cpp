@@ -120,7 +120,7 @@ std::string formatBytes(uint64_t bytes) {
   return text.data();
 }
 
-std::string countOf(uint64_t count, std::string_view noun) {
+std::string countedNoun(uint64_t count, std::string_view noun) {
   return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
 }
 

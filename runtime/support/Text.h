@@ -26,6 +26,6 @@ std::string formatNumber(float value);
 std::string formatBytes(uint64_t bytes);
 
 /// "1 tensor", "3 tensors".
-std::string countOf(uint64_t count, std::string_view noun);
+std::string countedNoun(uint64_t count, std::string_view noun);
 
 } // namespace tcc

@@ -30,11 +30,11 @@ std::vector<Tensor> askReader(tcc_sample_reader read, void *context,
   if (status != TCC_OK)
     throw Failure(status, "the reader of the samples failed");
   if (std::ranges::count(given, nullptr))
-    throw Error("the reader must give a tensor for each of " + countOf(inputCount, "input"));
+    throw Error("the reader must give a tensor for each of " + countedNoun(inputCount, "input"));
   std::vector<Tensor> tensors = unwrapAll(given.data(), std::ssize(given), "inputs");
   if (const int64_t count = countSamples(tensors); count != std::ssize(samples))
-    throw Error("the reader was asked for " + countOf(samples.size(), "sample") + ", but gave " +
-                std::to_string(count));
+    throw Error("the reader was asked for " + countedNoun(samples.size(), "sample") +
+                ", but gave " + std::to_string(count));
   return tensors;
 }
 

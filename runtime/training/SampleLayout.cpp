@@ -39,7 +39,7 @@ SampleLayout::SampleLayout(std::span<const tcc_port> inputPorts, std::span<const
   for (int64_t index : resultIndices) {
     if (index < 0 || index >= std::ssize(outputs))
       throw Failure(TCC_ERROR_NOT_FOUND, "the model has no output " + std::to_string(index) +
-                                             "; it has " + countOf(outputs.size(), "output"));
+                                             "; it has " + countedNoun(outputs.size(), "output"));
     results.push_back(outputs[index]);
   }
   std::vector<tcc_port> ports = inputs;
@@ -77,7 +77,7 @@ void SampleLayout::rejectShape(size_t input, const Extents &given) const {
 
 Batch SampleLayout::conform(const std::vector<Tensor> &given) const {
   if (given.size() != inputs.size())
-    throw Error("the model takes " + countOf(inputs.size(), "input") + ", but got " +
+    throw Error("the model takes " + countedNoun(inputs.size(), "input") + ", but got " +
                 std::to_string(given.size()));
   const int64_t count = countSamples(given);
   Batch batch;

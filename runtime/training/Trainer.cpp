@@ -29,7 +29,7 @@ int64_t chooseBatchSize(const Module &module, std::optional<int64_t> asked,
   const int64_t most = trainingCallSize(module);
   const int64_t size = asked.value_or(most > 1 ? most : defaultBatchSize);
   if (layoutOf(module).fixedBatch && size % most)
-    throw Error("the model takes exactly " + countOf(most, "sample") + " at a time; make " +
+    throw Error("the model takes exactly " + countedNoun(most, "sample") + " at a time; make " +
                 wording.option("batch_size") + " a multiple of that, or export it again");
   return size;
 }
@@ -67,7 +67,7 @@ int64_t Trainer::countEpochSamples() const {
   if (count < batch)
     throw Error(rule + ", but there are fewer samples than that");
   if (count % batch)
-    host.warn(rule + "; each epoch leaves out " + countOf(count % batch, "sample"));
+    host.warn(rule + "; each epoch leaves out " + countedNoun(count % batch, "sample"));
   return count - count % batch;
 }
 
@@ -115,7 +115,7 @@ void Trainer::step(std::span<const int64_t> batch) {
   if (reached.position > 0 && std::ssize(batch) < recipe.batchSize)
     leaveOut = [&](int64_t count, const TooFewSamples &refusal) {
       if (!std::exchange(hasLeftOutSamples, true))
-        host.warn("each epoch leaves out its last " + countOf(count, "sample") + ": " +
+        host.warn("each epoch leaves out its last " + countedNoun(count, "sample") + ": " +
                   refusal.what());
     };
   const int64_t terms =

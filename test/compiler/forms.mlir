@@ -10,7 +10,6 @@
 // RUN: not tcc-opt %t/graph.mlir --tcc-decompose --tcc-fuse --tcc-schedule 2>&1 \
 // RUN:   | FileCheck %t/graph.mlir --check-prefix=SCHEDULE
 // RUN: not tcc-opt %t/graph.mlir --tcc-vectorize 2>&1 | FileCheck %t/graph.mlir --check-prefix=KERNELS
-// RUN: not tcc-opt %t/linalg.mlir --tcc-vectorize 2>&1 | FileCheck %t/linalg.mlir
 
 //--- declaration.mlir
 // CHECK: error: 'func.func' op is no function of one block
@@ -33,19 +32,8 @@ func.func @main() {
 // FUSE: error: 'tcc.softmax' op needs tcc-decompose first
 // LAYOUT: error: 'tcc.reduce' op needs tcc-fuse first
 // SCHEDULE: error: 'tcc.fused' op needs tcc-assign-layout first
-// KERNELS: error: {{.*}} but this stage works on flat buffers
+// KERNELS: error: 'func.func' op needs tcc-lower-to-linalg first
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = tcc.softmax %x dim 0 : (tensor<4xf32>) -> tensor<4xf32>
   return %y : tensor<4xf32>
-}
-
-//--- linalg.mlir
-// CHECK: error: 'linalg.generic' op must work on static views
-func.func private @kernel(%x: memref<4xf32>) {
-  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
-      outs(%x : memref<4xf32>) {
-  ^bb0(%out: f32):
-    linalg.yield %out : f32
-  }
-  return
 }

@@ -22,7 +22,7 @@ inline mlir::MLIRContext *recentContext() {
 
 /// Runs an importer, which must give a valid module or an Error.
 inline void importWith(llvm::function_ref<void(GraphBuilder &)> importer,
-                       const CompileOptions &options = {}, int64_t batch = 1) {
+                       const ImportOptions &options = {}, int64_t batch = 1) {
   mlir::OpBuilder builder(recentContext());
   GraphBuilder g(builder, options, batch);
   attempt([&] {

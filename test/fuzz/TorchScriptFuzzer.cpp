@@ -44,7 +44,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   const llvm::StringRef input(data, size);
   const InputFile file("input", Bytes::copyOf(zipRecords(input)));
-  CompileOptions options;
+  ImportOptions options;
   if (!input.contains("@@traced_inputs.pkl") && !input.contains("@@without_shapes"))
     options.inputShapes = {{.shape = {2, 7}}};
   fuzz::importWith([&](GraphBuilder &g) { importTorchScript(file, g); }, options);

@@ -28,7 +28,7 @@ def gaps_in_ops():
     def read(name):
         return "".join(path.read_text() for path in ROOT.glob(f"test/dialect/*/{name}.mlir"))
 
-    printed = set(re.findall(r"CHECK: tcc\.(\w+)", read("roundtrip")))
+    printed = set(re.findall(r"CHECK(?:-NEXT)?: tcc\.(\w+)", read("roundtrip")))
     refused = set(re.findall(r'expected-error @below.*\n[^\n"]*?"?tcc\.(\w+)', read("errors")))
     for definitions in ROOT.glob("dialect/*Ops.td"):
         for op in re.findall(r'^def \w+Op : \w+<"(\w+)"', definitions.read_text(), re.MULTILINE):

@@ -1,9 +1,9 @@
 add_executable(tcc-op-reference Main.cpp)
 target_link_libraries(tcc-op-reference PRIVATE tcc_import)
 
-# The ops of KernelOps.td exist only between passes.
+# The ops of the other families exist only between passes.
 file(GLOB families "${PROJECT_SOURCE_DIR}/dialect/*Ops.td")
-list(FILTER families EXCLUDE REGEX KernelOps)
+list(FILTER families EXCLUDE REGEX "(Kernel|Plan|Region)Ops")
 list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
 foreach(family IN LISTS families)
   get_filename_component(name "${family}" NAME_WE)

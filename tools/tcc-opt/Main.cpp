@@ -20,7 +20,7 @@ int main(int argc, char **argv) {
   tcc::registerCodegenPasses();
   mlir::PassPipelineRegistration<>(
       "tcc-pipeline", "Every pass from an imported model to planned kernels",
-      [](mlir::OpPassManager &passes) { tcc::buildPipeline(passes, {}); });
+      [](mlir::OpPassManager &passes) { tcc::addPassesToPlans(passes, {}); });
 
   mlir::DialectRegistry registry;
   tcc::registerDialects(registry);

@@ -72,8 +72,8 @@ std::string benchText(const Measurement &measurement) {
   double median = percentile(measurement, 50), rate = gflops(measurement.flops, median);
   return (measurement.layers.empty() ? "" : layerTables(measurement)) +
          printable(measurement.model) + ": batch " + std::to_string(measurement.batch) + ", " +
-         countOf(measurement.threads, "thread") + ", " +
-         countOf(measurement.latencies.size(), "run") + "\n  latency  " + milliseconds(median) +
+         countedNoun(measurement.threads, "thread") + ", " +
+         countedNoun(measurement.latencies.size(), "run") + "\n  latency  " + milliseconds(median) +
          " ms median, " + milliseconds(percentile(measurement, 0)) + " ms least, " +
          milliseconds(percentile(measurement, 90)) + " ms at the 90th percentile\n  rate     " +
          fixed(rate, 1) + " GFLOP/s, " + fixed(100 * rate / measurement.peakGflops, 0) +

@@ -1,6 +1,6 @@
 #include "tools/tcc/Calibration.h"
 
-#include "compiler/driver/CalibrationData.h"
+#include "compiler/calibration/CalibrationData.h"
 #include "runtime/datasets/SampleStream.h"
 #include "runtime/image/ImageFolder.h"
 #include "runtime/support/Failure.h"
@@ -32,11 +32,11 @@ std::string listNames(std::vector<std::string> names) {
 
 std::string formatReport(const PrecisionReport &report, const std::string &precision) {
   std::string text = std::to_string(report.lowered.size()) + " of " +
-                     countOf(report.layers, "layer") + " in " + precision + ".\n";
+                     countedNoun(report.layers, "layer") + " in " + precision + ".\n";
   for (const auto &[reason, names] : report.kept)
     text += "Kept in f32 " + reason + ": " + listNames(names) + "\n";
 
-  text += "Error against f32 on " + countOf(report.samples, "calibration sample") + ":\n";
+  text += "Error against f32 on " + countedNoun(report.samples, "calibration sample") + ":\n";
   for (const OutputError &output : report.outputs) {
     char largest[32];
     std::snprintf(largest, sizeof largest, "%.3g", output.largest);
@@ -107,8 +107,8 @@ void readPrecisionOptions(const Arguments &arguments, CompileOptions &options) {
   if (precision == "int8" && !arguments.has("--calibration"))
     throw UsageError("--precision int8 needs --calibration, with typical samples: arrays, images "
                      "or a folder of images");
-  options.precision = precision == "int8" ? Precision::Int8 : Precision::BF16;
-  options.keepFloat = arguments.values("--keep-float");
+  options.precision.type = precision == "int8" ? Precision::Int8 : Precision::BF16;
+  options.precision.keepFloat = arguments.values("--keep-float");
   if (arguments.has("--calibration"))
     options.calibration = std::make_shared<CalibrationFiles>(arguments);
 }

@@ -38,8 +38,8 @@ public:
 
   std::string describe(const Divergence &divergence) const override {
     return "in epoch " + std::to_string(divergence.epoch) + "/" +
-           std::to_string(divergence.epochs) + ", after " + countOf(divergence.position, "sample") +
-           ", " + divergence.what +
+           std::to_string(divergence.epochs) + ", after " +
+           countedNoun(divergence.position, "sample") + ", " + divergence.what +
            " became NaN or infinite; lower --lr, add --clip-norm, or check the samples for such "
            "values. What was saved before is untouched";
   }

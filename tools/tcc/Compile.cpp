@@ -4,7 +4,6 @@
 #include "runtime/support/Text.h"
 #include "tools/tcc/ModelOptions.h"
 #include "tools/tcc/Terminal.h"
-#include "tools/tcc/TrainingModel.h"
 
 namespace tcc {
 namespace {
@@ -16,11 +15,11 @@ void compile(const Arguments &arguments) {
     throw UsageError("the output " + quote(output) +
                      " must end in .so, .o, .a, .mlir, .mlirbc, .ll or .s, which picks its format");
   CompileOptions options = readCompileOptions(arguments);
-  options.train = arguments.has("--train");
-  options.trainingBatch = arguments.integer("--batch-size", options.trainingBatch, 1, 1 << 20);
-  options.frozen = arguments.values("--freeze");
+  options.source.train = arguments.has("--train");
+  options.training.batch = arguments.integer("--batch-size", options.training.batch, 1, 1 << 20);
+  options.training.frozen = arguments.values("--freeze");
   for (const char *option : {"--batch-size", "--freeze"})
-    if (arguments.has(option) && !options.train)
+    if (arguments.has(option) && !options.source.train)
       throw UsageError(std::string(option) + " needs --train");
   // Opening leaves no trace, and reports a bad path before the long work.
   (void)OutputFile(output);

@@ -28,8 +28,8 @@ SizeOption readSize(const Arguments &arguments, const char *option) {
 void readPerChannel(const Arguments &arguments, const char *option, std::vector<float> &values) {
   std::vector<double> given = arguments.numbers(option);
   if (given.size() > 1 && given.size() != values.size())
-    throw UsageError(std::string(option) + " has " + countOf(given.size(), "number") +
-                     ", but the model's input has " + countOf(values.size(), "channel"));
+    throw UsageError(std::string(option) + " has " + countedNoun(given.size(), "number") +
+                     ", but the model's input has " + countedNoun(values.size(), "channel"));
   for (size_t i = 0; i < values.size() && !given.empty(); ++i)
     values[i] = given[i % given.size()];
 }

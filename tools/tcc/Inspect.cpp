@@ -81,7 +81,8 @@ std::string describeModel(const std::string &path, const ModelSummary &summary, 
     else if (!summary.unsupported.empty())
       verdict = "tcc cannot compile this model, for the unsupported ops above.\n";
     return printable(path) + ": " + summary.format + " model, " +
-           countOf(summary.parameters, "parameter") + "\n" + graphText(summary) + "\n" + verdict;
+           countedNoun(summary.parameters, "parameter") + "\n" + graphText(summary) + "\n" +
+           verdict;
   }
   JsonWriter json;
   json.object([&] {
@@ -119,7 +120,7 @@ std::string trainingText(const Json *training) {
   const Json &facts = *training;
   return "batch " + std::to_string(facts["batch"].asInt()) + ", " +
          std::to_string(facts["trained_parameters"].asInt()) + " of " +
-         countOf(facts["parameters"].asInt(), "parameter") + ", " +
+         countedNoun(facts["parameters"].asInt(), "parameter") + ", " +
          formatBytes(facts["workspace_bytes"].asInt()) + " of workspace";
 }
 
@@ -188,7 +189,7 @@ void inspect(const Arguments &arguments) {
     return listTensors(file, arguments);
   if (isCompiled(file, arguments))
     return print(inFile(path, [&] { return describeLibrary(file, asJson); }));
-  print(describeModel(path, summarizeModel(path, options), asJson));
+  print(describeModel(path, summarizeModel(path, options.source), asJson));
 }
 
 } // namespace

@@ -119,24 +119,24 @@ CompileOptions readCompileOptions(const Arguments &arguments) {
     throw UsageError(error.what());
   }
   for (const std::string &text : arguments.values("--input-shape"))
-    options.inputShapes.push_back(parseInputShape(text));
-  options.weights = arguments.value("--weights");
-  options.weightsKey = arguments.value("--weights-key");
-  options.partialWeights = arguments.has("--partial-weights");
+    options.source.inputShapes.push_back(parseInputShape(text));
+  options.source.weights = arguments.value("--weights");
+  options.source.weightsKey = arguments.value("--weights-key");
+  options.source.partialWeights = arguments.has("--partial-weights");
   for (const char *option : {"--weights-key", "--partial-weights"})
-    if (arguments.has(option) && options.weights.empty())
+    if (arguments.has(option) && options.source.weights.empty())
       throw UsageError(std::string(option) + " needs --weights");
-  options.outputLayers = arguments.values("--output-layer");
-  std::erase(options.outputLayers, "");
-  options.evaluate = arguments.has("--eval");
-  options.cpu = arguments.value("--cpu", options.cpu);
-  options.triple = arguments.value("--target");
+  options.source.outputLayers = arguments.values("--output-layer");
+  std::erase(options.source.outputLayers, "");
+  options.source.evaluate = arguments.has("--eval");
+  options.target.cpu = arguments.value("--cpu", options.target.cpu);
+  options.target.triple = arguments.value("--target");
   options.separateWeights = arguments.has("--separate-weights");
   readPrecisionOptions(arguments, options);
-  options.tune = arguments.value("--tune");
-  options.optimize = !arguments.has("-O0");
-  options.exact = arguments.has("--exact");
-  options.winograd = !options.exact && !arguments.has("--no-winograd");
+  options.target.tune = arguments.value("--tune");
+  options.passes.optimize = !arguments.has("-O0");
+  options.passes.exact = arguments.has("--exact");
+  options.passes.winograd = !options.passes.exact && !arguments.has("--no-winograd");
   options.profile = arguments.has("--profile");
   return options;
 }
@@ -165,7 +165,7 @@ OpenedModel openModel(const Arguments &arguments, ModelUse use) {
     return openLibrary(path, instance);
 
   options.profile |= use.profile;
-  options.evaluate |= use.evaluate;
+  options.source.evaluate |= use.evaluate;
   options.name = symbolPrefix(options.name, path);
   TemporaryFolder folder;
   std::string library = folder.pathOf("model.so");

@@ -27,7 +27,7 @@ public:
     print(asJson ? (samples ? ",\n " : "[") + toJson(origin, scores) : toText(origin, scores));
     ++samples;
     if (!isatty(STDOUT_FILENO))
-      status.show(countOf(samples, "sample"));
+      status.show(countedNoun(samples, "sample"));
   }
 
   void addFailure(const Error &error) {
@@ -130,7 +130,7 @@ void predict(const Arguments &arguments) {
   attempt([&] { stream.flush(); });
   report.finish();
   if (report.failures)
-    throw Error(countOf(report.failures, "input") + " of " + std::to_string(files.size()) +
+    throw Error(countedNoun(report.failures, "input") + " of " + std::to_string(files.size()) +
                 " failed");
 }
 

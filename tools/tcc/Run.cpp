@@ -18,7 +18,7 @@ void run(const Arguments &arguments) {
   Model model = openModel(arguments).model;
   if (saver.format() == FileFormat::Npy && model.outputs().size() != 1)
     throw FileError(output, "a .npy holds one array, but the model has " +
-                                countOf(model.outputs().size(), "output") +
+                                countedNoun(model.outputs().size(), "output") +
                                 "; write a .npz or a .safetensors");
   std::vector<Tensor> inputs = readInputs(model, path, std::span(arguments.operands()).subspan(1));
   std::vector<Tensor> outputs = inFile(path, [&] { return model.run(inputs); });

@@ -56,8 +56,8 @@ void printText(const TensorFile &file) {
 
   const Totals totals = totalsOf(file);
   print(printable(file.path()) + ": " + std::string(formatName(file.format())) + ", " +
-        countOf(tensors.size(), "tensor") + ", " + countOf(totals.elements, "element") + ", " +
-        formatBytes(totals.bytes) + "\n");
+        countedNoun(tensors.size(), "tensor") + ", " + countedNoun(totals.elements, "element") +
+        ", " + formatBytes(totals.bytes) + "\n");
   if (!tensors.empty())
     print("\ntensors:\n" + formatTable(tensors, "lllrl", "  "));
   if (!values.empty())

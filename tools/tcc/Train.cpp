@@ -46,7 +46,7 @@ int64_t batchSizeFor(const Module &module, const Recipe &recipe, const Arguments
   });
   if (const int64_t most = trainingCallSize(module);
       size > most && module.signature.info.has_training_mode)
-    printWarning("the model takes " + countOf(most, "sample") +
+    printWarning("the model takes " + countedNoun(most, "sample") +
                  " at a time, so any batch norm sees no more of a batch than that");
   return size;
 }
@@ -180,7 +180,7 @@ void train(const Arguments &given) {
   console.startLog(arguments.has("--json"));
   if (const int64_t finished = trainer.progress().epochs; finished >= recipe.epochs) {
     output.write(*module->weights);
-    printWarning("the earlier run finished " + countOf(finished, "epoch") +
+    printWarning("the earlier run finished " + countedNoun(finished, "epoch") +
                  "; raise --epochs to train further");
   } else if (!trainer.run()) {
     save(trainer.progress());

@@ -1,6 +1,7 @@
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/compose/Training.h"
+#include "dialect/NormOps.h"
 
 using llvm::StringRef;
 
@@ -12,20 +13,20 @@ Expr input(const Call &c) { return {c.g, c.self().read()}; }
 Object gelu(const Call &c) {
   const std::string &form = c.string("approximate");
   require(form == "none" || form == "tanh", "the approximation must be 'none' or 'tanh'");
-  return form == "tanh" ? compose::geluTanh(input(c)) : input(c).apply("gelu");
+  return form == "tanh" ? compose::geluTanh(input(c)) : input(c).apply<GeluOp>();
 }
 
 Object prelu(const Call &c) {
   Value slope = c.value("weight");
   int64_t rank = c.self().rank();
   slope = rank >= 2 ? c.g.alongDim(slope, 1, rank) : c.g.reshape(slope, {});
-  return input(c).apply("leaky_relu", slope);
+  return input(c).apply<LeakyReluOp>(slope);
 }
 
 Object rrelu(const Call &c) {
   if (c.flag("training"))
     throw DefiniteError(std::string("rrelu is random in training mode") + callEvalAdvice);
-  return input(c).apply("leaky_relu", (c.real("lower") + c.real("upper")) / 2);
+  return input(c).apply<LeakyReluOp>((c.real("lower") + c.real("upper")) / 2);
 }
 
 Object hardtanh(const Call &c) {
@@ -44,16 +45,17 @@ Object glu(const Call &c) {
           "the dimension to halve must have an even size");
   int64_t half = c.self().shape()[dim] / 2;
   Expr gate(c.g, c.g.slice(input(c), dim, half, half));
-  return gate.apply("sigmoid") * c.g.slice(input(c), dim, 0, half);
+  return gate.apply<SigmoidOp>() * c.g.slice(input(c), dim, 0, half);
 }
 
 Expr logSigmoid(const Call &c) { return -compose::softplus(-input(c)); }
 
-Object softmax(const Call &c, StringRef op, bool safe) {
+template <typename Op, bool... Safe>
+Object softmax(const Call &c) {
   DType dtype = c.flag("half_to_float") ? DType::F32 : c.dtypeOr(c.self().dtype());
   Value x = c.valueAs("self", dtype);
   Value rows = rankOf(x) == 0 ? c.g.unsqueeze(x, 0) : x;
-  Value y = c.g.op(op, {rows}, {c.g.intAttr("dim", c.dim()), c.g.flagAttr("safe", safe)});
+  Value y = c.g.create<Op>(rows, c.dim(), Safe...);
   return c.result(c.g.reshape(y, shapeOf(x)), dtype);
 }
 
@@ -93,13 +95,13 @@ Expr bernoulli(const Call &c) {
 
 void addActivationOps(Table &table) {
   table.startFamily("Activations", ResultOrder::LikeArguments);
-  table.add("relu(self)", [](const Call &c) { return input(c).apply("relu"); });
+  table.add("relu(self)", [](const Call &c) { return input(c).apply<ReluOp>(); });
   table.add("relu6(self)", [](const Call &c) { return compose::clamp(input(c), 0, 6); });
   table.add("leaky_relu(self, negative_slope=0.01)",
-            [](const Call &c) { return input(c).apply("leaky_relu", c.real("negative_slope")); });
+            [](const Call &c) { return input(c).apply<LeakyReluOp>(c.real("negative_slope")); });
   table.add("prelu(self, weight)", prelu);
   table.add("_prelu_kernel(self, weight)",
-            [](const Call &c) { return input(c).apply("leaky_relu", c.value("weight")); });
+            [](const Call &c) { return input(c).apply<LeakyReluOp>(c.value("weight")); });
   const std::string slopes =
       "lower=0.125, upper=0.3333333333333333, training=False, generator=None)";
   table.add("rrelu(self, " + slopes, rrelu);
@@ -109,7 +111,7 @@ void addActivationOps(Table &table) {
   table.add("hardtanh(self, min_val=-1, max_val=1)", hardtanh);
   table.add("hardsigmoid(self)", [](const Call &c) { return compose::hardSigmoid(input(c)); });
   table.add("hardswish(self)", [](const Call &c) { return compose::hardSwish(input(c)); });
-  table.add("silu(self)", [](const Call &c) { return input(c).apply("silu"); });
+  table.add("silu(self)", [](const Call &c) { return input(c).apply<SiluOp>(); });
   table.add("mish(self)", [](const Call &c) { return compose::mish(input(c)); });
   table.add("gelu(self, approximate='none')", gelu);
   table.add("elu(self, alpha=1, scale=1, input_scale=1)", [](const Call &c) {
@@ -131,11 +133,11 @@ void addActivationOps(Table &table) {
   });
   table.add("hardshrink(self, lambd=0.5)", [](const Call &c) {
     Expr limit = c.operand("lambd", c.self().dtype());
-    return (input(c).apply("abs") <= limit).select(0, input(c));
+    return (input(c).apply<AbsOp>() <= limit).select(0, input(c));
   });
   table.add("softshrink(self, lambd=0.5)", [](const Call &c) {
     Expr x = input(c), limit = c.operand("lambd", c.self().dtype());
-    return (x.apply("abs") <= limit).select(0, (x > 0).select(x - limit, x + limit));
+    return (x.apply<AbsOp>() <= limit).select(0, (x > 0).select(x - limit, x + limit));
   });
   for (const auto &[prefix, dims] : {std::pair<std::string, int64_t>("", -1), {"feature_", 2}}) {
     table.add(prefix + "dropout(self, p, train)",
@@ -151,13 +153,13 @@ void addActivationOps(Table &table) {
 
   table.startFamily("Activations");
   table.add("glu(self, dim=-1)", glu);
-  for (StringRef op : {"softmax", "log_softmax"}) {
-    auto handler = [op](const Call &c) { return softmax(c, op, /*safe=*/false); };
+  using Row = std::pair<StringRef, Object (*)(const Call &)>;
+  for (auto [op, handler] :
+       {Row{"softmax", softmax<SoftmaxOp>}, {"log_softmax", softmax<LogSoftmaxOp>}}) {
     table.add((op + "|special_" + op + "(self, dim, dtype=None)").str(), handler);
     table.add(("_" + op + "(self, dim, half_to_float)").str(), handler);
   }
-  table.add("_safe_softmax(self, dim, dtype=None)",
-            [](const Call &c) { return softmax(c, "softmax", /*safe=*/true); });
+  table.add("_safe_softmax(self, dim, dtype=None)", softmax<SoftmaxOp, /*Safe=*/true>);
 }
 
 } // namespace tcc::aten

@@ -53,10 +53,6 @@ void addPredicate(Table &table, StringRef names, const Formula &formula,
   });
 }
 
-Formula named(StringRef op) {
-  return [op](Expr a, Expr b) { return a.apply(op, b); };
-}
-
 Expr timesAlpha(const Call &c, Expr x) {
   if (c["alpha"].isNumber() && c.real("alpha") == 1)
     return x;
@@ -77,21 +73,22 @@ Expr truncatingDivide(Expr a, Expr b) {
 
 Object divide(const Call &c) {
   if (!c.has("rounding_mode"))
-    return binary(c, named("div"), floatType, asFactor);
+    return binary(c, compose::binary<DivOp>, floatType, asFactor);
   if (c.string("rounding_mode") == "floor")
     return binary(c, floorDivide, asPromoted, asFactor);
   require(c.string("rounding_mode") == "trunc", "the rounding mode must be 'floor' or 'trunc'");
   return binary(c, truncatingDivide, asPromoted, asFactor);
 }
 
-Expr ignoringNan(StringRef op, Expr a, Expr b) {
-  return a.differs(a).select(b, b.differs(b).select(a, a.apply(op, b)));
+template <typename Op>
+Expr ignoringNan(Expr a, Expr b) {
+  return a.differs(a).select(b, b.differs(b).select(a, a.apply<Op>(b)));
 }
 
 Expr logAddExp(Expr a, Expr b, double logOfBase) {
   // Two equal infinities have no difference.
-  Expr gap = a.equals(b).select(0, (a - b).apply("abs"));
-  return a.apply("maximum", b) + (gap * -logOfBase).apply("exp").apply("log1p") / logOfBase;
+  Expr gap = a.equals(b).select(0, (a - b).apply<AbsOp>());
+  return a.apply<MaximumOp>(b) + (gap * -logOfBase).apply<ExpOp>().apply<Log1pOp>() / logOfBase;
 }
 
 Object ldexp(const Call &c) {
@@ -100,7 +97,7 @@ Object ldexp(const Call &c) {
   if (!isFloat(resultType(c["other"])))
     return c.result(compose::timesPowerOfTwo(x, c.operand("other", DType::I64)), dtype);
   // PyTorch stores this power before it multiplies.
-  Expr power = x.like(2).apply("pow", c.operand("other", dtype));
+  Expr power = x.like(2).apply<PowOp>(c.operand("other", dtype));
   return c.result(x * power.cast(dtype).cast(x.dtype()), dtype);
 }
 
@@ -108,10 +105,10 @@ Object clamp(const Call &c) {
   DType dtype = resultType(c.all());
   Expr x = c.operand("self", dtype);
   // A value on a bound shares its gradient with a tensor, but has none if the bound is a number.
-  for (auto [name, op] : {std::pair("min", "maximum"), std::pair("max", "minimum")}) {
+  for (auto [name, kind] : {std::pair("min", Reduction::Max), std::pair("max", Reduction::Min)}) {
     if (!c.has(name))
       continue;
-    Expr bound = boundOf(c, name, dtype), limited = x.apply(op, bound);
+    Expr bound = boundOf(c, name, dtype), limited(c.g, c.g.combine(kind, x, bound));
     x = c.g.step && !c[name].isTensor() ? x.equals(bound).select(bound, limited) : limited;
   }
   return c.result(x, dtype);
@@ -128,23 +125,24 @@ Object lerp(const Call &c) {
   Expr start = c.operand("self", dtype), end = c.operand("end", dtype);
   Expr weight = c.operand("weight", computeType(dtype));
   // Going from the nearer end makes both ends exact.
-  return c.result((weight.apply("abs") < 0.5)
+  return c.result((weight.apply<AbsOp>() < 0.5)
                       .select(start + weight * (end - start), end + (weight - 1) * (end - start)),
                   dtype);
 }
 
-Object addScaled(const Call &c, StringRef op) {
+template <typename Op>
+Object addScaled(const Call &c) {
   DType dtype = c.promoted({"self", "tensor1", "tensor2"});
   Expr scaled = c.operand("value", computeType(dtype)) * c.operand("tensor1", dtype);
-  return c.result(scaled.apply(op, c.operand("tensor2", dtype)) + c.operand("self", dtype), dtype);
+  return c.result(scaled.apply<Op>(c.operand("tensor2", dtype)) + c.operand("self", dtype), dtype);
 }
 
 Object isClose(const Call &c) {
   DType dtype = floatType(c.promoted({"self", "other"}));
   Expr a = c.operand("self", dtype), b = c.operand("other", dtype);
-  Expr gap = (a - b).apply("abs");
+  Expr gap = (a - b).apply<AbsOp>();
   Expr close = a.equals(b) | (~compose::isInfinite(gap) &
-                              (gap <= b.apply("abs") * c.real("rtol") + c.real("atol")));
+                              (gap <= b.apply<AbsOp>() * c.real("rtol") + c.real("atol")));
   return c.flag("equal_nan") ? close | (a.differs(a) & b.differs(b)) : close;
 }
 
@@ -159,27 +157,27 @@ void addNumericOps(Table &table) {
   table.add("rsub(self, other, alpha=1)", [](const Call &c) {
     return binary(c, [&](Expr a, Expr b) { return b - timesAlpha(c, a); });
   });
-  addBinary(table, "mul|multiply", named("mul"), asPromoted, asFactor);
+  addBinary(table, "mul|multiply", compose::binary<MulOp>, asPromoted, asFactor);
   table.add("div|divide|true_divide(self, other, rounding_mode=None)", divide);
   addBinary(table, "floor_divide", floorDivide, asPromoted, asFactor);
   addBinary(table, "remainder",
             [](Expr a, Expr b) { return compose::floorRemainder(a, nonzeroDivisor(b)); });
-  addBinary(table, "fmod", [](Expr a, Expr b) { return a.apply("rem", nonzeroDivisor(b)); });
+  addBinary(table, "fmod", [](Expr a, Expr b) { return a.apply<RemOp>(nonzeroDivisor(b)); });
   table.add("pow(self, exponent)", [](const Call &c) { return binary(c, compose::power); });
   table.add("float_power(self, exponent)", [](const Call &c) {
     return binary(c, compose::power, [](DType) { return DType::F64; });
   });
-  addBinary(table, "maximum", named("maximum"));
-  addBinary(table, "minimum", named("minimum"));
-  addBinary(table, "fmax", [](Expr a, Expr b) { return ignoringNan("maximum", a, b); });
-  addBinary(table, "fmin", [](Expr a, Expr b) { return ignoringNan("minimum", a, b); });
+  addBinary(table, "maximum", compose::binary<MaximumOp>);
+  addBinary(table, "minimum", compose::binary<MinimumOp>);
+  addBinary(table, "fmax", ignoringNan<MaximumOp>);
+  addBinary(table, "fmin", ignoringNan<MinimumOp>);
   addBinary(table, "atan2|arctan2", compose::atan2, floatType);
   addBinary(table, "hypot", compose::hypotenuse);
   addBinary(table, "logaddexp", [](Expr a, Expr b) { return logAddExp(a, b, 1); });
   addBinary(table, "logaddexp2", [](Expr a, Expr b) { return logAddExp(a, b, std::numbers::ln2); });
   addBinary(table, "xlogy|special_xlogy", compose::xLogY, floatType);
   addBinary(
-      table, "copysign", [](Expr a, Expr b) { return compose::withSignOf(a.apply("abs"), b); },
+      table, "copysign", [](Expr a, Expr b) { return compose::withSignOf(a.apply<AbsOp>(), b); },
       floatType);
   table.add("ldexp(self, other)", ldexp);
   table.add("heaviside(self, values)", [](const Call &c) {
@@ -189,10 +187,8 @@ void addNumericOps(Table &table) {
   table.add("clamp_min(self, min)", clamp);
   table.add("clamp_max(self, max)", clamp);
   table.add("lerp(self, end, weight)", lerp);
-  table.add("addcmul(self, tensor1, tensor2, value=1)",
-            [](const Call &c) { return addScaled(c, "mul"); });
-  table.add("addcdiv(self, tensor1, tensor2, value=1)",
-            [](const Call &c) { return addScaled(c, "div"); });
+  table.add("addcmul(self, tensor1, tensor2, value=1)", addScaled<MulOp>);
+  table.add("addcdiv(self, tensor1, tensor2, value=1)", addScaled<DivOp>);
 }
 
 void addLogicalOps(Table &table) {
@@ -204,9 +200,12 @@ void addLogicalOps(Table &table) {
   addPredicate(table, "gt|greater", [](Expr a, Expr b) { return a > b; });
   addPredicate(table, "ge|greater_equal", [](Expr a, Expr b) { return a >= b; });
   table.add("isclose(self, other, rtol=1e-05, atol=1e-08, equal_nan=False)", isClose);
-  for (StringRef op : {"and", "or", "xor"}) {
-    addPredicate(table, ("bitwise_" + op + "|__" + op + "__").str(), named(op));
-    addPredicate(table, ("logical_" + op).str(), named(op), asBool);
+  using Row = std::pair<StringRef, compose::Binary>;
+  for (auto [op, formula] : {Row{"and", compose::binary<AndOp>},
+                             {"or", compose::binary<OrOp>},
+                             {"xor", compose::binary<XorOp>}}) {
+    addPredicate(table, ("bitwise_" + op + "|__" + op + "__").str(), formula);
+    addPredicate(table, ("logical_" + op).str(), formula, asBool);
   }
   table.add("bitwise_not(self)", [](const Call &c) { return ~Expr(c.g, c.value("self")); });
   table.add("logical_not(self)", [](const Call &c) { return ~c.operand("self", DType::Bool); });

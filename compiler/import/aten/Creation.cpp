@@ -61,7 +61,7 @@ Object raisedCosine(const Call &c, double alpha, double beta) {
   if (length == 1)
     return filled(c, {1}, 1, c.dtypeOr(DType::F32));
   double period = c.flag("periodic") ? length : length - 1.0;
-  Expr wave = (steps(c, length) * (2 * std::numbers::pi / period)).apply("cos");
+  Expr wave = (steps(c, length) * (2 * std::numbers::pi / period)).apply<CosOp>();
   return c.result(wave * -beta + alpha, c.dtypeOr(DType::F32));
 }
 
@@ -151,7 +151,7 @@ void addCreationOps(Table &table) {
             [](const Call &c) { return c.result(linspace(c), c.dtypeOr(DType::F32)); });
   table.add("logspace(start, end, steps, base=10, dtype=None)", [](const Call &c) {
     Expr base = c.operand("base", DType::F64);
-    return c.result(base.apply("pow", linspace(c)), c.dtypeOr(DType::F32));
+    return c.result(base.apply<PowOp>(linspace(c)), c.dtypeOr(DType::F32));
   });
   table.add("eye(n, m=None, dtype=None)", eye);
   table.add("hann_window(window_length, periodic=True, dtype=None)",

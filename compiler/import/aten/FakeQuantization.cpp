@@ -18,11 +18,11 @@ Rounded fakeQuantize(const Call &c, Expr scale, Expr zeroPoint, bool hasWholeZer
   Expr x = c.floats("self");
   zeroPoint = zeroPoint.cast(x.dtype());
   Expr scaled = x * compose::reciprocal(scale).cast(x.dtype());
-  Expr steps =
-      hasWholeZeroPoint ? scaled.apply("round") + zeroPoint : (scaled + zeroPoint).apply("round");
+  Expr steps = hasWholeZeroPoint ? scaled.apply<RoundOp>() + zeroPoint
+                                 : (scaled + zeroPoint).apply<RoundOp>();
   Expr inRange = (steps >= low) & (steps <= high);
   // A NaN becomes the lowest step.
-  Expr clamped = (steps >= low).select(steps.apply("minimum", high), low);
+  Expr clamped = (steps >= low).select(steps.apply<MinimumOp>(high), low);
   Expr value = ((clamped - zeroPoint).cast(DType::F32) * scale).cast(x.dtype());
   return {compose::withDerivatives(value, {{x, inRange.cast(x.dtype())}}), inRange};
 }

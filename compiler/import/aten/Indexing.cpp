@@ -27,7 +27,7 @@ llvm::SmallVector<Value> nonzeroPositions(GraphBuilder &g, Value x) {
   Expr position(g, g.intConstant({static_cast<int64_t>(flat.size())}, flat));
   llvm::SmallVector<Value> positions;
   for (auto [extent, stride] : llvm::zip(mask.shape(), rowMajorStrides(mask.shape())))
-    positions.push_back((position / stride).apply("rem", extent));
+    positions.push_back((position / stride).apply<RemOp>(extent));
   return positions;
 }
 
@@ -212,7 +212,7 @@ Object::List embeddingBag(const Call &c) {
   int64_t width = shapeOf(rows)[1];
   Expr y = mode == Max ? (counts > 0).select(collect(rows, width, Reduction::Max, -INFINITY), 0)
                        : collect(rows, width, Reduction::Sum, 0);
-  return {mode == Mean ? y / counts.apply("maximum", 1) : y, {}, {}, {}};
+  return {mode == Mean ? y / counts.apply<MaximumOp>(1) : y, {}, {}, {}};
 }
 
 Reduction parseReduction(StringRef name) {
@@ -246,7 +246,7 @@ Value scatter(const Call &c, StringRef reduce) {
                                             : kind == Reduction::Product;
   Expr y = put(withSelf ? x : put(x, x.like(neutral), {}), updates, kind);
   if (reduce == "mean") {
-    Expr counts = put(x.like(withSelf), x.like(1), Reduction::Sum).apply("maximum", 1);
+    Expr counts = put(x.like(withSelf), x.like(1), Reduction::Sum).apply<MaximumOp>(1);
     y = isFloat(x.dtype()) ? y / counts : compose::floorDivide(y, counts);
   }
   return g.reshape(y, c.self().shape());

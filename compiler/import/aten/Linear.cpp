@@ -5,6 +5,7 @@
 #include "compiler/import/compose/Statistics.h"
 #include "compiler/import/compose/Training.h"
 #include "dialect/LinearOps.h"
+#include "dialect/NormOps.h"
 
 #include <cmath>
 
@@ -26,7 +27,7 @@ Value addMatrixProduct(const Call &c) { return addProduct(c, operandAt(c, 1), op
 Value linear(const Call &c) {
   Value x = c.value("self"), weight = c.value("weight"), bias = c.valueAs("bias", dtypeOf(x));
   if (rankOf(weight) == 2 && (!bias || shapeOf(bias) == shapeOf(weight).take_front()))
-    return c.g.op("linear", {x, weight, bias});
+    return c.g.create<LinearOp>(x, weight, bias);
   return compose::gemm(c.g, x, rankOf(weight) == 2 ? c.g.swapDims(weight, 0, 1) : weight, bias, 1,
                        1);
 }
@@ -122,10 +123,10 @@ Value attention(const Call &c) {
   if (p != 0)
     compose::requireTraining(g, "attention with dropout");
   if (p == 0 || !g.step)
-    return g.op("attention", {query, key, value, mask}, {g.realAttr("scale", scale)});
+    return g.create<AttentionOp>(query, key, value, mask, scale);
   Expr scores = Expr(g, g.matmul(query, g.swapDims(key, rankOf(key) - 2, rankOf(key) - 1))) * scale;
-  Value weights = g.op("softmax", maskScores(g, scores, mask),
-                       {g.intAttr("dim", rankOf(scores) - 1), g.flagAttr("safe", true)});
+  Value weights =
+      g.create<SoftmaxOp>(maskScores(g, scores, mask), rankOf(scores) - 1, /*safe=*/true);
   return g.matmul(compose::dropout({g, weights}, p), maskValues(g, value, mask));
 }
 
@@ -141,7 +142,7 @@ Value cosineSimilarity(const Call &c) {
   Shape dims = wrapDims({c.integer("dim")}, pair[0].asTensor().rank());
   auto unit = [&](const Object &tensor) {
     Expr x(c.g, toValue(c.g, tensor, floatType(resultType(pair))));
-    return x / Expr(c.g, compose::vectorNorm(c.g, x, dims, 2)).apply("maximum", c.real("eps"));
+    return x / Expr(c.g, compose::vectorNorm(c.g, x, dims, 2)).apply<MaximumOp>(c.real("eps"));
   };
   Expr first = unit(pair[0]);
   return c.g.squeeze(c.g.reduce(Reduction::Sum, first * unit(pair[1]), dims), dims);

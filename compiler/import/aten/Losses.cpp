@@ -4,6 +4,7 @@
 #include "compiler/import/compose/Statistics.h"
 #include "compiler/import/compose/Training.h"
 #include "dialect/Dialect.h"
+#include "dialect/NormOps.h"
 
 using llvm::StringRef;
 using tcc::compose::LossReduction;
@@ -60,7 +61,7 @@ Object::List nllLoss(const Call &c) {
 Value crossEntropy(const Call &c) {
   GraphBuilder &g = c.g;
   Classes classes(c);
-  classes.scores = g.op("log_softmax", {classes.scores}, {g.intAttr("dim", 1)});
+  classes.scores = g.create<LogSoftmaxOp>(classes.scores, 1);
   double smoothing = c.real("label_smoothing");
   require(smoothing >= 0 && smoothing <= 1, "label smoothing must be between 0 and 1");
   double spread = smoothing / shapeOf(classes.scores)[1];
@@ -101,9 +102,9 @@ Expr binaryCrossEntropy(const Call &c, Expr p, Expr target) {
   c.g.checkAtRunTime(~((p >= 0) & (p <= 1)), "a probability is not between 0 and 1");
   c.g.checkAtRunTime(~((target >= 0) & (target <= 1)), "a target is not between 0 and 1");
   const double lowestLog = -100;
-  Expr ofMiss = (-p).apply("log1p").apply("maximum", lowestLog);
-  Expr ofHit = p.apply("log").apply("maximum", lowestLog);
-  Expr slope = (p - target) / ((p.like(1) - p) * p).apply("maximum", 1e-12);
+  Expr ofMiss = (-p).apply<Log1pOp>().apply<MaximumOp>(lowestLog);
+  Expr ofHit = p.apply<LogOp>().apply<MaximumOp>(lowestLog);
+  Expr slope = (p - target) / ((p.like(1) - p) * p).apply<MaximumOp>(1e-12);
   return compose::withDerivatives((target - 1) * ofMiss - target * ofHit,
                                   {{p, slope}, {target, ofMiss - ofHit}});
 }
@@ -116,7 +117,7 @@ Expr binaryCrossEntropyWithLogits(const Call &c, Expr x, Expr target) {
 }
 
 Expr huber(Expr gap, double delta) {
-  Expr size = gap.apply("abs");
+  Expr size = gap.apply<AbsOp>();
   return (size < delta).select(gap * gap * 0.5, (size - delta / 2) * delta);
 }
 
@@ -127,14 +128,14 @@ Value tripletMarginLoss(const Call &c) {
   };
   Expr apart = distance("anchor", "negative");
   if (c.flag("swap"))
-    apart = apart.apply("minimum", distance("positive", "negative"));
-  return reduced(c, (distance("anchor", "positive") + c.real("margin") - apart).apply("relu"));
+    apart = apart.apply<MinimumOp>(distance("positive", "negative"));
+  return reduced(c, (distance("anchor", "positive") + c.real("margin") - apart).apply<ReluOp>());
 }
 
 Value cosineEmbeddingLoss(const Call &c) {
   Expr cosine(c.g, c.invoke("cosine_similarity", {c["input1"], c["input2"], -1}).asTensor().read());
   Expr target = c.operand("target", cosine.dtype());
-  Expr ifApart = target.equals(-1).select((cosine - c.real("margin")).apply("relu"), 0);
+  Expr ifApart = target.equals(-1).select((cosine - c.real("margin")).apply<ReluOp>(), 0);
   return reduced(c, target.equals(1).select(cosine.like(1) - cosine, ifApart));
 }
 
@@ -159,33 +160,33 @@ void addLossOps(Table &table) {
   addPointwise(table, "mse_loss(self, target, reduction=1)",
                [](const Call &, Expr x, Expr target) { return (x - target) * (x - target); });
   addPointwise(table, "l1_loss(self, target, reduction=1)",
-               [](const Call &, Expr x, Expr target) { return (x - target).apply("abs"); });
+               [](const Call &, Expr x, Expr target) { return (x - target).apply<AbsOp>(); });
   addPointwise(
       table, "huber_loss(self, target, reduction=1, delta=1)",
       [](const Call &c, Expr x, Expr target) { return huber(x - target, c.real("delta")); });
   addPointwise(table, "smooth_l1_loss(self, target, reduction=1, beta=1)",
                [](const Call &c, Expr x, Expr target) {
                  double beta = c.real("beta");
-                 return beta == 0 ? (x - target).apply("abs") : huber(x - target, beta) / beta;
+                 return beta == 0 ? (x - target).apply<AbsOp>() : huber(x - target, beta) / beta;
                });
   addPointwise(table, "soft_margin_loss(self, target, reduction=1)",
                [](const Call &, Expr x, Expr target) { return compose::softplus(-x * target); });
   addPointwise(table, "kl_div(self, target, reduction=1, log_target=False)",
                [](const Call &c, Expr x, Expr target) {
-                 return c.flag("log_target") ? target.apply("exp") * (target - x)
+                 return c.flag("log_target") ? target.apply<ExpOp>() * (target - x)
                                              : compose::xLogY(target, target) - target * x;
                });
   addPointwise(table, "hinge_embedding_loss(self, target, margin=1, reduction=1)",
                [](const Call &c, Expr x, Expr target) {
-                 Expr apart = (x.like(c.real("margin")) - x).apply("relu");
+                 Expr apart = (x.like(c.real("margin")) - x).apply<ReluOp>();
                  return target.differs(1).select(apart, 0) + target.differs(-1).select(x, 0);
                });
-  table.add("margin_ranking_loss(input1, input2, target, margin=0, reduction=1)",
-            [](const Call &c) {
-              Expr lead = c.floats("input1") - c.floats("input2");
-              return reduced(
-                  c, (-lead * c.operand("target", lead.dtype()) + c.real("margin")).apply("relu"));
-            });
+  table.add(
+      "margin_ranking_loss(input1, input2, target, margin=0, reduction=1)", [](const Call &c) {
+        Expr lead = c.floats("input1") - c.floats("input2");
+        return reduced(
+            c, (-lead * c.operand("target", lead.dtype()) + c.real("margin")).apply<ReluOp>());
+      });
   table.add("cosine_embedding_loss(input1, input2, target, margin=0, reduction=1)",
             cosineEmbeddingLoss);
   table.add("triplet_margin_loss(anchor, positive, negative, margin=1, p=2, eps=1e-06, swap=False, "

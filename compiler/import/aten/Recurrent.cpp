@@ -19,7 +19,7 @@ struct Kind {
 RecurrentLayer makeLayer(GraphBuilder &g, const Kind &kind) {
   RecurrentLayer layer{.cell = kind.cell};
   if (kind.usesRelu)
-    layer.candidate = [&g](Value x) { return g.op("relu", {x}); };
+    layer.candidate = [&g](Value x) { return g.create<ReluOp>(x); };
   return layer;
 }
 

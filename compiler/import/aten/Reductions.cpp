@@ -46,9 +46,8 @@ Object anyOrAll(const Call &c, Reduction kind) {
 Value argExtreme(const Call &c, Reduction kind) {
   Value x = c.value("self");
   bool isFlat = !c.has("dim") || rankOf(x) == 0;
-  Value position = c.g.op(
-      "arg_reduce", {isFlat ? c.g.reshape(x, {countOf(x)}) : x},
-      {c.g.intAttr("kind", static_cast<int64_t>(kind)), c.g.intAttr("dim", isFlat ? 0 : c.dim())});
+  Value position = c.g.create<ArgReduceOp>(isFlat ? c.g.reshape(x, {countOf(x)}) : x, kind,
+                                           isFlat ? 0 : c.dim());
   return keptOrDropped(c, isFlat ? c.g.reshape(position, Shape(rankOf(x), 1)) : position);
 }
 
@@ -101,7 +100,7 @@ Object linalgNorm(const Call &c) {
 }
 
 Value scan(const Call &c, Reduction kind, Value x) {
-  return rankOf(x) == 0 ? x : tcc::scan(c.g, kind, x, c.dim());
+  return rankOf(x) == 0 ? x : c.g.create<ScanOp>(x, kind, c.dim());
 }
 
 Object runningExtreme(const Call &c, Reduction kind) {
@@ -123,8 +122,8 @@ Object differences(const Call &c) {
   int64_t dim = c.dim();
   for (int64_t order = 0; order < c.integer("n") && shapeOf(x)[dim] > 0; ++order) {
     int64_t size = shapeOf(x)[dim] - 1;
-    x = Expr(c.g, c.g.slice(x, dim, 1, size))
-            .apply(x.dtype() == DType::Bool ? "xor" : "sub", c.g.slice(x, dim, 0, size));
+    Expr later(c.g, c.g.slice(x, dim, 1, size)), earlier(c.g, c.g.slice(x, dim, 0, size));
+    x = x.dtype() == DType::Bool ? later.apply<XorOp>(earlier) : later - earlier;
   }
   return c.result(x, joined.dtype());
 }

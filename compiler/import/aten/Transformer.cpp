@@ -1,5 +1,7 @@
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/aten/ScriptFamilies.h"
+#include "dialect/LinearOps.h"
+#include "dialect/NormOps.h"
 
 #include <cmath>
 
@@ -17,7 +19,7 @@ struct Attended {
 };
 
 Value linear(const Call &c, Value x, llvm::StringRef weight, llvm::StringRef bias) {
-  return c.g.op("linear", {x, c.value(weight), c.value(bias)});
+  return c.g.create<LinearOp>(x, c.value(weight), c.value(bias));
 }
 
 /// True where a query may attend. Unlike other masks, a float one is not added: what is not zero
@@ -42,7 +44,7 @@ Attended attend(const Call &c, std::array<Value, 3> inputs, int64_t heads, bool 
     auto third = [&, start = i * width](const char *name) {
       return g.slice(c.value(name), 0, start, width);
     };
-    Value projected = g.op("linear", {x, third("qkv_weight"), third("qkv_bias")});
+    Value projected = g.create<LinearOp>(x, third("qkv_weight"), third("qkv_bias"));
     x = g.swapDims(g.reshape(projected, {shapeOf(x)[0], shapeOf(x)[1], heads, width / heads}), 1,
                    2);
   }
@@ -52,11 +54,10 @@ Attended attend(const Call &c, std::array<Value, 3> inputs, int64_t heads, bool 
   Value visible = visibleKeys(c), weights, mixed;
   if (needsWeights) {
     Expr scores(g, g.mul(g.matmul(query, g.swapDims(key, 2, 3)), scale));
-    weights = g.op("softmax", {visible ? Expr(g, visible).select(scores, -INFINITY) : scores},
-                   g.intAttr("dim", 3));
+    weights = g.create<SoftmaxOp>(visible ? Expr(g, visible).select(scores, -INFINITY) : scores, 3);
     mixed = g.matmul(weights, value);
   } else {
-    mixed = g.op("attention", {query, key, value, visible}, g.realAttr("scale", scale));
+    mixed = g.create<AttentionOp>(query, key, value, visible, scale);
   }
   Value merged = g.reshape(g.swapDims(mixed, 1, 2), shape);
   return {linear(c, merged, "proj_weight", "proj_bias"), weights};
@@ -75,8 +76,7 @@ Object multiHeadAttention(const Call &c) {
 Object encoderLayer(const Call &c) {
   GraphBuilder &g = c.g;
   auto norm = [&](Value x, const std::string &number) {
-    Value normal =
-        g.op("normalize", {x}, {g.intsAttr("dims", {2}), g.realAttr("eps", c.real("eps"))});
+    Value normal = g.create<NormalizeOp>(x, Dims{2}, c.real("eps"));
     return g.add(g.mul(normal, c.value("norm_weight_" + number)), c.value("norm_bias_" + number));
   };
   auto residual = [&](Value x, const char *number, llvm::function_ref<Value(Value)> branch) {
@@ -88,7 +88,7 @@ Object encoderLayer(const Call &c) {
   });
   return residual(attended, "2", [&](Value x) {
     Value hidden = linear(c, x, "ffn_weight_1", "ffn_bias_1");
-    hidden = g.op(c.flag("use_gelu") ? "gelu" : "relu", {hidden});
+    hidden = c.flag("use_gelu") ? g.create<GeluOp>(hidden) : g.create<ReluOp>(hidden);
     return linear(c, hidden, "ffn_weight_2", "ffn_bias_2");
   });
 }

@@ -95,7 +95,7 @@ private:
     llvm::SmallVector<llvm::StringRef> subscripts;
     left.split(subscripts, ',');
     if (subscripts.size() != operands.size())
-      fail("does not name " + countOf(operands.size(), "operand"));
+      fail("does not name " + countedNoun(operands.size(), "operand"));
 
     std::map<int, int64_t> uses;
     for (auto [text, value] : llvm::zip(subscripts, operands)) {

@@ -1,6 +1,7 @@
 #include "compiler/import/compose/GridSample.h"
 
 #include "dialect/Dialect.h"
+#include "dialect/ElementwiseOps.h"
 #include "runtime/support/Error.h"
 
 namespace tcc::compose {
@@ -31,9 +32,9 @@ public:
     if (kind != Interpolation::Cubic)
       position = pad(position);
     if (kind == Interpolation::Nearest)
-      return {tapAt(b.op("round", {position}), {})};
+      return {tapAt(b.create<RoundOp>(position), {})};
 
-    Value below = b.op("floor", {position});
+    Value below = b.create<FloorOp>(position);
     Value fraction = b.sub(position, below);
     Value rest = b.sub(b.scalar(fraction, 1), fraction);
     if (kind == Interpolation::Linear)
@@ -57,8 +58,8 @@ private:
   }
 
   Value clamp(Value position) {
-    Value raised = b.op("maximum", {position, b.scalar(position, 0)});
-    return b.op("minimum", {raised, b.scalar(position, extent - 1)});
+    Value raised = b.create<MaximumOp>(position, b.scalar(position, 0));
+    return b.create<MinimumOp>(raised, b.scalar(position, extent - 1));
   }
 
   Value pad(Value position) {
@@ -66,9 +67,9 @@ private:
       return position;
     if (padding == GridPadding::Reflection && extent > 1) {
       double low = alignCorners ? 0 : -0.5, span = alignCorners ? extent - 1 : extent;
-      Value distance = b.op("abs", {b.add(position, -low)});
-      Value phase = b.op("rem", {distance, b.scalar(position, 2 * span)});
-      position = b.sub(b.scalar(position, low + span), b.op("abs", {b.add(phase, -span)}));
+      Value distance = b.create<AbsOp>(b.add(position, -low));
+      Value phase = b.create<RemOp>(distance, b.scalar(position, 2 * span));
+      position = b.sub(b.scalar(position, low + span), b.create<AbsOp>(b.add(phase, -span)));
     }
     return clamp(position);
   }

@@ -22,7 +22,7 @@ Value padDimension(GraphBuilder &g, Value x, PadMode mode, int64_t dim, int64_t 
     return g.take(x, dim, floorRemainder(position, position.like(extent)));
   Expr period = position.like(2 * (extent - 1));
   Expr phase = floorRemainder(position, period);
-  return g.take(x, dim, phase.apply("minimum", period - phase));
+  return g.take(x, dim, phase.apply<MinimumOp>(period - phase));
 }
 
 /// Puts in a dimension of `count` copies at `place`, and merges it with its neighbour `dim`.

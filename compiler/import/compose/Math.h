@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/import/GraphBuilder.h"
+#include "dialect/ElementwiseOps.h"
 
 namespace tcc::compose {
 
@@ -21,24 +22,30 @@ public:
     double number = 0;
   };
 
-  /// A unary or binary op of the dialect, by name: `x.apply("exp")`.
-  Expr apply(llvm::StringRef op) const { return {*g, g->op(op, {value})}; }
-  Expr apply(llvm::StringRef op, Operand b) const { return {*g, g->op(op, {value, like(b)})}; }
+  /// A unary or binary op of the dialect: `x.apply<ExpOp>()`.
+  template <typename Op>
+  Expr apply() const {
+    return {*g, g->create<Op>(value)};
+  }
+  template <typename Op>
+  Expr apply(Operand b) const {
+    return {*g, g->create<Op>(value, mlir::Value(like(b)))};
+  }
   /// `b` as a tensor that can meet this one.
   Expr like(Operand b) const { return {*g, b.value ? b.value : g->scalar(value, b.number)}; }
   Expr cast(DType to) const { return {*g, g->cast(value, to)}; }
   DType dtype() const { return dtypeOf(value); }
   GraphBuilder &builder() const { return *g; }
 
-  Expr operator-() const { return apply("neg"); }
-  Expr operator+(Operand b) const { return apply("add", b); }
-  Expr operator-(Operand b) const { return apply("sub", b); }
-  Expr operator*(Operand b) const { return apply("mul", b); }
-  Expr operator/(Operand b) const { return apply("div", b); }
-  Expr operator&(Operand b) const { return apply("and", b); }
-  Expr operator|(Operand b) const { return apply("or", b); }
+  Expr operator-() const { return apply<NegOp>(); }
+  Expr operator+(Operand b) const { return apply<AddOp>(b); }
+  Expr operator-(Operand b) const { return apply<SubOp>(b); }
+  Expr operator*(Operand b) const { return apply<MulOp>(b); }
+  Expr operator/(Operand b) const { return apply<DivOp>(b); }
+  Expr operator&(Operand b) const { return apply<AndOp>(b); }
+  Expr operator|(Operand b) const { return apply<OrOp>(b); }
   /// The complement of a bool, or of each bit of an integer.
-  Expr operator~() const { return apply("xor", dtype() == DType::Bool ? 1 : -1); }
+  Expr operator~() const { return apply<XorOp>(dtype() == DType::Bool ? 1 : -1); }
   Expr operator<(Operand b) const;
   Expr operator<=(Operand b) const;
   Expr operator>(Operand b) const;
@@ -52,6 +59,18 @@ private:
   GraphBuilder *g;
   mlir::Value value;
 };
+
+/// Those ops as plain functions, for tables.
+using Unary = Expr (*)(Expr);
+using Binary = Expr (*)(Expr, Expr);
+template <typename Op>
+Expr unary(Expr x) {
+  return x.apply<Op>();
+}
+template <typename Op>
+Expr binary(Expr a, Expr b) {
+  return a.apply<Op>(b);
+}
 
 /// Converts `x`, which holds values of the type `from` in its compute type. Unlike a computed
 /// result, it is always rounded as in PyTorch, before the conversion and after it.

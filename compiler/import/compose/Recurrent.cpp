@@ -1,6 +1,8 @@
 #include "compiler/import/compose/Recurrent.h"
 
 #include "dialect/Dialect.h"
+#include "dialect/ElementwiseOps.h"
+#include "dialect/LinearOps.h"
 #include "runtime/support/Error.h"
 
 namespace tcc::compose {
@@ -39,8 +41,8 @@ private:
     auto rows = [&](Value all) {
       return all ? b.slice(all, 0, first * width, count * width) : all;
     };
-    return b.op("linear",
-                {layer.beforeProduct(hidden), rows(layer.stateWeight), rows(layer.stateBias)});
+    return b.create<LinearOp>(layer.beforeProduct(hidden), rows(layer.stateWeight),
+                              rows(layer.stateBias));
   }
 
   Value gru(Value input, Value hidden) {
@@ -64,7 +66,8 @@ private:
                                    : gate(1, layer.peepholes[1], state.cell);
     Value cell = b.add(b.mul(keep, state.cell), b.mul(admit, layer.candidate(gateOf(gates, 2))));
     Value hidden = b.mul(gate(3, layer.peepholes[2], cell), layer.cellOutput(cell));
-    return {layer.projection ? b.op("linear", {hidden, layer.projection}) : hidden, cell};
+    return {layer.projection ? b.create<LinearOp>(hidden, layer.projection, Value()) : hidden,
+            cell};
   }
 
   TensorBuilder &b;
@@ -104,15 +107,13 @@ void complete(TensorBuilder &b, Value x, RecurrentLayer &layer) {
     layer.initialState = b.full({batch, state}, dtypeOf(x), 0);
   if (!layer.initialCell && layer.cell == Cell::Lstm)
     layer.initialCell = b.full({batch, width}, dtypeOf(x), 0);
-  auto byDefault = [&](RecurrentLayer::Activation &activation, const char *op) {
-    if (!activation)
-      activation = [&b, op](Value value) { return b.op(op, {value}); };
-  };
   if (!layer.beforeProduct)
     layer.beforeProduct = std::identity();
-  byDefault(layer.gate, "sigmoid");
-  byDefault(layer.candidate, "tanh");
-  byDefault(layer.cellOutput, "tanh");
+  if (!layer.gate)
+    layer.gate = [&b](Value value) { return b.create<SigmoidOp>(value); };
+  for (RecurrentLayer::Activation *activation : {&layer.candidate, &layer.cellOutput})
+    if (!*activation)
+      *activation = [&b](Value value) { return b.create<TanhOp>(value); };
 }
 
 } // namespace
@@ -120,7 +121,7 @@ void complete(TensorBuilder &b, Value x, RecurrentLayer &layer) {
 RecurrentResult recurrent(TensorBuilder &b, Value x, RecurrentLayer layer) {
   complete(b, x, layer);
   int64_t steps = shapeOf(x)[0];
-  Value inputs = b.op("linear", {layer.beforeProduct(x), layer.inputWeight, layer.inputBias});
+  Value inputs = b.create<LinearOp>(layer.beforeProduct(x), layer.inputWeight, layer.inputBias);
 
   Stepper stepper(b, layer);
   State state{layer.initialState, layer.initialCell};

@@ -1,6 +1,7 @@
 #include "compiler/import/compose/Sort.h"
 
 #include "dialect/Dialect.h"
+#include "dialect/ElementwiseOps.h"
 #include "runtime/support/Error.h"
 
 #include <cmath>
@@ -36,8 +37,8 @@ Value selectInRounds(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool lar
     if (nan)
       rank = b.where(nan, nanRank, rank);
     Value first = b.reduce(Reduction::Min, b.where(taken, never, rank), dim);
-    picks.push_back(b.op("rem", {b.add(first, extent), b.scalar(first, extent)}));
-    taken = b.op("or", {taken, b.compare(Comparison::Eq, position, picks.back())});
+    picks.push_back(b.create<RemOp>(b.add(first, extent), b.scalar(first, extent)));
+    taken = b.create<OrOp>(taken, b.compare(Comparison::Eq, position, picks.back()));
   }
   return b.concat(picks, dim);
 }
@@ -53,7 +54,7 @@ Value selectByCounting(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool l
     Value greater = b.compare(Comparison::Gt, p, q);
     if (!isFloat(dtypeOf(x)))
       return greater;
-    return b.op("or", {greater, b.op("and", {b.isNan(p), b.compare(Comparison::Eq, q, q)})});
+    return b.create<OrOp>(greater, b.create<AndOp>(b.isNan(p), b.compare(Comparison::Eq, q, q)));
   };
 
   Value self = b.unsqueeze(x, across), other = b.unsqueeze(x, dim);
@@ -61,7 +62,7 @@ Value selectByCounting(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool l
   Value selfWins = largest ? exceeds(self, other) : exceeds(other, self);
   Value otherPosition = positions(extent, across);
   Value earlier = b.compare(Comparison::Lt, otherPosition, positions(extent, dim));
-  Value precedes = b.where(selfWins, b.scalar(earlier, 0), b.op("or", {otherWins, earlier}));
+  Value precedes = b.where(selfWins, b.scalar(earlier, 0), b.create<OrOp>(otherWins, earlier));
   Value place = b.reduce(Reduction::Sum, b.cast(precedes, counter), across);
 
   Value here = b.compare(Comparison::Eq, b.swapDims(place, dim, across), positions(k, dim));

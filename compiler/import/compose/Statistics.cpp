@@ -2,6 +2,7 @@
 
 #include "compiler/import/compose/Math.h"
 #include "dialect/Dialect.h"
+#include "dialect/NormOps.h"
 
 #include <cmath>
 
@@ -43,17 +44,17 @@ Value variance(GraphBuilder &g, Value x, Dims dims, double correction) {
 }
 
 Value standardDeviation(GraphBuilder &g, Value x, Dims dims, double correction) {
-  return varianceInDoubles({g, x}, dims, correction).apply("sqrt").cast(dtypeOf(x));
+  return varianceInDoubles({g, x}, dims, correction).apply<SqrtOp>().cast(dtypeOf(x));
 }
 
 Value logSumExp(GraphBuilder &g, Value x, Dims dims) {
   Expr largest = reduce(Reduction::Max, {g, x}, dims);
   Expr shift = isInfinite(largest).select(0, largest);
-  return reduce(Reduction::Sum, (Expr(g, x) - shift).apply("exp"), dims).apply("log") + shift;
+  return reduce(Reduction::Sum, (Expr(g, x) - shift).apply<ExpOp>(), dims).apply<LogOp>() + shift;
 }
 
 Value vectorNorm(GraphBuilder &g, Value x, Dims dims, double order) {
-  Expr size = order == 2 ? Expr(g, x) : Expr(g, x).apply("abs");
+  Expr size = order == 2 ? Expr(g, x) : Expr(g, x).apply<AbsOp>();
   if (std::isinf(order))
     return reduce(order > 0 ? Reduction::Max : Reduction::Min, size, dims);
   if (order == 0)
@@ -79,7 +80,7 @@ Value scaleChannels(GraphBuilder &g, Value x, Value weight, Value bias) {
 }
 
 Value normalize(GraphBuilder &g, Value x, Dims dims, double eps) {
-  return g.op("normalize", {x}, {g.intsAttr("dims", dims), g.realAttr("eps", eps)});
+  return g.create<NormalizeOp>(x, dims, eps);
 }
 
 Value normalizeGroups(GraphBuilder &g, Value x, int64_t groups, double eps) {
@@ -102,10 +103,11 @@ Value batchNorm(GraphBuilder &g, Value x, Value mean, Value variance, Value weig
                 double eps) {
   int64_t channels = channelsOf(x);
   require(mean && variance, "batch norm needs running statistics outside training");
-  return g.op("batch_norm",
-              {x, mean, variance, weight ? weight : g.full({channels}, dtypeOf(x), 1),
-               bias ? bias : g.full({channels}, dtypeOf(x), 0)},
-              {g.realAttr("eps", eps)});
+  if (!weight)
+    weight = g.full({channels}, dtypeOf(x), 1);
+  if (!bias)
+    bias = g.full({channels}, dtypeOf(x), 0);
+  return g.create<BatchNormOp>(x, mean, variance, weight, bias, eps);
 }
 
 } // namespace tcc::compose

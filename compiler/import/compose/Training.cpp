@@ -3,6 +3,7 @@
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/compose/Statistics.h"
 #include "dialect/Dialect.h"
+#include "dialect/ElementwiseOps.h"
 
 using mlir::Value;
 
@@ -15,7 +16,7 @@ void requireTraining(GraphBuilder &g, llvm::StringRef what) {
                                      "--train");
 }
 
-Expr detach(Expr x) { return x.builder().step && isFloat(x.dtype()) ? x.apply("detach") : x; }
+Expr detach(Expr x) { return x.builder().step && isFloat(x.dtype()) ? x.apply<DetachOp>() : x; }
 
 Expr withDerivatives(Expr value, llvm::ArrayRef<std::pair<Expr, Expr>> inputsAndDerivatives) {
   if (!value.builder().step)
@@ -51,8 +52,8 @@ Expr dropout(Expr x, Expr::Operand p, int64_t dims) {
       part = g.add(part, g.mul(g.iota(shapeOf(x)[dim], dim, rank), stride));
   }
   Value rate = Expr(g, g.step->isTraining()).select(x.like(p), 0);
-  return {g, g.op("dropout", {x, rate, g.cast(row, DType::I32), g.cast(column, DType::I32),
-                              g.step->nextRandomKey()})};
+  return {g, g.create<DropoutOp>(x, rate, g.cast(row, DType::I32), g.cast(column, DType::I32),
+                                 g.step->nextRandomKey())};
 }
 
 BatchStatistics batchStatistics(Expr x, Value runningMean, Value runningVariance) {

@@ -2,6 +2,8 @@
 
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Math.h"
+#include "dialect/ConvOps.h"
+#include "dialect/PoolOps.h"
 
 using mlir::Value;
 
@@ -58,9 +60,10 @@ struct Plane {
 
 Value convolvePlanes(GraphBuilder &g, bool transposed, Value x, Value weight, Value bias,
                      const Plane &plane, int64_t groups) {
-  return g.op(transposed ? "conv_transpose2d" : "conv2d", {x, weight, bias},
-              {g.intsAttr("stride", plane.stride), g.intsAttr("padding", plane.padding),
-               g.intsAttr("dilation", plane.dilation), g.intAttr("groups", groups)});
+  if (transposed)
+    return g.create<ConvTranspose2dOp>(x, weight, bias, plane.stride, plane.padding, plane.dilation,
+                                       groups);
+  return g.conv2d(x, weight, bias, plane.stride, plane.padding, plane.dilation, groups);
 }
 
 /// For each depth of the result and each tap, the depth of the input that it reads, or `depth`
@@ -155,25 +158,23 @@ Value locateAnyRank(GraphBuilder &g, Value x, const PlanePool &pool, const Plane
   return asVolumes(g, depth * product(shapeOf(x).take_back(2)) + inPlane, planes);
 }
 
-PlanePool windowPool(GraphBuilder &g, llvm::StringRef op, Value input, const Windows &windows,
-                     bool countPadding = false) {
+/// `flags` are the attributes that follow `ceil_mode`.
+template <typename Op, typename... Flags>
+PlanePool windowPool(GraphBuilder &g, Value input, const Windows &windows, Flags... flags) {
   checkList(windows.kernel, checkWindows(input, windows), 1, "kernel size");
-  return [&g, &windows, op, countPadding](Value x, int64_t rows, int64_t columns) {
+  return [&g, &windows, flags...](Value x, int64_t rows, int64_t columns) {
     Plane plane(windows, rows, columns);
-    return g.op(op, {x},
-                {g.intsAttr("kernel", plane.kernel), g.intsAttr("stride", plane.stride),
-                 g.intsAttr("padding", plane.padding), g.intsAttr("dilation", plane.dilation),
-                 g.flagAttr("ceil_mode", windows.ceilMode),
-                 g.flagAttr("count_include_pad", countPadding)});
+    return g.create<Op>(x, plane.kernel, plane.stride, plane.padding, plane.dilation,
+                        windows.ceilMode, flags...);
   };
 }
 
-PlanePool adaptivePool(GraphBuilder &g, llvm::StringRef op, Value input, Dims size) {
+template <typename Op>
+PlanePool adaptivePool(GraphBuilder &g, Value input, Dims size) {
   checkList(size, spatialRank(input), 1, "output size");
-  return [&g, op, size](Value x, int64_t rows, int64_t columns) {
-    return g.op(op, {x},
-                {g.intsAttr("size", {rows == noAxis ? shapeOf(x)[2] : size[rows],
-                                     columns == noAxis ? shapeOf(x)[3] : size[columns]})});
+  return [&g, size](Value x, int64_t rows, int64_t columns) {
+    return g.create<Op>(x, Dims{rows == noAxis ? shapeOf(x)[2] : size[rows],
+                                columns == noAxis ? shapeOf(x)[3] : size[columns]});
   };
 }
 
@@ -190,33 +191,33 @@ Value transposedConvolution(GraphBuilder &g, Value x, Value weight, Value bias,
 }
 
 Value maxPool(GraphBuilder &g, Value x, const Windows &windows) {
-  return poolAnyRank(g, x, windowPool(g, "max_pool2d", x, windows));
+  return poolAnyRank(g, x, windowPool<MaxPool2dOp>(g, x, windows));
 }
 
 Value maxPoolIndices(GraphBuilder &g, Value x, const Windows &windows) {
-  return locateAnyRank(g, x, windowPool(g, "max_pool2d", x, windows),
-                       windowPool(g, "max_pool2d_indices", x, windows));
+  return locateAnyRank(g, x, windowPool<MaxPool2dOp>(g, x, windows),
+                       windowPool<MaxPool2dIndicesOp>(g, x, windows));
 }
 
 Value sumPool(GraphBuilder &g, Value x, const Windows &windows) {
-  return poolAnyRank(g, x, windowPool(g, "sum_pool2d", x, windows));
+  return poolAnyRank(g, x, windowPool<SumPool2dOp>(g, x, windows));
 }
 
 Value averagePool(GraphBuilder &g, Value x, const Windows &windows, bool countPadding) {
-  return poolAnyRank(g, x, windowPool(g, "avg_pool2d", x, windows, countPadding));
+  return poolAnyRank(g, x, windowPool<AvgPool2dOp>(g, x, windows, countPadding));
 }
 
 Value adaptiveAveragePool(GraphBuilder &g, Value x, Dims size) {
-  return poolAnyRank(g, x, adaptivePool(g, "adaptive_avg_pool2d", x, size));
+  return poolAnyRank(g, x, adaptivePool<AdaptiveAvgPool2dOp>(g, x, size));
 }
 
 Value adaptiveMaxPool(GraphBuilder &g, Value x, Dims size) {
-  return poolAnyRank(g, x, adaptivePool(g, "adaptive_max_pool2d", x, size));
+  return poolAnyRank(g, x, adaptivePool<AdaptiveMaxPool2dOp>(g, x, size));
 }
 
 Value adaptiveMaxPoolIndices(GraphBuilder &g, Value x, Dims size) {
-  return locateAnyRank(g, x, adaptivePool(g, "adaptive_max_pool2d", x, size),
-                       adaptivePool(g, "adaptive_max_pool2d_indices", x, size));
+  return locateAnyRank(g, x, adaptivePool<AdaptiveMaxPool2dOp>(g, x, size),
+                       adaptivePool<AdaptiveMaxPool2dIndicesOp>(g, x, size));
 }
 
 } // namespace tcc::compose

@@ -142,7 +142,7 @@ void buildNodes(const NodeList &nodes, GraphBuilder &g, Scope &scope) {
       scope.build(*node);
     } catch (const TooManyNodes &) {
       return g.problems.note(layerName(*node), node->qualifiedOp(),
-                             "the model has more than " + countOf(maxExpandedNodes, "node") +
+                             "the model has more than " + countedNoun(maxExpandedNodes, "node") +
                                  " once its loops are unrolled");
     }
   }

@@ -76,7 +76,7 @@ Value Node::inputOfRank(size_t i, int64_t least, int64_t most) {
                 (least == most  ? ""
                  : rank < least ? "at least "
                                 : "at most ") +
-                countOf(rank < least ? least : most, "dimension"));
+                countedNoun(rank < least ? least : most, "dimension"));
   return input(i);
 }
 
@@ -220,7 +220,7 @@ Operands Node::finish() {
 int64_t wrapAxis(int64_t axis, int64_t rank) {
   if (axis < -rank || axis >= rank)
     throw Error("axis " + std::to_string(axis) + " is out of range for " +
-                countOf(rank, "dimension"));
+                countedNoun(rank, "dimension"));
   return axis < 0 ? axis + rank : axis;
 }
 
@@ -236,7 +236,7 @@ Shape wrapAxes(Dims axes, int64_t rank) {
 
 void requireLength(Name name, size_t length, size_t count) {
   if (length != count)
-    throw Error(quote(name) + " has " + countOf(length, "value") + ", but needs " +
+    throw Error(quote(name) + " has " + countedNoun(length, "value") + ", but needs " +
                 std::to_string(count));
 }
 

@@ -72,7 +72,7 @@ Operands Scope::compute(const NodeProto &proto, const Model::Definition &definit
     inputs.resize(std::max(inputs.size(), function->body.inputs.size()));
     Operands results = runInside({state, function->body, nullptr, &inner, depth + 1}, inputs);
     require(results.size() >= proto.outputs.size(),
-            "the function has only " + countOf(results.size(), "output"));
+            "the function has only " + countedNoun(results.size(), "output"));
     return results;
   }
   Node node(state.g, *this, definition.opset, std::move(inputs), attributesOf(proto),
@@ -124,7 +124,7 @@ Operands Scope::runInside(Scope inner, const Operands &inputs) {
 
 Operands Scope::run(const Operands &inputs) {
   require(inputs.size() == graph.inputs.size(), "its body takes " +
-                                                    countOf(graph.inputs.size(), "input") +
+                                                    countedNoun(graph.inputs.size(), "input") +
                                                     ", not " + llvm::Twine(inputs.size()));
   for (auto [declared, input] : llvm::zip(graph.inputs, inputs))
     bind(declared.name, input);

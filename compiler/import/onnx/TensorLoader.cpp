@@ -12,7 +12,7 @@ namespace {
 
 void requireCount(uint64_t found, uint64_t wanted, std::string_view unit) {
   if (found != wanted)
-    throw Error("it holds " + countOf(found, unit) + ", but its shape needs " +
+    throw Error("it holds " + countedNoun(found, unit) + ", but its shape needs " +
                 std::to_string(wanted));
 }
 

@@ -15,7 +15,7 @@ void requireOneProgram(const ZipArchive &archive) {
       programs.push_back(quote(name));
   llvm::sort(programs);
   require(programs.size() <= 1,
-          "the archive holds " + countOf(programs.size(), "program") + ", " +
+          "the archive holds " + countedNoun(programs.size(), "program") + ", " +
               llvm::join(programs, ", ") +
               ", but tcc compiles one at a time; save each with torch.export.save");
 }

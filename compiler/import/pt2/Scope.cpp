@@ -37,7 +37,7 @@ void Scope::bind(const Json &argument, const Object &value) {
     return forEachName(argument, [&](const std::string &name) { define(name, value); });
   const Object::List &parts = value.asList();
   require(parts.size() == names.value.asArray().size(),
-          "the op gives " + countOf(parts.size(), "result") + " where the graph expects " +
+          "the op gives " + countedNoun(parts.size(), "result") + " where the graph expects " +
               llvm::Twine(names.value.asArray().size()));
   for (auto [element, part] : llvm::zip(names.value.asArray(), parts))
     forEachName(element, [&, &part = part](const std::string &name) { define(name, part); });

@@ -1,6 +1,7 @@
 #include "compiler/import/Importers.h"
 #include "compiler/import/saved/Format.h"
-#include "dialect/Dialect.h"
+#include "dialect/ControlOps.h"
+#include "dialect/ShapeOps.h"
 #include "runtime/support/Text.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -12,7 +13,7 @@ namespace tcc {
 namespace {
 
 func::FuncOp findMain(ModuleOp module) {
-  auto main = module.lookupSymbol<func::FuncOp>("main");
+  auto main = module.lookupSymbol<func::FuncOp>(defaultEntry);
   require(main && main.getBody().hasOneBlock() && isa<func::ReturnOp>(main.front().back()),
           "the module needs a `func.func @main` of one block");
   return main;
@@ -47,8 +48,8 @@ SmallVector<Value> addInputs(func::FuncOp main, GraphBuilder &g) {
 }
 
 StringAttr weightName(Operation &op) {
-  return op.getName().getStringRef() == "tcc.constant" ? op.getAttrOfType<StringAttr>("name")
-                                                       : nullptr;
+  auto constant = dyn_cast<ConstantOp>(op);
+  return constant ? constant.getNameAttr() : nullptr;
 }
 
 void declareWeights(Block &body, GraphBuilder &g) {
@@ -76,6 +77,21 @@ void declareWeights(Block &body, GraphBuilder &g) {
   g.declareWeights(std::move(weights));
 }
 
+void checkOp(Operation *op, GraphBuilder &g) {
+  if (isa<YieldOp>(op) && isa<IfOp>(op->getParentOp()))
+    return;
+  StringRef name = op->getName().getStringRef();
+  g.countOp(name);
+  if (!isa<ShapeRule, ConstantOp, CheckOp, IfOp>(op))
+    return g.problems.noteUnsupported(name, getLayerName(op->getLoc()));
+  if (weightName(*op) && isa<IfOp>(op->getParentOp()))
+    g.problems.note("the weight " + quote(weightName(*op).str()) +
+                    " lies inside a branch; make it an input of the `tcc.if`");
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      checkOp(&inner, g);
+}
+
 } // namespace
 
 void importDialect(const InputFile &file, GraphBuilder &g) {
@@ -86,10 +102,7 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
   for (Operation &op : body.without_terminator()) {
     if (op.getNumResults() == 1)
       lastOpOfLayer[getLayerName(op.getLoc())] = &op;
-    StringRef name = op.getName().getStringRef();
-    g.countOp(name);
-    if (!isa<ShapeRule>(op) && name != "tcc.constant" && name != "tcc.check")
-      g.problems.noteUnsupported(name, getLayerName(op.getLoc()));
+    checkOp(&op, g);
   }
   declareWeights(body, g);
   SmallVector<Value> inputs = addInputs(main, g);

@@ -86,7 +86,7 @@ private:
     const std::set<std::string> &changed = interpreter.assignedAttributes;
     if (changed.empty())
       return;
-    std::string more = changed.size() > 1 ? " and " + countOf(changed.size() - 1, "other") : "";
+    std::string more = changed.size() > 1 ? " and " + countedNoun(changed.size() - 1, "other") : "";
     g.warn("forward changes the model's attribute " + quote(*changed.begin()) + more +
            ", but every run of the compiled model starts from the saved values");
   }

@@ -178,7 +178,8 @@ Value Operators::callOnRunTimeNumbers(std::string_view name, Arguments arguments
 
 Value Operators::callTable(std::string_view name, const Arguments &arguments) {
   if (++tensorOps > limits::tensorOps)
-    throw Error("the model runs more than the limit of " + countOf(limits::tensorOps, "tensor op"));
+    throw Error("the model runs more than the limit of " +
+                countedNoun(limits::tensorOps, "tensor op"));
   std::string op = "aten." + std::string(name);
   if (place.certain && !isQuery(name))
     tensors.g.countOp(op);

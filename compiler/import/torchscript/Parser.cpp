@@ -42,7 +42,7 @@ private:
   Token advance() {
     if (++tokens > limits::tokens)
       lexer.fail(token.offset,
-                 "the code is longer than the limit of " + countOf(limits::tokens, "token"));
+                 "the code is longer than the limit of " + countedNoun(limits::tokens, "token"));
     Token previous = token;
     token = lexer.next();
     return previous;
@@ -89,8 +89,8 @@ private:
 
   void descend() {
     if (++nesting > limits::nesting)
-      lexer.fail(token.offset,
-                 "the code nests deeper than the limit of " + countOf(limits::nesting, "level"));
+      lexer.fail(token.offset, "the code nests deeper than the limit of " +
+                                   countedNoun(limits::nesting, "level"));
   }
 
   /// Calls `parseItem` for each item up to `close`. A comma may follow the last.

@@ -23,7 +23,7 @@ Interpreter::Descent::Descent(Interpreter &interpreter) : depth(interpreter.dept
   interpreter.heap.spend(1);
   if (depth == limits::depth)
     throw Error("calls, blocks and expressions nest deeper than the limit of " +
-                countOf(limits::depth, "level"));
+                countedNoun(limits::depth, "level"));
   ++depth;
 }
 
@@ -218,8 +218,8 @@ void Interpreter::assign(const Expression &target, Value value, Frame &frame) {
     size_t count = target.operands.size();
     std::vector<Value> items = value.isUnknown() ? std::vector(count, value) : value.items();
     if (items.size() != count)
-      throw Error("cannot unpack " + countOf(items.size(), "value") + " into " +
-                  countOf(count, "name"));
+      throw Error("cannot unpack " + countedNoun(items.size(), "value") + " into " +
+                  countedNoun(count, "name"));
     for (size_t i = 0; i < count; ++i)
       assign(target.operands[i], items[i], frame);
     return;

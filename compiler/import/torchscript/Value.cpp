@@ -60,8 +60,8 @@ bool Instance::isModule() const { return type && type->kind == Class::Module; }
 void Heap::spend(uint64_t count) {
   steps += std::min<uint64_t>(count, limits::steps + 1);
   if (steps > limits::steps)
-    throw Error("the model's code takes more than the limit of " + countOf(limits::steps, "step") +
-                "; a loop may never end");
+    throw Error("the model's code takes more than the limit of " +
+                countedNoun(limits::steps, "step") + "; a loop may never end");
 }
 
 Value Heap::string(std::string text) {
@@ -179,13 +179,14 @@ void Heap::setItem(Value container, Value key, Value item) {
 void checkNesting(int64_t depth) {
   if (depth > limits::nesting)
     throw Error("a value holds itself, or nests deeper than the limit of " +
-                countOf(limits::nesting, "level"));
+                countedNoun(limits::nesting, "level"));
 }
 
 size_t wrapIndex(int64_t index, size_t size) {
   auto count = static_cast<int64_t>(size);
   if (index < -count || index >= count)
-    throw Error("index " + std::to_string(index) + " is out of range for " + countOf(size, "item"));
+    throw Error("index " + std::to_string(index) + " is out of range for " +
+                countedNoun(size, "item"));
   return index < 0 ? index + count : index;
 }
 

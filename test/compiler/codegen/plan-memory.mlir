@@ -1,53 +1,45 @@
-// RUN: tcc-opt %s --split-input-file --verify-diagnostics --allow-unregistered-dialect \
-// RUN:   --tcc-plan-memory | FileCheck %s
+// RUN: tcc-opt %s --tcc-plan-memory | FileCheck %s
 
 !buffer = memref<10xf32>
 
+tcc.kernel @kernel reads(%x: !buffer) writes(%y: !buffer) {}
+
 // CHECK-LABEL: @a_freed_place_is_used_again
-// CHECK-SAME: tcc.workspace = 128
-// CHECK: memref.alloc() {tcc.offset = 0
-// CHECK: memref.alloc() {tcc.offset = 64
-// CHECK: memref.alloc() {tcc.offset = 0
-func.func @a_freed_place_is_used_again() {
-  %a = memref.alloc() : !buffer
-  %b = memref.alloc() : !buffer
-  tcc.launch @kernel(%a, %b) at [0, 0] : !buffer, !buffer
-  %c = memref.alloc() : !buffer
-  tcc.launch @kernel(%b, %c) at [0, 0] : !buffer, !buffer
-  return
+// CHECK-SAME: workspace = 128
+// CHECK: tcc.buffer at 0
+// CHECK: tcc.buffer at 64
+// CHECK: tcc.buffer at 0
+tcc.plan @a_freed_place_is_used_again reads() writes() {
+  %a = tcc.buffer : !buffer
+  %b = tcc.buffer : !buffer
+  tcc.launch @kernel reads(%a : !buffer) writes(%b : !buffer) at [0, 0]
+  %c = tcc.buffer : !buffer
+  tcc.launch @kernel reads(%b : !buffer) writes(%c : !buffer) at [0, 0]
 }
 
 // CHECK-LABEL: @what_backward_reads_stays
-// CHECK: memref.alloc() {tcc.offset = 0
-// CHECK: memref.alloc() {tcc.offset = 64
-func.func @what_backward_reads_stays(%x: !buffer) {
-  %saved = memref.alloc() : !buffer
+// CHECK: tcc.buffer at 0
+// CHECK: tcc.buffer at 64
+tcc.plan @what_backward_reads_stays reads() writes(%x: !buffer) {
+  %saved = tcc.buffer : !buffer
   tcc.end_forward 0
-  tcc.launch @kernel(%saved, %x) at [0, 0] : !buffer, !buffer
-  %later = memref.alloc() : !buffer
-  tcc.launch @kernel(%x, %later) at [0, 0] : !buffer, !buffer
-  return
+  tcc.launch @kernel reads(%saved : !buffer) writes(%x : !buffer) at [0, 0]
+  %later = tcc.buffer : !buffer
+  tcc.launch @kernel reads(%x : !buffer) writes(%later : !buffer) at [0, 0]
 }
 
-// CHECK-LABEL: @a_kernel_becomes_a_task
-// CHECK-SAME: (%[[TASK:.*]]: index, %[[SCRATCH:.*]]: memref<128xi8>)
-// CHECK-SAME: tcc.scratch = 128 : i64, tcc.tasks = 7
-// CHECK-NOT: scf.forall
-// CHECK-COUNT-2: memref.view %[[SCRATCH]]
-// CHECK: "test.use"(%[[TASK]],
-func.func private @a_kernel_becomes_a_task() {
-  scf.forall (%task) in (7) {
-    %a = memref.alloca() : !buffer
-    %b = memref.alloca() : !buffer
-    "test.use"(%task, %a, %b) : (index, !buffer, !buffer) -> ()
+// CHECK-LABEL: @branches_share_what_is_free
+// CHECK: tcc.buffer at 0
+// CHECK: tcc.buffer at 64
+// CHECK: else
+// CHECK: tcc.buffer at 64
+tcc.plan @branches_share_what_is_free reads(%flag: memref<1xi8>) writes() {
+  %outer = tcc.buffer : !buffer
+  tcc.branch %flag at 0 : memref<1xi8> {
+    %a = tcc.buffer : !buffer
+    tcc.launch @kernel reads(%outer : !buffer) writes(%a : !buffer) at [0, 0]
+  } else {
+    %b = tcc.buffer : !buffer
+    tcc.launch @kernel reads(%outer : !buffer) writes(%b : !buffer) at [0, 0]
   }
-  return
-}
-
-// -----
-
-func.func private @kernel() {
-  // expected-error @below {{a kernel may not allocate}}
-  %a = memref.alloc() : memref<4xf32>
-  return
 }

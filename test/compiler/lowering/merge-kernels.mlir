@@ -2,43 +2,36 @@
 
 !buffer = memref<4xf32>
 
-// CHECK: func.func private @first
-func.func private @first(%x: !buffer) {
+// CHECK: tcc.kernel @first
+tcc.kernel @first reads() writes(%x: !buffer) {
   %at = arith.constant 0 : index
   %value = arith.constant 1.0 : f32
   memref.store %value, %x[%at] : !buffer
-  return
 }
 
-func.func private @twin(%x: !buffer) {
+tcc.kernel @twin reads() writes(%x: !buffer) {
   %at = arith.constant 0 : index
   %value = arith.constant 1.0 : f32
   memref.store %value, %x[%at] : !buffer
-  return
 }
 
-// CHECK: func.func private @another_constant
-func.func private @another_constant(%x: !buffer) {
+// CHECK: tcc.kernel @another_constant
+tcc.kernel @another_constant reads() writes(%x: !buffer) {
   %at = arith.constant 0 : index
   %value = arith.constant 2.0 : f32
   memref.store %value, %x[%at] : !buffer
-  return
 }
 
-// CHECK: func.func @no_kernel
-func.func @no_kernel(%x: !buffer) {
-  %at = arith.constant 0 : index
-  %value = arith.constant 1.0 : f32
-  memref.store %value, %x[%at] : !buffer
-  return
-}
+// CHECK: tcc.kernel @reads_nothing
+tcc.kernel @reads_nothing reads() writes(%x: !buffer) {}
+// CHECK: tcc.kernel @writes_nothing
+tcc.kernel @writes_nothing reads(%x: !buffer) writes() {}
 
-// CHECK: func.func @main
+// CHECK: tcc.plan @main
 // CHECK-COUNT-2: tcc.launch @first
 // CHECK-NEXT: tcc.launch @another_constant
-func.func @main(%x: !buffer) {
-  tcc.launch @first(%x) at [0] : !buffer
-  tcc.launch @twin(%x) at [0] : !buffer
-  tcc.launch @another_constant(%x) at [0] : !buffer
-  return
+tcc.plan @main reads() writes(%x: !buffer) {
+  tcc.launch @first writes(%x : !buffer) at [0]
+  tcc.launch @twin writes(%x : !buffer) at [0]
+  tcc.launch @another_constant writes(%x : !buffer) at [0]
 }

@@ -2,12 +2,12 @@
 // RUN:   --tcc-merge-kernels --tcc-plan-memory | FileCheck %s
 
 // Equal kernels are kept once, and write straight into the concatenation, which is the output.
-// CHECK: func.func private @[[KERNEL:[a-z0-9]+]]
-// CHECK-NOT: func.func private
-// CHECK: func.func @in_place({{.*}}tcc.workspace = 0
-// CHECK-NEXT: tcc.launch @[[KERNEL]](%arg0, %arg2) at [0, 0]
-// CHECK-NEXT: tcc.launch @[[KERNEL]](%arg1, %arg2) at [0, 16]
-// CHECK-NEXT: return
+// CHECK: tcc.kernel @[[KERNEL:[a-z0-9]+]]
+// CHECK-NOT: tcc.kernel
+// CHECK: tcc.plan @in_place {{.*}}workspace = 0
+// CHECK-NEXT: tcc.launch @[[KERNEL]] reads(%arg0 : {{.*}}) writes(%arg2 : {{.*}}) at [0, 0]
+// CHECK-NEXT: tcc.launch @[[KERNEL]] reads(%arg1 : {{.*}}) writes(%arg2 : {{.*}}) at [0, 16]
+// CHECK-NEXT: {{^ *[}]$}}
 func.func @in_place(%a: tensor<16xf32>, %b: tensor<16xf32>) -> tensor<32xf32> {
   %0 = tcc.relu %a : (tensor<16xf32>) -> tensor<16xf32>
   %1 = tcc.relu %b : (tensor<16xf32>) -> tensor<16xf32>
@@ -20,10 +20,10 @@ func.func @in_place(%a: tensor<16xf32>, %b: tensor<16xf32>) -> tensor<32xf32> {
 !m = tensor<8x8xf32>
 
 // Three intermediate results need only two buffers.
-// CHECK: func.func @reuse({{.*}}tcc.workspace = 512
-// CHECK: memref.alloc() {tcc.offset = 0
-// CHECK: memref.alloc() {tcc.offset = 256
-// CHECK: memref.alloc() {tcc.offset = 0
+// CHECK: tcc.plan @reuse {{.*}}workspace = 512
+// CHECK: tcc.buffer at 0
+// CHECK: tcc.buffer at 256
+// CHECK: tcc.buffer at 0
 func.func @reuse(%x: !m) -> !m {
   %0 = tcc.matmul %x, %x : (!m, !m) -> !m
   %1 = tcc.matmul %0, %x : (!m, !m) -> !m

@@ -1,7 +1,7 @@
 // DEFINE: %{front} = --tcc-decompose --tcc-fuse --tcc-assign-layout --mlir-elide-elementsattrs-if-larger=8
-// RUN: tcc-opt %s --tcc-set-machine=cpu=x86-64-v3 %{front} --tcc-schedule --tcc-form-chains \
+// RUN: tcc-opt %s --tcc-set-machine=cpu=x86-64-v3 %{front} --tcc-schedule --tcc-pack-weights --tcc-form-chains \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,AVX2
-// RUN: tcc-opt %s --tcc-set-machine=cpu=x86-64-v4 %{front} --tcc-schedule --tcc-form-chains \
+// RUN: tcc-opt %s --tcc-set-machine=cpu=x86-64-v4 %{front} --tcc-schedule --tcc-pack-weights --tcc-form-chains \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,AVX512
 // RUN: tcc-opt %s %{front} --tcc-schedule=winograd=false | FileCheck %s --check-prefix=DIRECT
 

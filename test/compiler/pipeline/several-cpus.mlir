@@ -1,5 +1,5 @@
 // RUN: tcc-opt %s --tcc-set-machine=cpu=x86-64-v4 --tcc-decompose --tcc-fuse --tcc-assign-layout \
-// RUN:   --tcc-schedule --tcc-set-machine=cpu=x86-64-v3 --tcc-retile \
+// RUN:   --tcc-schedule --tcc-pack-weights --tcc-set-machine=cpu=x86-64-v3 --tcc-retile \
 // RUN:   --mlir-elide-elementsattrs-if-larger=8 | FileCheck %s
 
 // CHECK-LABEL: @a_wide_panel_is_read_as_narrow_tiles

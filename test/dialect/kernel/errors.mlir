@@ -1,101 +1,106 @@
 // RUN: tcc-opt %s --split-input-file --verify-diagnostics
 
-func.func @f(%x: tensor<2x2xf32>) {
-  // expected-error @below {{holds 2 anchors, but can hold only one}}
-  %0 = tcc.fused %x : (tensor<2x2xf32>) -> tensor<1x1xf32> {
-  ^bb0(%y: tensor<2x2xf32>):
-    %1 = tcc.reduce sum %y dims [0] : (tensor<2x2xf32>) -> tensor<1x2xf32>
-    %2 = tcc.reduce sum %1 dims [1] : (tensor<1x2xf32>) -> tensor<1x1xf32>
-    tcc.yield %2 : tensor<1x1xf32>
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  // expected-error @below {{must hold just one parallel linalg op}}
+  tcc.nest {}
+}
+
+// -----
+
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  %from = tcc.view %x start 0 strides [1] : !b to !b
+  %to = tcc.view %y start 0 strides [1] : !b to !b
+  // expected-error @below {{needs a fill and then its steps}}
+  tcc.nest sum {
+    linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
+                    iterator_types = ["parallel"]} ins(%from : !b) outs(%to : !b) {
+    ^bb0(%in: f32, %out: f32):
+      linalg.yield %in : f32
+    }
   }
-  return
 }
 
 // -----
 
-func.func @f(%x: tensor<2xf32>) {
-  // expected-error @below {{must yield 'tensor<3xf32>'}}
-  %0 = tcc.fused %x : (tensor<2xf32>) -> tensor<3xf32> {
-  ^bb0(%y: tensor<2xf32>):
-    tcc.yield %y : tensor<2xf32>
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  %from = tcc.view %x start 0 strides [1] : !b to !b
+  %to = tcc.view %y start 0 strides [1] : !b to !b
+  tcc.nest {
+    // expected-error @below {{has an operand that is neither a view nor an accumulator}}
+    linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],
+                    iterator_types = ["parallel"]} ins(%x : !b) outs(%to : !b) {
+    ^bb0(%in: f32, %out: f32):
+      linalg.yield %in : f32
+    }
   }
-  return
 }
 
 // -----
 
-func.func @f(%x: tensor<2xf32>) {
-  // expected-error @below {{can hold only fused ops}}
-  %0 = tcc.chain %x attributes {block = array<i64: 1>, order = array<i64: 0>}
-      : (tensor<2xf32>) -> tensor<2xf32> {
-  ^bb0(%y: tensor<2xf32>):
-    %1 = tcc.neg %y : (tensor<2xf32>) -> tensor<2xf32>
-    tcc.yield %1 : tensor<2xf32>
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  %from = tcc.view %x start 0 strides [1] : !b to !b
+  %to = tcc.view %y start 0 strides [1] : !b to !b
+  tcc.nest {
+    // expected-error @below {{indices that are linear in its loops}}
+    linalg.generic {indexing_maps = [affine_map<(i) -> (i floordiv 2)>, affine_map<(i) -> (i)>],
+                    iterator_types = ["parallel"]} ins(%from : !b) outs(%to : !b) {
+    ^bb0(%in: f32, %out: f32):
+      linalg.yield %in : f32
+    }
   }
-  return
 }
 
 // -----
 
-func.func @f(%x: tensor<2xf32>) {
-  // expected-error @below {{expects parent op to be one of}}
-  tcc.yield %x : tensor<2xf32>
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  // expected-error @below {{expects parent op}}
+  %0 = tcc.accumulator : !b
 }
 
 // -----
 
-func.func @f(%x: tensor<?xf32>) {
-  // expected-error @below {{operand #0 must be}}
-  %0 = tcc.unpack %x : (tensor<?xf32>) -> tensor<2xf32>
-  return
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  // expected-error @below {{reaches outside}}
+  %0 = tcc.view %x start 2 strides [2] : !b to memref<4xf32>
 }
 
 // -----
 
-func.func @f(%x: memref<8xf32>) {
-  // expected-error @below {{result #0 must be}}
-  %0 = tcc.padded %x low [1] : memref<8xf32> to memref<?xf32>
-  return
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  %0 = tcc.view %x start 0 strides [4, 1] : !b to memref<2x4xf32>
+  // expected-error @below {{cannot make 9 from panels of 2x4}}
+  %1 = tcc.panels %0 dim 0 : memref<2x4xf32> to memref<9xf32>
 }
 
 // -----
 
-func.func @f(%x: memref<?xf32>) {
-  // expected-error @below {{operand #0 must be}}
-  tcc.launch @kernel(%x) at [0] : memref<?xf32>
-  return
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  // expected-error @below {{needs one amount of padding for each dimension}}
+  %0 = tcc.padded %x low [1, 1] : !b to memref<10xf32>
 }
 
 // -----
 
-func.func @f() {
-  // expected-error @below {{result #0 must be}}
-  %0 = tcc.weights dense<1> : tensor<8xi8> as memref<?xi8>
-  return
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) {
+  // expected-error @below {{belongs in a kernel that has tasks}}
+  %0 = tcc.task
 }
 
 // -----
 
-func.func @f(%x: memref<?xi8>) {
-  // expected-error @below {{operand #0 must be}}
-  tcc.stop_if %x at 0, "failed" : memref<?xi8>
-  return
-}
-
-// -----
-
-func.func @f() {
-  // expected-error @below {{requires attribute 'outputs'}}
-  "tcc.end_forward"() : () -> ()
-  return
-}
-
-// -----
-
-func.func @f() {
-  // expected-error @below {{requires attribute 'value'}}
-  "tcc.initial_value"() {array = 0} : () -> ()
-  return
+!b = memref<8xf32>
+tcc.kernel @k reads(%x: !b) writes(%y: !b) attributes {tasks = 1, scratch = 64} {
+  // expected-error @below {{lies outside the scratch memory of 64 bytes}}
+  %0 = tcc.scratch at 64 : !b
 }
 
 // -----

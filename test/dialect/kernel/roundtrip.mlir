@@ -1,45 +1,52 @@
 // RUN: tcc-opt %s | tcc-opt | FileCheck %s
 // RUN: tcc-opt %s --emit-bytecode | tcc-opt | FileCheck %s
 
-func.func @regions(%arg0: tensor<8xf32>) {
-  // CHECK: tcc.chain %arg0 attributes {block = array<i64: 4>, order = array<i64: 0>}
-  %0 = tcc.chain %arg0 attributes {block = array<i64: 4>, order = array<i64: 0>}
-      : (tensor<8xf32>) -> tensor<8xf32> {
-  ^bb0(%x: tensor<8xf32>):
-    // CHECK: tcc.fused %{{.*}} attributes {tile = #tcc.tile<rows = 6, vectors = 2, lanes = 8>}
-    %1 = tcc.fused %x attributes {tile = #tcc.tile<rows = 6, vectors = 2, lanes = 8>}
-        : (tensor<8xf32>) -> tensor<8xf32> {
-    ^bb0(%y: tensor<8xf32>):
-      // CHECK: tcc.yield %{{.*}} : tensor<8xf32>
-      tcc.yield %y : tensor<8xf32>
+tcc.kernel @sum reads(%x: memref<640xf32>) writes(%y: memref<1xf64>) {
+  %terms = tcc.view %x start 0 strides [1] : memref<640xf32> to memref<640xf32>
+  %result = tcc.view %y start 0 strides [] : memref<1xf64> to memref<f64>
+  // CHECK: tcc.nest sum attributes {widens} {
+  tcc.nest sum attributes {widens} {
+    // CHECK: tcc.accumulator : memref<f64>
+    %sum = tcc.accumulator : memref<f64>
+    %zero = arith.constant 0.0 : f64
+    linalg.generic {indexing_maps = [affine_map<() -> ()>], iterator_types = []}
+        outs(%sum : memref<f64>) {
+    ^bb0(%out: f64):
+      linalg.yield %zero : f64
     }
-    tcc.yield %1 : tensor<8xf32>
+    linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>],
+                    iterator_types = ["reduction"]}
+        ins(%terms : memref<640xf32>) outs(%sum : memref<f64>) {
+    ^bb0(%term: f32, %partial: f64):
+      %wide = arith.extf %term : f32 to f64
+      %next = arith.addf %partial, %wide : f64
+      linalg.yield %next : f64
+    }
+    linalg.generic {indexing_maps = [affine_map<() -> ()>, affine_map<() -> ()>], iterator_types = []}
+        ins(%sum : memref<f64>) outs(%result : memref<f64>) {
+    ^bb0(%total: f64, %out: f64):
+      linalg.yield %total : f64
+    }
   }
-  // CHECK: tcc.unpack %arg0 : (tensor<8xf32>) -> tensor<2x3xf32>
-  %2 = tcc.unpack %arg0 : (tensor<8xf32>) -> tensor<2x3xf32>
-  return
 }
 
-func.func @plan(%arg0: memref<8xi8>) {
-  // CHECK: tcc.weights dense<1> : tensor<2x4xi8> as memref<8xi8>
-  %0 = tcc.weights dense<1> : tensor<2x4xi8> as memref<8xi8>
-  // CHECK: tcc.launch @kernel(%0, %arg0) at [0, 4] : memref<8xi8>, memref<8xi8>
-  tcc.launch @kernel(%0, %arg0) at [0, 4] : memref<8xi8>, memref<8xi8>
-  // CHECK: tcc.stop_if %arg0 at 7, "out of range" : memref<8xi8>
-  tcc.stop_if %arg0 at 7, "out of range" : memref<8xi8>
-  // CHECK: tcc.initial_value 3, dense<0> : tensor<2xi32>
-  tcc.initial_value 3, dense<0> : tensor<2xi32>
-  // CHECK: tcc.end_forward 2
-  tcc.end_forward 2
-  return
-}
-
-func.func @kernel(%arg0: memref<8xi8>, %arg1: vector<4xi32>, %arg2: vector<4xf32>) {
-  // CHECK: tcc.padded %arg0 low [1] : memref<8xi8> to memref<10xi8>
-  %0 = tcc.padded %arg0 low [1] : memref<8xi8> to memref<10xi8>
+tcc.kernel @views reads(%arg0: memref<8xi8>) writes() attributes {tasks = 2, scratch = 128} {
+  // CHECK: tcc.task
+  %0 = tcc.task
+  // CHECK: tcc.scratch at 64 : memref<4xf32>
+  %1 = tcc.scratch at 64 : memref<4xf32>
+  // CHECK: tcc.view %arg0[%0] start 1 strides [3, 1] : memref<8xi8> to memref<2x3xi8>
+  %2 = tcc.view %arg0[%0] start 1 strides [3, 1] : memref<8xi8> to memref<2x3xi8>
+  // CHECK: tcc.panels %2 dim 0 : memref<2x3xi8> to memref<5xi8>
+  %3 = tcc.panels %2 dim 0 : memref<2x3xi8> to memref<5xi8>
+  // CHECK: tcc.padded %3 low [1] : memref<5xi8> to memref<7xi8>
+  %4 = tcc.padded %3 low [1] : memref<5xi8> to memref<7xi8>
   // CHECK: tcc.words %arg0 : memref<8xi8> to memref<8xi32>
-  %1 = tcc.words %arg0 : memref<8xi8> to memref<8xi32>
-  // CHECK: tcc.dot %arg1, %arg1, %arg2 : vector<4xi32>, vector<4xf32>
-  %2 = tcc.dot %arg1, %arg1, %arg2 : vector<4xi32>, vector<4xf32>
+  %5 = tcc.words %arg0 : memref<8xi8> to memref<8xi32>
+}
+
+func.func @dot(%arg0: vector<4xi32>, %arg1: vector<4xf32>) {
+  // CHECK: tcc.dot %arg0, %arg0, %arg1 : vector<4xi32>, vector<4xf32>
+  %0 = tcc.dot %arg0, %arg0, %arg1 : vector<4xi32>, vector<4xf32>
   return
 }

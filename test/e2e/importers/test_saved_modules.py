@@ -105,3 +105,31 @@ def test_bad_text(text, cause, tmp_path):
     (tmp_path / "model.mlir").write_text(text)
     message = tcc_error("compile", tmp_path / "model.mlir", "-o", tmp_path / "model.so")
     assert "model.mlir" in message and cause in message
+
+
+BRANCHES = """
+!m = tensor<5x5xf32>
+func.func @main(%flag: tensor<i1>, %x: !m) -> (!m, !m) {
+  %turned = tcc.transpose %x [1, 0] : (!m) -> !m
+  %y:2 = tcc.if %flag(%turned, %x) : (tensor<i1>, !m, !m) -> (!m, !m) {
+  ^bb0(%a: !m, %b: !m):
+    %product = tcc.matmul %a, %b : (!m, !m) -> !m
+    %weights = tcc.softmax %product dim 1 : (!m) -> !m
+    tcc.yield %weights, %a : !m, !m
+  } else {
+  ^bb0(%a: !m, %b: !m):
+    %sum = tcc.add %a, %b : (!m, !m) -> !m
+    tcc.yield %sum, %sum : !m, !m
+  }
+  %z = tcc.sub %y#1, %turned : (!m, !m) -> !m
+  return %y#0, %z : !m, !m
+}
+"""
+
+
+@pytest.mark.parametrize("flag", [True, False])
+def test_a_module_runs_one_of_its_branches(tmp_path, flag):
+    x = torch.randn(5, 5)
+    expected = [(x.T @ x).softmax(1), torch.zeros(5, 5)] if flag else [x.T + x, x.T + x - x.T]
+    (tmp_path / "m.mlir").write_text(BRANCHES)
+    check_file(tmp_path / "m.mlir", [torch.tensor(flag), x], expected)

@@ -48,9 +48,10 @@ protected:
     Program program = {{{"x", DType::F32, {1, 16}, true}},
                        {{"output0", DType::F32, {1, 16}, true}}};
     for (int64_t batch : {4, 1})
-      program.plans.push_back({batch,
-                               {{"rows", batch, {{Input}, {Weights, 0, weightsOffset}, {Output}}}},
-                               {{"scale", "mul", "rows", 16 * batch}}});
+      program.plans.push_back(
+          {batch,
+           {{TccStepLaunch, "rows", batch, {{Input}, {Weights, 0, weightsOffset}}, {{Output}}}},
+           {{"scale", "mul", "rows", 16 * batch}}});
     if (train)
       program.training = trainingStep();
     program.weightsBytes = weightsOffset + 64;
@@ -63,7 +64,7 @@ protected:
     };
     std::string path = folder.pathOf(file);
     std::vector<Variant> variants;
-    for (const Target &target : resolveTargets(cpu, "", triple))
+    for (const Target &target : resolveTargets({cpu, "", triple}))
       variants.push_back({target, program, llvm::parseAssemblyString(text, diagnostic, context)});
     emitModel(std::move(variants), {"scale", path, true, profile, separate});
     return path;
@@ -74,16 +75,18 @@ protected:
     using enum Address::Region;
     Port row = {"row", DType::F32, {1, 16}, true};
     Address w = {Input, 2};
-    return {true,
-            {{row, TCC_ROLE_INPUT},
-             {row, TCC_ROLE_OUTPUT},
-             {{"w", DType::F32, {16}}, TCC_ROLE_PARAMETER, -1, weightsOffset},
-             {row, TCC_ROLE_OUTPUT_GRADIENT, 1},
-             {row, TCC_ROLE_INPUT_GRADIENT, 0}},
+    return {{true,
+             2,
+             {{row, TCC_ROLE_INPUT},
+              {row, TCC_ROLE_OUTPUT},
+              {{"w", DType::F32, {16}}, TCC_ROLE_PARAMETER},
+              {row, TCC_ROLE_OUTPUT_GRADIENT, 1},
+              {row, TCC_ROLE_INPUT_GRADIENT, 0}}},
+            {-1, -1, weightsOffset, -1, -1},
             {2,
-             {{"rows", 2, {{Input, 0}, w, {Input, 1}}},
-              {"rows", 2, {{Input, 3}, w, {Workspace}}, "", 1},
-              {"rows", 2, {{Workspace}, w, {Input, 4}}, "", 1, {1}}},
+             {{TccStepLaunch, "rows", 2, {{Input, 0}, w}, {{Input, 1}}},
+              {TccStepLaunch, "rows", 2, {{Input, 3}, w}, {{Workspace}}, 1},
+              {TccStepLaunch, "rows", 2, {{Workspace}, w}, {{Input, 4}}, 1, {1}}},
              {{"scale", "mul"}, {"scale", "mul backward"}},
              128},
             1};
@@ -368,7 +371,7 @@ TEST(Target, TuningChangesTheScheduleAlone) {
 
 TEST(Target, AListIsRankedAndHasNoTwins) {
   auto names = [](const std::string &cpus, const std::string &triple = "") {
-    return llvm::map_to_vector(resolveTargets(cpus, "", triple),
+    return llvm::map_to_vector(resolveTargets({cpus, "", triple}),
                                [](const Target &x) { return x.cpu; });
   };
   EXPECT_THAT(names("x86-64-v3, x86-64-v4,nehalem,znver4,haswell,x86-64-v2"),
@@ -381,7 +384,7 @@ TEST(Target, AListIsRankedAndHasNoTwins) {
 
 TEST(Target, AMistakeIsNamed) {
   auto refuses = [](const char *cpus, const char *triple, const char *message) {
-    EXPECT_THAT([&] { resolveTargets(cpus, "", triple); },
+    EXPECT_THAT([&] { resolveTargets({cpus, "", triple}); },
                 testing::ThrowsMessage<Error>(HasSubstr(message)));
   };
   refuses("x86-64-v2,skylak", "", "'skylak' is not a known processor");

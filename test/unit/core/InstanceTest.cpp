@@ -34,10 +34,11 @@ constexpr TccArgument flagArguments[] = {{TccBaseWorkspace, 0}, {TccBaseWorkspac
 constexpr TccArgument copyArguments[] = {{TccBaseWorkspace, 0}, {TccBaseFirstPort + 1, 0}};
 
 template <int64_t Batch, int64_t FirstLayer>
-constexpr TccStep steps[] = {{scale, Batch, 3, scaleArguments, nullptr, FirstLayer},
-                             {flagNegative, 1, 2, flagArguments, nullptr, FirstLayer},
-                             {nullptr, 0, 1, flagArguments + 1, "x is negative", FirstLayer},
-                             {copy, Batch, 2, copyArguments, nullptr, FirstLayer + 1}};
+constexpr TccStep steps[] = {
+    {TccStepLaunch, scale, Batch, 3, 2, scaleArguments, nullptr, FirstLayer},
+    {TccStepLaunch, flagNegative, 1, 2, 1, flagArguments, nullptr, FirstLayer},
+    {TccStepCheck, nullptr, 0, 1, 1, flagArguments + 1, "x is negative", FirstLayer},
+    {TccStepLaunch, copy, Batch, 2, 1, copyArguments, nullptr, FirstLayer + 1}};
 constexpr TccPlan plans[] = {{8, 4, steps<8, 0>}, {1, 4, steps<1, 2>}};
 
 class Instance : public testing::Test {

@@ -49,14 +49,15 @@ constexpr TccArgument arguments[][3] = {{of(X), flag},
                                         {dHidden, of(X), of(Da)},
                                         {dHidden, of(A), of(Dx)}};
 constexpr int64_t needsDHidden[] = {5};
-constexpr TccStep steps[] = {{flagNegative, 1, 2, arguments[0], nullptr, 0},
-                             {nullptr, 0, 1, &flag, "x is negative", 0},
-                             {multiply, 1, 3, arguments[1], nullptr, 0},
-                             {multiply, 1, 3, arguments[2], nullptr, 0},
-                             {addProduct, 1, 3, arguments[3], nullptr, 1},
-                             {multiply, 1, 3, arguments[4], nullptr, 2},
-                             {addProduct, 1, 3, arguments[5], nullptr, 3, 1, needsDHidden},
-                             {multiply, 1, 3, arguments[6], nullptr, 3, 1, needsDHidden}};
+constexpr TccStep steps[] = {
+    {TccStepLaunch, flagNegative, 1, 2, 1, arguments[0], nullptr, 0},
+    {TccStepCheck, nullptr, 0, 1, 1, &flag, "x is negative", 0},
+    {TccStepLaunch, multiply, 1, 3, 2, arguments[1], nullptr, 0},
+    {TccStepLaunch, multiply, 1, 3, 2, arguments[2], nullptr, 0},
+    {TccStepLaunch, addProduct, 1, 3, 2, arguments[3], nullptr, 1},
+    {TccStepLaunch, multiply, 1, 3, 2, arguments[4], nullptr, 2},
+    {TccStepLaunch, addProduct, 1, 3, 2, arguments[5], nullptr, 3, 1, needsDHidden},
+    {TccStepLaunch, multiply, 1, 3, 2, arguments[6], nullptr, 3, 1, needsDHidden}};
 constexpr TccPlan plan = {1, std::size(steps), steps};
 constexpr float weights[] = {3, 5};
 constexpr int64_t initialOffsets[] = {-1, -1, -1, 0, 4, -1, -1, -1, -1, -1};

@@ -9,16 +9,16 @@ namespace {
 
 const std::vector<Activation> &activations() {
   static const std::vector<Activation> all = {
-      {"Relu", {}, [](Expr x, double, double) { return x.apply("relu"); }},
-      {"Sigmoid", {}, [](Expr x, double, double) { return x.apply("sigmoid"); }},
-      {"Tanh", {}, [](Expr x, double, double) { return x.apply("tanh"); }},
+      {"Relu", {}, [](Expr x, double, double) { return x.apply<ReluOp>(); }},
+      {"Sigmoid", {}, [](Expr x, double, double) { return x.apply<SigmoidOp>(); }},
+      {"Tanh", {}, [](Expr x, double, double) { return x.apply<TanhOp>(); }},
       {"HardSwish", {}, [](Expr x, double, double) { return compose::hardSwish(x); }},
       {"Mish", {}, [](Expr x, double, double) { return compose::mish(x); }},
       {"Softplus", {}, [](Expr x, double, double) { return compose::softplus(x); }},
-      {"Softsign", {}, [](Expr x, double, double) { return x / (x.apply("abs") + 1); }},
+      {"Softsign", {}, [](Expr x, double, double) { return x / (x.apply<AbsOp>() + 1); }},
       {"LeakyRelu",
        {{"alpha", 0.01F}},
-       [](Expr x, double alpha, double) { return x.apply("leaky_relu", alpha); }},
+       [](Expr x, double alpha, double) { return x.apply<LeakyReluOp>(alpha); }},
       {"ThresholdedRelu",
        {{"alpha", 1}},
        [](Expr x, double alpha, double) { return (x > alpha).select(x, 0); }},
@@ -36,7 +36,7 @@ const std::vector<Activation> &activations() {
        [](Expr x, double alpha, double beta) { return x * alpha + beta; }},
       {"ScaledTanh",
        {{"alpha", 1}, {"beta", 1}},
-       [](Expr x, double alpha, double beta) { return (x * beta).apply("tanh") * alpha; }},
+       [](Expr x, double alpha, double beta) { return (x * beta).apply<TanhOp>() * alpha; }},
   };
   return all;
 }
@@ -51,13 +51,13 @@ Value activate(Node &node, const Activation &activation) {
 
 Expr gelu(Node &node) {
   Expr x = node.floatExpr(0);
-  return node.choose("approximate", {"none", "tanh"}) ? compose::geluTanh(x) : x.apply("gelu");
+  return node.choose("approximate", {"none", "tanh"}) ? compose::geluTanh(x) : x.apply<GeluOp>();
 }
 
 Value clip(Expr x, Value low, Value high) {
   if (low)
-    x = x.apply("maximum", low);
-  return high ? x.apply("minimum", high) : x;
+    x = x.apply<MaximumOp>(low);
+  return high ? x.apply<MinimumOp>(high) : x;
 }
 
 /// A bound that is left out is the largest finite float, so an infinity is clipped all the same.
@@ -85,7 +85,7 @@ Value clipByInputs(Node &node) {
 Value prelu(Node &node) {
   Expr x = node.expr(0);
   if (isFloat(x.dtype()))
-    return x.apply("leaky_relu", node.input(1));
+    return x.apply<LeakyReluOp>(node.input(1));
   return (x < 0).select(x * node.input(1), x);
 }
 
@@ -99,7 +99,7 @@ Value shrink(Node &node) {
 } // namespace
 
 Expr swish(Expr x, double alpha) {
-  return alpha == 1 ? x.apply("silu") : x * (x * alpha).apply("sigmoid");
+  return alpha == 1 ? x.apply<SiluOp>() : x * (x * alpha).apply<SigmoidOp>();
 }
 
 const Activation &findActivation(Name name) {

@@ -4,10 +4,10 @@
 namespace tcc::onnx {
 namespace {
 
-Value foldInputs(Node &node, llvm::StringRef op) {
+Value foldInputs(Node &node, compose::Binary formula) {
   Expr result = node.expr(0);
   for (size_t i = 1; i < node.inputCount(); ++i)
-    result = result.apply(op, node.input(i));
+    result = formula(result, node.expr(i));
   return result;
 }
 
@@ -21,7 +21,7 @@ Value power(Node &node) {
 
 Value modulo(Node &node) {
   Expr a = node.expr(0), b = node.expr(1);
-  return node.flag("fmod") ? a.apply("rem", b) : compose::floorRemainder(a, b);
+  return node.flag("fmod") ? a.apply<RemOp>(b) : compose::floorRemainder(a, b);
 }
 
 Value shift(Node &node) {
@@ -54,34 +54,41 @@ Value where(Node &node) {
 }
 
 void addDialectOps(OpTable &ops) {
-  using Row = std::pair<const char *, const char *>;
-  for (Row row : {Row{"Abs", "abs"},
-                  {"Neg", "neg"},
-                  {"Floor", "floor"},
-                  {"Ceil", "ceil"},
-                  {"Round", "round"},
-                  {"Sqrt", "sqrt"},
-                  {"Exp", "exp"},
-                  {"Expm1", "expm1"},
-                  {"Log", "log"},
-                  {"Log1p", "log1p"},
-                  {"Sin", "sin"},
-                  {"Cos", "cos"},
-                  {"Atan", "atan"},
-                  {"Erf", "erf"}})
-    ops.add(row.first, [row](Node &node) { return node.expr(0).apply(row.second); });
-  for (Row row : {Row{"Add", "add"},
-                  {"Sub", "sub"},
-                  {"Mul", "mul"},
-                  {"Div", "div"},
-                  {"And", "and"},
-                  {"Or", "or"},
-                  {"Xor", "xor"},
-                  {"BitwiseAnd", "and"},
-                  {"BitwiseOr", "or"},
-                  {"BitwiseXor", "xor"}})
-    ops.add(row.first, [row](Node &node) { return node.expr(0).apply(row.second, node.input(1)); });
-  for (Row row : {Row{"Sum", "add"}, {"Max", "maximum"}, {"Min", "minimum"}})
+  using compose::binary;
+  using compose::unary;
+  using Row = std::pair<const char *, compose::Unary>;
+  for (Row row : {Row{"Abs", unary<AbsOp>},
+                  {"Neg", unary<NegOp>},
+                  {"Floor", unary<FloorOp>},
+                  {"Ceil", unary<CeilOp>},
+                  {"Round", unary<RoundOp>},
+                  {"Sqrt", unary<SqrtOp>},
+                  {"Exp", unary<ExpOp>},
+                  {"Expm1", unary<Expm1Op>},
+                  {"Log", unary<LogOp>},
+                  {"Log1p", unary<Log1pOp>},
+                  {"Sin", unary<SinOp>},
+                  {"Cos", unary<CosOp>},
+                  {"Atan", unary<AtanOp>},
+                  {"Erf", unary<ErfOp>}})
+    ops.add(row.first, [row](Node &node) { return row.second(node.expr(0)); });
+  using Pair = std::pair<const char *, compose::Binary>;
+  for (Pair row : {Pair{"Add", binary<AddOp>},
+                   {"Sub", binary<SubOp>},
+                   {"Mul", binary<MulOp>},
+                   {"Div", binary<DivOp>},
+                   {"And", binary<AndOp>},
+                   {"Or", binary<OrOp>},
+                   {"Xor", binary<XorOp>},
+                   {"BitwiseAnd", binary<AndOp>},
+                   {"BitwiseOr", binary<OrOp>},
+                   {"BitwiseXor", binary<XorOp>}})
+    ops.add(row.first, [row](Node &node) {
+      Expr first = node.expr(0);
+      return row.second(first, node.expr(1));
+    });
+  for (Pair row :
+       {Pair{"Sum", binary<AddOp>}, {"Max", binary<MaximumOp>}, {"Min", binary<MinimumOp>}})
     ops.add(row.first, [row](Node &node) { return foldInputs(node, row.second); });
 }
 
@@ -117,7 +124,7 @@ void addArithmeticOps(OpTable &ops) {
   addComparisons(ops);
   addComposedFunctions(ops);
   ops.add("Mean", [](Node &node) {
-    return node.floatExpr(0).like(foldInputs(node, "add")) / node.inputCount();
+    return node.floatExpr(0).like(foldInputs(node, compose::binary<AddOp>)) / node.inputCount();
   });
   ops.add("Pow", power);
   ops.add("Mod", modulo);

@@ -2,6 +2,7 @@
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "dialect/LinearOps.h"
+#include "dialect/NormOps.h"
 
 #include <cmath>
 
@@ -62,9 +63,9 @@ Value attendInSteps(Node &node, Value query, Value key, Value value, Value bias)
   GraphBuilder &g = node.g;
   Expr scores = Expr(g, g.matmul(query, g.swapDims(key, 2, 3))) * attentionScale(node, query);
   double cap = node.real("softcap", 0);
-  Expr capped = cap > 0 ? (scores / cap).apply("tanh") * cap : scores;
+  Expr capped = cap > 0 ? (scores / cap).apply<TanhOp>() * cap : scores;
   Value biased = maskScores(g, capped, bias);
-  Value weights = g.op("softmax", {biased}, {g.intAttr("dim", 3), g.flagAttr("safe", true)});
+  Value weights = g.create<SoftmaxOp>(biased, 3, /*safe=*/true);
   std::array<Value, 4> steps = {scores, capped, biased, weights};
   uint64_t step = node.integer("qk_matmul_output_mode", 0);
   require(step < steps.size(), "'qk_matmul_output_mode' must be from 0 to 3");
@@ -97,8 +98,7 @@ Value attention(Node &node) {
   node.ignore("qk_matmul_output_mode");
   Value y = node.real("softcap", 0) > 0 || node.wants(3)
                 ? attendInSteps(node, query, key, value, bias)
-                : g.op("attention", {query, key, value, bias},
-                       {g.realAttr("scale", attentionScale(node, query))});
+                : g.create<AttentionOp>(query, key, value, bias, attentionScale(node, query));
   return rank == 3 ? mergeHeads(g, y) : y;
 }
 

@@ -9,6 +9,7 @@
 #include "compiler/import/onnx/ops/Slices.h"
 #include "compiler/import/onnx/ops/Windows.h"
 #include "dialect/Dialect.h"
+#include "dialect/LinearOps.h"
 
 namespace tcc::onnx {
 namespace {
@@ -118,8 +119,9 @@ Value attend(Node &node, std::array<Value, 3> parts, size_t maskInput, Value sco
     Expr lastSeen = position.equals(shapeOf(query)[2] - 1).select(keys, position);
     bias = (Expr(g, g.iota(keys)) <= lastSeen).select(bias, -HUGE_VAL);
   }
-  return mergeHeads(g, g.op("attention", {query, key, value, rankOf(bias) ? Value(bias) : Value()},
-                            {g.realAttr("scale", attentionScale(node, query))}));
+  return mergeHeads(g,
+                    g.create<AttentionOp>(query, key, value, rankOf(bias) ? Value(bias) : Value(),
+                                          attentionScale(node, query)));
 }
 
 /// Self-attention, given the product of the input with the three projections in one weight.
@@ -159,8 +161,8 @@ void addContribOps(OpTable &ops) {
   auto add = [&](const std::string &name, OpTable::Handler handler) {
     ops.add("com.microsoft." + name, std::move(handler));
   };
-  add("Gelu", [](Node &node) { return node.expr(0).apply("gelu"); });
-  add("BiasGelu", [](Node &node) { return (node.expr(0) + node.input(1)).apply("gelu"); });
+  add("Gelu", [](Node &node) { return node.expr(0).apply<GeluOp>(); });
+  add("BiasGelu", [](Node &node) { return (node.expr(0) + node.input(1)).apply<GeluOp>(); });
   add("FastGelu",
       [](Node &node) { return compose::geluTanh(addIfGiven(node, node.floatExpr(0), 1)); });
   add("QuickGelu", [](Node &node) { return swish(node.floatExpr(0), node.real("alpha", 1.702F)); });

@@ -55,7 +55,7 @@ public:
   Unroller(Node &node, Operands initial)
       : carried(std::move(initial)), node(node), body(node.graph("body")) {
     require(body.outputs.size() >= carried.size(),
-            "its body must return at least " + countOf(carried.size(), "value"));
+            "its body must return at least " + countedNoun(carried.size(), "value"));
     collected.resize(body.outputs.size() - carried.size());
   }
 

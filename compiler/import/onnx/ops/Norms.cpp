@@ -4,6 +4,8 @@
 #include "compiler/import/compose/Training.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "dialect/Dialect.h"
+#include "dialect/NormOps.h"
+#include "dialect/ReduceOps.h"
 
 namespace tcc::onnx {
 namespace {
@@ -137,7 +139,7 @@ Value meanVarianceNorm(Node &node) {
   if (dims.empty())
     dims = identityPermutation(rankOf(x));
   llvm::sort(dims);
-  Expr deviation = Expr(g, compose::variance(g, x, dims, 0)).apply("sqrt");
+  Expr deviation = Expr(g, compose::variance(g, x, dims, 0)).apply<SqrtOp>();
   return (x - g.mean(x, dims)) / (deviation + node.real("epsilon", 1e-9));
 }
 
@@ -157,14 +159,10 @@ Value localResponseNorm(Node &node) {
   return x / compose::power(base, base.like(node.real("beta", 0.75)));
 }
 
-Value softmax(GraphBuilder &g, Value x, int64_t dim) {
-  return g.op("softmax", {x}, {g.intAttr("dim", dim)});
-}
+Value softmax(GraphBuilder &g, Value x, int64_t dim) { return g.create<SoftmaxOp>(x, dim); }
 
 Value hardmax(GraphBuilder &g, Value x, int64_t dim) {
-  Value best =
-      g.op("arg_reduce", {x},
-           {g.intAttr("kind", llvm::to_underlying(Reduction::Max)), g.intAttr("dim", dim)});
+  Value best = g.create<ArgReduceOp>(x, Reduction::Max, dim);
   return g.cast(g.compare(Comparison::Eq, best, g.iota(shapeOf(x)[dim], dim, rankOf(x))),
                 dtypeOf(x));
 }
@@ -193,8 +191,8 @@ Value logSoftmax(GraphBuilder &g, Value x, int64_t dim) {
   Expr shifted = Expr(g, x) - g.reduce(Reduction::Max, x, dim);
   Expr isLargest = shifted.equals(0);
   Expr ties(g, g.reduce(Reduction::Sum, isLargest.cast(dtypeOf(x)), dim));
-  Value others = g.reduce(Reduction::Sum, isLargest.select(0, shifted.apply("exp")), dim);
-  return shifted - (ties - 1 + others).apply("log1p");
+  Value others = g.reduce(Reduction::Sum, isLargest.select(0, shifted.apply<ExpOp>()), dim);
+  return shifted - (ties - 1 + others).apply<Log1pOp>();
 }
 
 void addNormOps(OpTable &ops) {

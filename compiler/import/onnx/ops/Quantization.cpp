@@ -50,7 +50,7 @@ Value parameter(Node &node, size_t i, DType dtype, Value x, Granularity granular
 
 /// An i8 is made as a u8 that is 128 higher, which is the form that dot instructions take.
 Value toSigned(GraphBuilder &g, Value bytes) {
-  return g.cast(g.op("xor", {g.cast(bytes, DType::I32), g.fullInt({}, DType::I32, 128)}),
+  return g.cast(g.create<XorOp>(g.cast(bytes, DType::I32), g.fullInt({}, DType::I32, 128)),
                 DType::I8);
 }
 
@@ -73,7 +73,7 @@ Value scaleOf(Node &node, size_t i, Value x, Granularity granularity) {
 Value decode(Node &node, Value x, Coding coding, Granularity granularity) {
   GraphBuilder &g = node.g;
   require(isInteger(dtypeOf(x)), "a quantized input must hold integers");
-  Value offset = g.op("neg", parameter(node, coding.zeroPoint, DType::F32, x, granularity));
+  Value offset = g.create<NegOp>(parameter(node, coding.zeroPoint, DType::F32, x, granularity));
   if (Value origin = unsignedOrigin(x))
     std::tie(x, offset) = std::pair(origin, g.add(offset, -128));
   Value centred = g.add(g.cast(x, DType::F32), offset);
@@ -88,12 +88,12 @@ Value dequantize(Node &node, size_t i, Granularity granularity = {}) {
 Value quantize(GraphBuilder &g, Value x, Value scale, Value zeroPoint, DType dtype) {
   require(dtype == DType::U8 || dtype == DType::I8 || dtype == DType::I16,
           "the quantized type must be uint8, int8 or int16");
-  Expr steps = (Expr(g, g.cast(x, DType::F32)) / scale).apply("round");
+  Expr steps = (Expr(g, g.cast(x, DType::F32)) / scale).apply<RoundOp>();
   if (dtype == DType::I16)
     return compose::clamp(steps + zeroPoint, INT16_MIN, INT16_MAX).cast(dtype);
   if (dtype == DType::U8)
-    return g.op("saturate", Value(steps + zeroPoint));
-  return toSigned(g, g.op("saturate", Value(steps + g.add(zeroPoint, 128))));
+    return g.create<SaturateOp>(Value(steps + zeroPoint));
+  return toSigned(g, g.create<SaturateOp>(Value(steps + g.add(zeroPoint, 128))));
 }
 
 /// Sets the output to `x`, quantized by the scale in input `i` and the zero point after it, whose
@@ -137,7 +137,7 @@ Quantized quantizeByRange(GraphBuilder &g, Value x) {
   };
   Expr low = extreme(Reduction::Min), range = extreme(Reduction::Max) - low;
   Expr scale = range.equals(0).select(1, range / 255);
-  Value zeroPoint = g.op("saturate", Value(-low / scale));
+  Value zeroPoint = g.create<SaturateOp>(Value(-low / scale));
   return {quantize(g, x, scale, g.cast(zeroPoint, DType::F32), DType::U8), scale, zeroPoint};
 }
 
@@ -323,17 +323,18 @@ void addQuantizationOps(OpTable &ops) {
   ops.add(contrib + "QLinearWhere", quantizedWhere);
   ops.add(contrib + "QLinearConcat", quantizedConcat);
   ops.add(contrib + "QLinearGlobalAveragePool", quantizedGlobalAverage);
-  for (auto [name, op] : {std::pair("QLinearAdd", "add"), {"QLinearMul", "mul"}})
-    ops.add(contrib + name, [op](Node &node) {
-      Value y = node.g.op(op, {dequantize(node, 0), dequantize(node, 3)});
+  for (auto [name, kind] :
+       {std::pair("QLinearAdd", Reduction::Sum), {"QLinearMul", Reduction::Product}})
+    ops.add(contrib + name, [kind](Node &node) {
+      Value first = dequantize(node, 0), y = node.g.combine(kind, first, dequantize(node, 3));
       return setQuantized(node, y, 6, dtypeOf(node.stored(0)));
     });
   ops.add(contrib + "QLinearSigmoid", [](Node &node) {
-    return setQuantized(node, node.g.op("sigmoid", dequantize(node, 0)), 3,
+    return setQuantized(node, node.g.create<SigmoidOp>(dequantize(node, 0)), 3,
                         dtypeOf(node.stored(0)));
   });
   ops.add(contrib + "QLinearLeakyRelu", [](Node &node) {
-    Value y = Expr(node.g, dequantize(node, 0)).apply("leaky_relu", node.real("alpha", 0.01F));
+    Value y = Expr(node.g, dequantize(node, 0)).apply<LeakyReluOp>(node.real("alpha", 0.01F));
     return setQuantized(node, y, 3, dtypeOf(node.stored(0)));
   });
 }

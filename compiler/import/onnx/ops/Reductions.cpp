@@ -45,8 +45,7 @@ Value argReduce(Node &node, Reduction kind) {
   Value x = node.input(0);
   int64_t dim = node.axis(rankOf(x), 0);
   bool last = node.flag("select_last_index");
-  Value position = g.op("arg_reduce", last ? g.flip(x, dim) : x,
-                        {g.intAttr("kind", llvm::to_underlying(kind)), g.intAttr("dim", dim)});
+  Value position = g.create<ArgReduceOp>(last ? g.flip(x, dim) : x, kind, dim);
   if (last)
     position = g.sub(g.scalar(position, shapeOf(x)[dim] - 1), position);
   return node.flag("keepdims", true) ? position : g.squeeze(position, dim);
@@ -57,7 +56,7 @@ Value scan(Node &node, Reduction kind) {
   Value x = node.input(0);
   int64_t dim = wrapAxis(node.knownInt(1, "the axis"), rankOf(x));
   bool reverse = node.flag("reverse");
-  x = tcc::scan(g, kind, reverse ? g.flip(x, dim) : x, dim);
+  x = g.create<ScanOp>(reverse ? g.flip(x, dim) : x, kind, dim);
   if (node.flag("exclusive") && countOf(x) > 0) {
     Shape low(rankOf(x), 0), high = low;
     low[dim] = 1;
@@ -75,12 +74,12 @@ void addReduceOps(OpTable &ops) {
   addReduction(ops, "ReduceMax", std::bind_front(combine, Reduction::Max));
   addReduction(ops, "ReduceMin", std::bind_front(combine, Reduction::Min));
   addReduction(ops, "ReduceMean", mean);
-  addReduction(ops, "ReduceL1", [](Expr x, Dims dims) { return sum(x.apply("abs"), dims); });
+  addReduction(ops, "ReduceL1", [](Expr x, Dims dims) { return sum(x.apply<AbsOp>(), dims); });
   addReduction(ops, "ReduceSumSquare", [](Expr x, Dims dims) { return sum(x * x, dims); });
   addReduction(ops, "ReduceL2",
-               inFloats([](Expr x, Dims dims) { return sum(x * x, dims).apply("sqrt"); }));
+               inFloats([](Expr x, Dims dims) { return sum(x * x, dims).apply<SqrtOp>(); }));
   addReduction(ops, "ReduceLogSum",
-               inFloats([](Expr x, Dims dims) { return sum(x, dims).apply("log"); }));
+               inFloats([](Expr x, Dims dims) { return sum(x, dims).apply<LogOp>(); }));
   addReduction(ops, "ReduceLogSumExp", inFloats([](Expr x, Dims dims) {
                  return compose::logSumExp(x.builder(), x, dims);
                }));

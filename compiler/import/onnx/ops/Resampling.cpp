@@ -103,7 +103,8 @@ Value apply(Node &node, llvm::ArrayRef<Stretch> stretches, const Method &method)
   if (nearest || isFloat(dtype))
     return compose::resize(node.g, x, axes, method.filter);
   Expr y(node.g, compose::resize(node.g, x.cast(DType::F64), axes, method.filter));
-  return compose::clamp(y.apply("round"), lowestValue(dtype), highestValue(dtype)).cast(x.dtype());
+  return compose::clamp(y.apply<RoundOp>(), lowestValue(dtype), highestValue(dtype))
+      .cast(x.dtype());
 }
 
 std::vector<Stretch> stretchesOf(Node &node) {

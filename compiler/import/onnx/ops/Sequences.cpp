@@ -24,8 +24,9 @@ Value setSequence(Node &node, Sequence tensors) {
 int64_t position(Node &node, size_t i, bool orEnd = false) {
   int64_t length = node.sequence(0).size(), last = orEnd ? length : length - 1;
   int64_t given = node.has(i) ? node.knownInt(i, "the position") : last;
-  require(given >= -length && given <= last,
-          "position " + llvm::Twine(given) + " is out of range for " + countOf(length, "tensor"));
+  require(given >= -length && given <= last, "position " + llvm::Twine(given) +
+                                                 " is out of range for " +
+                                                 countedNoun(length, "tensor"));
   return given < 0 ? given + length : given;
 }
 

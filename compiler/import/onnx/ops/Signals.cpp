@@ -1,5 +1,6 @@
 #include "compiler/import/onnx/OpTable.h"
 #include "compiler/import/onnx/TensorLoader.h"
+#include "dialect/LinearOps.h"
 
 #include <numbers>
 
@@ -42,17 +43,17 @@ Value transform(GraphBuilder &g, Value x, int64_t dim, int64_t length, bool inve
   Complex signal = unpack(g, g.swapDims(g.slice(x, dim, 0, rows), dim, last));
 
   Expr row(g, g.iota(rows, 0, 2));
-  Expr turns = (row * g.iota(columns, 1, 2)).apply("rem", length).cast(DType::F64);
+  Expr turns = (row * g.iota(columns, 1, 2)).apply<RemOp>(length).cast(DType::F64);
   Expr angle = turns * ((inverse ? 2 : -2) * std::numbers::pi / length);
   Expr weight = angle.like(inverse ? 1.0 / length : 1.0);
   // Each frequency but the first and the middle one also stands for its mirror image.
   if (toReal)
     weight = (row.equals(0) | (row * 2).equals(length)).select(weight, weight * 2);
-  Value cosine = (angle.apply("cos") * weight).cast(dtypeOf(x));
-  Value sine = (angle.apply("sin") * weight).cast(dtypeOf(x));
+  Value cosine = (angle.apply<CosOp>() * weight).cast(dtypeOf(x));
+  Value sine = (angle.apply<SinOp>() * weight).cast(dtypeOf(x));
 
   auto times = [&](Value part, Value basis) {
-    return g.op("linear", {part, g.swapDims(basis, 0, 1)});
+    return g.create<LinearOp>(part, g.swapDims(basis, 0, 1), Value());
   };
   Complex result{times(signal.real, cosine), times(signal.real, sine)};
   if (signal.imaginary)
@@ -107,7 +108,7 @@ Value cosineWindow(Node &node, llvm::ArrayRef<double> weights) {
   Expr angle = Expr(g, g.iota(size)).cast(DType::F64) * (2 * std::numbers::pi / period);
   Expr sum = angle.like(0);
   for (auto [frequency, weight] : llvm::enumerate(weights))
-    sum = sum + (angle * frequency).apply("cos") * weight;
+    sum = sum + (angle * frequency).apply<CosOp>() * weight;
   node.setOutput(0, {sum.cast(decodeType(node.integer("output_datatype", 1)))});
   return {};
 }

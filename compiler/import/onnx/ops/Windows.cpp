@@ -148,7 +148,7 @@ Value planeOffsets(GraphBuilder &g, Dims shape) {
 Expr toColumnMajor(Expr position, Dims extents) {
   Expr result = position.like(0);
   for (int64_t extent : llvm::reverse(extents)) {
-    result = result * extent + position.apply("rem", extent);
+    result = result * extent + position.apply<RemOp>(extent);
     position = position / extent;
   }
   return result;
@@ -200,7 +200,7 @@ int64_t readOrder(Node &node) {
 Value lpPool(Node &node) {
   Expr x = node.floatExpr(0);
   double order = readOrder(node);
-  Value powers = compose::power(x.apply("abs"), x.like(order));
+  Value powers = compose::power(x.apply<AbsOp>(), x.like(order));
   return compose::power(
       x.like(compose::sumPool(node.g, powers, poolWindows(node, spatialShape(node)))),
       x.like(1 / order));

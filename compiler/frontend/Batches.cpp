@@ -1,0 +1,107 @@
+#include "compiler/frontend/Batches.h"
+
+#include "compiler/import/GraphBuilder.h"
+#include "compiler/transforms/BatchIndependence.h"
+#include "dialect/Dialect.h"
+#include "dialect/ShapeOps.h"
+#include "runtime/io/FileFormat.h"
+#include "runtime/support/Error.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+/// Enough samples to read each weight once for several, and few enough to keep the workspace small.
+constexpr int64_t chunk = 8;
+constexpr int64_t otherChunk = 3;
+constexpr int64_t largeBatch = 1021;
+
+Port portOf(Type type, Attribute name, bool batched) {
+  auto tensor = cast<RankedTensorType>(type);
+  return {cast<StringAttr>(name).str(), *toDType(tensor.getElementType()), tensor.getShape().vec(),
+          batched};
+}
+
+void markBatchedOutputs(func::FuncOp single, func::FuncOp several,
+                        const std::vector<bool> &batched) {
+  for (unsigned i = 0; i < several.getNumResults(); ++i) {
+    auto type = cast<RankedTensorType>(several.getResultTypes()[i]);
+    Shape expected(type.getShape());
+    if (batched[i])
+      expected.front() = 1;
+    if (single.getNumResults() != several.getNumResults() ||
+        single.getResultTypes()[i] != type.clone(expected))
+      throw Error("output " + std::to_string(i) +
+                  " changes its form with a batch of one, as after squeeze(); fix the batch with "
+                  "--input-shape");
+    if (batched[i])
+      single.setResultAttr(i, batchedAttr, UnitAttr::get(single.getContext()));
+  }
+}
+
+/// What a function computes, whatever its shapes: its ops other than views, and its scalars.
+SmallVector<std::pair<OperationName, Attribute>> computationOf(func::FuncOp function) {
+  SmallVector<std::pair<OperationName, Attribute>> steps;
+  for (Operation &op : function.front())
+    if (auto constant = dyn_cast<ConstantOp>(op); constant ? rankOf(constant) == 0 : !isView(&op))
+      steps.emplace_back(op.getName(), constant ? constant.getValue() : Attribute());
+  return steps;
+}
+
+/// A script can branch on its batch, which two small batches would not reveal.
+void refuseBranchesOnBatch(func::FuncOp single, func::FuncOp several, const std::string &path,
+                           const ImportOptions &options) {
+  if (detectFormat(InputFile::open(path)) != FileFormat::TorchScript)
+    return;
+  ImportedModel large = importModel(*single.getContext(), path, options, largeBatch);
+  verifyBatchIndependence(several.front(), large.entry().front(), large.batchedInputs);
+
+  // That proof needs more than one sample. A scalar that is not derived from the batch must agree.
+  auto one = computationOf(single), few = computationOf(several);
+  auto many = computationOf(large.entry());
+  bool same = one.size() == few.size();
+  for (auto [a, b, c] : llvm::zip(one, few, many))
+    same &= a.first == b.first && (a.second == b.second || b.second != c.second);
+  if (!same)
+    throw Error("what the model computes depends on the size of the batch; fix the batch with "
+                "--input-shape");
+}
+
+} // namespace
+
+ModelGraphs importInference(MLIRContext &context, const std::string &path,
+                            const ImportOptions &options, bool severalPlans) {
+  ImportedModel single = importModel(context, path, options);
+  ModelGraphs model{std::move(single.module), {{defaultEntry.str()}}};
+  model.warnings = std::move(single.warnings);
+  func::FuncOp main = model.firstFunction();
+  auto isBatched = [&](unsigned output) { return bool(main.getResultAttr(output, batchedAttr)); };
+
+  // A saved module was proved before it was saved.
+  if (llvm::is_contained(single.batchedInputs, true) &&
+      llvm::none_of(llvm::seq(main.getNumResults()), isBatched)) {
+    ImportedModel several = importModel(context, path, options, chunk);
+    ImportedModel other = importModel(context, path, options, otherChunk);
+    func::FuncOp function = several.entry();
+    markBatchedOutputs(
+        main, function,
+        verifyBatchIndependence(other.entry().front(), function.front(), single.batchedInputs));
+    refuseBranchesOnBatch(main, function, path, options);
+    if (severalPlans) {
+      function.setName("several");
+      function->moveAfter(main);
+      model.entries.push_back({function.getName().str(), chunk});
+    }
+  }
+
+  for (auto [i, type] : llvm::enumerate(main.getArgumentTypes()))
+    model.inputs.push_back(portOf(type, main.getArgAttr(i, portNameAttr), single.batchedInputs[i]));
+  for (auto [i, type] : llvm::enumerate(main.getResultTypes()))
+    model.outputs.push_back(portOf(type, main.getResultAttr(i, portNameAttr), isBatched(i)));
+  return model;
+}
+
+} // namespace tcc

@@ -1,0 +1,2 @@
+add_library(tcc_frontend STATIC Batches.cpp Training.cpp)
+target_link_libraries(tcc_frontend PUBLIC tcc_import tcc_transforms)

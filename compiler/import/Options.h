@@ -1,0 +1,37 @@
+#pragma once
+
+#include "runtime/support/DType.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tcc {
+
+/// One `--input-shape`.
+struct InputShape {
+  /// Empty when the inputs are given in order.
+  std::string name;
+  /// With `runtimeBatch`, the first extent is a placeholder.
+  std::vector<int64_t> shape;
+  bool runtimeBatch = false;
+  std::optional<DType> dtype;
+};
+
+struct ImportOptions {
+  std::vector<InputShape> inputShapes;
+  std::string weights;
+  std::string weightsKey;
+  /// Whether `weights` may lack some of the model's tensors or hold others.
+  bool partialWeights = false;
+  /// The layers whose results are returned, in place of the model's.
+  std::vector<std::string> outputLayers;
+  /// Whether a model that was exported in training mode runs in evaluation mode.
+  bool evaluate = false;
+  /// Whether it will get a training step too, which implies that.
+  bool train = false;
+
+  bool leavesTrainingMode() const { return evaluate || train; }
+};
+
+} // namespace tcc

@@ -1,0 +1,17 @@
+#include "compiler/lowering/AnchorLowerings.h"
+
+namespace tcc {
+
+AnchorLowerings::AnchorLowerings() {
+  addConvLowerings(*this);
+  addLinearLowerings(*this);
+  addPoolLowerings(*this);
+  addReduceLowerings(*this);
+}
+
+AnchorLowerings::Lowering AnchorLowerings::find(mlir::Operation *anchor) {
+  static const AnchorLowerings all;
+  return all.table.lookup(anchor->getName().getTypeID());
+}
+
+} // namespace tcc

@@ -1,0 +1,112 @@
+#include "compiler/lowering/AnchorLowerings.h"
+#include "compiler/lowering/NarrowFactors.h"
+#include "compiler/lowering/anchors/Windows.h"
+#include "dialect/Anchors.h"
+#include "dialect/ConvOps.h"
+
+using namespace mlir;
+
+namespace tcc {
+namespace {
+
+/// As a depthwise convolution for each channel of a group, which all of the group's lanes read.
+ReductionSpec lowerAcrossGroups(LinalgBuilder &b, BoundRegion &region, Conv2dOp conv) {
+  Dims kernel = shapeOf(conv.getWeight());
+  AffineExpr filter = b.loop(1), channel = b.loop(4), row = b.loop(5), column = b.loop(6);
+  View input = region.viewOf(conv.getInput());
+  Dims map = input.shape();
+  int64_t filters = region.result.shape()[1], width = kernel[1];
+  // All the filters of a group read the same channel.
+  View repeated = input.reshaped({map[0], conv.getGroups(), width, map[2], map[3], 1})
+                      .broadcastTo({map[0], conv.getGroups(), width, map[2], map[3], width});
+  Operand windows = slidingInput(b, region, b.panels(repeated, 1, filters),
+                                 {b.loop(0), filter, channel}, 5, /*gap=*/1);
+  View packed = region.viewOf(conv.getWeight());
+  Operand weights{b.panels(packed.reshaped(packed.shape().drop_front()), 0, filters),
+                  {filter, row, column, channel}};
+  return {Reduction::Sum,     dtypeOf(conv), {kernel[1], kernel[2], kernel[3]},
+          {windows, weights}, addProduct,    region.op.getTileAttr(),
+          /*vectorLoop=*/1};
+}
+
+void lowerConv(LinalgBuilder &b, BoundRegion &region) {
+  auto conv = region.anchor<Conv2dOp>();
+  Shape space(region.result.shape());
+  bool isPacked = conv.getWeight().getDefiningOp<UnpackOp>();
+  if (isPacked && region.op.getSpansGroups())
+    return lowerReduction(b, region, lowerAcrossGroups(b, region, conv), space);
+  Dims kernel = shapeOf(conv.getWeight());
+  bool depthwise = isChannelwise(conv);
+  // A depthwise convolution is one group whose filters each read their own channel.
+  int64_t groups = depthwise ? 1 : conv.getGroups();
+  space = {space[0], groups, space[1] / groups, space[2], space[3]};
+  AffineExpr image = b.loop(0), group = b.loop(1), filter = b.loop(2);
+  AffineExpr row = b.loop(5), column = b.loop(6), channel = b.loop(7);
+
+  Factors factors(b, region);
+  Dims map = factors.input.shape();
+  View input = factors.input.reshaped({map[0], groups, map[1] / groups, map[2], map[3]});
+  Operand windows =
+      slidingInput(b, region, b.memref(input), {image, group, depthwise ? filter : channel}, 5);
+
+  View weight = region.viewOf(conv.getWeight());
+  if (conv.getMirrored())
+    std::tie(row, column) = std::pair(kernel[2] - 1 - row, kernel[3] - 1 - column);
+  Operand weights;
+  if (isPacked) {
+    weights = {b.panels(weight, 1, space[2]), {group, filter, row, column, channel}};
+  } else {
+    weights = {b.memref(weight.reshaped({groups, space[2], kernel[1], kernel[2], kernel[3]})),
+               {group, filter, channel, row, column}};
+  }
+  ReductionSpec reduction{
+      Reduction::Sum,     dtypeOf(conv), {kernel[2], kernel[3], kernel[1] / factors.word},
+      {windows, weights}, factors.step,  region.op.getTileAttr(),
+      /*vectorLoop=*/2};
+  lowerReduction(b, region, reduction, space);
+}
+
+void lowerCorrelate(LinalgBuilder &b, BoundRegion &region) {
+  Shape space(region.result.shape());
+  auto op = region.anchor<CorrelateOp>();
+  bool depthwise = isChannelwise(op);
+  int64_t groups = depthwise ? 1 : op.getGroups(), parts = op.getParts();
+  space = {parts, groups, space[1] / groups, space[2], space[3], space[4]};
+  AffineExpr part = b.loop(0), group = b.loop(1), filter = b.loop(2), channel = b.loop(3);
+  AffineExpr image = b.loop(6);
+  auto split = [&](Value maps) {
+    Dims shape = shapeOf(maps);
+    return region.viewOf(maps).reshaped(
+        {parts, shape[0] / parts, groups, shape[1] / groups, shape[2], shape[3]});
+  };
+  View input = split(op.getInput()), gradient = split(op.getGradient());
+
+  SmallVector<AffineExpr> indices{part, image, group, depthwise ? filter : channel};
+  Shape low(4, 0), padded(input.shape());
+  for (int axis : {0, 1}) {
+    Window window = op.getWindow(axis);
+    low.push_back(window.padBefore);
+    padded[4 + axis] += window.padBefore + window.overhang();
+    indices.push_back(b.loop(7 + axis) * window.stride + b.loop(4 + axis) * window.dilation);
+  }
+  Dims shape = gradient.shape();
+  ReductionSpec reduction{
+      Reduction::Sum,
+      dtypeOf(op),
+      {shape[1], shape[4], shape[5]},
+      {{b.padded(b.memref(input), low, padded), indices},
+       {b.memref(gradient), {part, image, group, filter, b.loop(7), b.loop(8)}}},
+      addProduct,
+      region.op.getTileAttr(),
+      /*vectorLoop=*/2};
+  lowerReduction(b, region, reduction, space);
+}
+
+} // namespace
+
+void addConvLowerings(AnchorLowerings &lowerings) {
+  lowerings.add<Conv2dOp>(lowerConv);
+  lowerings.add<CorrelateOp>(lowerCorrelate);
+}
+
+} // namespace tcc

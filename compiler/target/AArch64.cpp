@@ -1,0 +1,47 @@
+#include "compiler/target/Architecture.h"
+
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/AArch64TargetParser.h"
+
+namespace tcc {
+namespace {
+
+class AArch64 : public Architecture {
+  Names names() const override {
+    return {"aarch64", "arm64",   "Arm",
+            "generic", "generic", "generic, or an LLVM name such as cortex-a72 or neoverse-n1"};
+  }
+
+  bool hasCpu(const std::string &cpu) const override {
+    return llvm::AArch64::parseCpu(cpu).has_value();
+  }
+
+  /// Every processor has NEON, and the code uses nothing beyond it, so the names only tune.
+  void describe(const std::string &, const std::string &, Target &target) const override {
+    target.features = "+neon";
+    // NEON has short offsets and multiplies by a lane of a register, of which LLVM loads several
+    // ahead. It also pairs the loads of neighbouring steps, and so spills sooner.
+    target.machine = {.vectorRegisters = 32,
+                      .hasFma = true,
+                      .mostTileRows = 8,
+                      .registersLoadedAhead = 3,
+                      .updatesPerIteration = 40};
+  }
+
+  void initializeLlvm() const override {
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
+  }
+};
+
+} // namespace
+
+const Architecture &aarch64Architecture() {
+  static const AArch64 architecture;
+  return architecture;
+}
+
+} // namespace tcc

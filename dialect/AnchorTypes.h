@@ -1,0 +1,61 @@
+#pragma once
+
+// What passes and anchors tell each other, through the interfaces of Interfaces.td.
+
+#include "dialect/Layout.h"
+
+namespace tcc {
+
+/// A rectangular part of a tensor.
+struct Box {
+  Shape start;
+  Shape size;
+
+  static Box whole(Dims shape) { return {Shape(shape.size(), 0), Shape(shape)}; }
+  /// The block at `position` when `shape` is cut into blocks of `block`.
+  static Box blockOf(Dims shape, Dims block, Dims position);
+
+  /// The part of a tensor of `shape` that broadcasts to this box, with its last `kept` dimensions
+  /// left whole.
+  Box broadcastFrom(Dims shape, int64_t kept = 0) const;
+  /// This box, with the range that `other` has in `otherDim` as its range in `dim`.
+  Box withRange(int64_t dim, const Box &other, int64_t otherDim) const;
+  bool operator==(const Box &) const = default;
+};
+
+struct ChannelDims {
+  int64_t input;
+  int64_t result;
+  /// In the weights: the dimension that meets the input's channels, and that of the filters.
+  int64_t summed;
+  int64_t filters;
+};
+
+/// The result of a product, and what bears on its tile.
+struct ProductShape {
+  /// Rows that lie evenly spaced, so that a tile can span them.
+  int64_t rows;
+  int64_t columns;
+  int64_t steps;
+  int64_t elementBytes = 4;
+  int64_t rowStrideBytes = 0;
+  /// Set when a step multiplies words of such narrow elements.
+  std::optional<DType> wordsOf;
+};
+
+inline constexpr std::array<int64_t, 4> channelsLast = {0, 2, 3, 1};
+
+/// Where the operands of an anchor lie in memory. They are numbered as the anchor's own.
+class Arrangement {
+public:
+  virtual ~Arrangement() = default;
+
+  virtual const Layout &layoutOf(unsigned operand) = 0;
+  virtual bool isConstant(unsigned operand) = 0;
+  /// Gives the anchor a copy of the operand, whose dimensions lie in `order`.
+  virtual void copy(unsigned operand, Dims order) = 0;
+  /// The order of whichever input of the region moves the most data, broadcast to `space`.
+  virtual Shape followInputs(Dims space) = 0;
+};
+
+} // namespace tcc

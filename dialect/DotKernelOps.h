@@ -1,6 +1,0 @@
-#pragma once
-
-#include "dialect/Dialect.h"
-
-#define GET_OP_CLASSES
-#include "dialect/DotKernelOps.h.inc"
