@@ -20,6 +20,7 @@ add_subdirectory(runtime)
 
 if(TCC_BUILD_COMPILER)
   include(UseMLIR)
+  add_subdirectory(extents)
   add_subdirectory(dialect)
   add_subdirectory(compiler)
   add_subdirectory(tools/tcc)

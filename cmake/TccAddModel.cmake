@@ -4,11 +4,11 @@ cmake_policy(VERSION 3.20...3.25)
 # Compiles a model into the library `target`, whose users get its header. See docs/embedding.md.
 #
 #   tcc_add_model(target MODEL file [STATIC | SHARED] [NAME name] [WEIGHTS file] [TRAIN]
-#                 [INPUT_SHAPE shape...] [CPU cpu...] [PRECISION type] [CALIBRATION input...]
-#                 [OUTPUT_LAYER layer...] [OPTIONS option...] [DEPENDS file...])
+#                 [INPUT_SHAPE shape...] [EXTENT range...] [CPU cpu...] [PRECISION type]
+#                 [CALIBRATION input...] [OUTPUT_LAYER layer...] [OPTIONS option...] [DEPENDS file...])
 function(tcc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;TRAIN" "MODEL;NAME;WEIGHTS;PRECISION"
-                        "INPUT_SHAPE;CPU;CALIBRATION;OUTPUT_LAYER;OPTIONS;DEPENDS")
+                        "INPUT_SHAPE;EXTENT;CPU;CALIBRATION;OUTPUT_LAYER;OPTIONS;DEPENDS")
   set(call "tcc_add_model(${target})")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${call}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -46,7 +46,7 @@ function(tcc_add_model target)
   endforeach()
 
   list(JOIN arg_CPU "," arg_CPU)
-  foreach(keyword WEIGHTS INPUT_SHAPE CPU PRECISION CALIBRATION OUTPUT_LAYER)
+  foreach(keyword WEIGHTS INPUT_SHAPE EXTENT CPU PRECISION CALIBRATION OUTPUT_LAYER)
     string(TOLOWER "--${keyword}" option)
     string(REPLACE "_" "-" option "${option}")
     foreach(value IN LISTS arg_${keyword})

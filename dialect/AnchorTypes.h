@@ -8,16 +8,16 @@ namespace tcc {
 
 /// A rectangular part of a tensor.
 struct Box {
-  Shape start;
-  Shape size;
+  Sizes start;
+  Sizes size;
 
-  static Box whole(Dims shape) { return {Shape(shape.size(), 0), Shape(shape)}; }
+  static Box whole(const Sizes &shape) { return {Sizes::repeat(shape.size(), 0), shape}; }
   /// The block at `position` when `shape` is cut into blocks of `block`.
-  static Box blockOf(Dims shape, Dims block, Dims position);
+  static Box blockOf(const Sizes &shape, const Sizes &block, const Sizes &position);
 
   /// The part of a tensor of `shape` that broadcasts to this box, with its last `kept` dimensions
   /// left whole.
-  Box broadcastFrom(Dims shape, int64_t kept = 0) const;
+  Box broadcastFrom(const Sizes &shape, int64_t kept = 0) const;
   /// This box, with the range that `other` has in `otherDim` as its range in `dim`.
   Box withRange(int64_t dim, const Box &other, int64_t otherDim) const;
   bool operator==(const Box &) const = default;
@@ -31,7 +31,7 @@ struct ChannelDims {
   int64_t filters;
 };
 
-/// The result of a product, and what bears on its tile.
+/// The result of a product at its typical extents, and what bears on its tile.
 struct ProductShape {
   /// Rows that lie evenly spaced, so that a tile can span them.
   int64_t rows;
@@ -41,6 +41,9 @@ struct ProductShape {
   int64_t rowStrideBytes = 0;
   /// Set when a step multiplies words of such narrow elements.
   std::optional<DType> wordsOf;
+  bool hasOpenRows = false;
+  /// Set when open rows are so few that most tiles lie at a padded border, and have few rows.
+  bool hasShortRows = false;
 };
 
 inline constexpr std::array<int64_t, 4> channelsLast = {0, 2, 3, 1};
@@ -50,12 +53,12 @@ class Arrangement {
 public:
   virtual ~Arrangement() = default;
 
-  virtual const Layout &layoutOf(unsigned operand) = 0;
+  virtual const OpenLayout &layoutOf(unsigned operand) = 0;
   virtual bool isConstant(unsigned operand) = 0;
   /// Gives the anchor a copy of the operand, whose dimensions lie in `order`.
   virtual void copy(unsigned operand, Dims order) = 0;
   /// The order of whichever input of the region moves the most data, broadcast to `space`.
-  virtual Shape followInputs(Dims space) = 0;
+  virtual Shape followInputs(const Sizes &space) = 0;
 };
 
 } // namespace tcc

@@ -18,7 +18,7 @@ bool isChannelwise(Operation *op) {
 }
 
 bool prefersPlanes(Operation *op) {
-  Dims result = shapeOf(op->getResult(0));
+  Shape result = typicalShapeOf(op->getResult(0));
   return hasWindows(op) && isChannelwise(op) && result[1] < 4 &&
          std::max(result[2], result[3]) >= 16;
 }
@@ -29,25 +29,26 @@ Value withPadding(TensorBuilder &b, Operation *op, ArrayRef<Value> operands, Dim
 }
 
 std::optional<Box> windowsInput(Operation *op, const Box &box) {
-  if (box.size[3] != shapeOf(op->getResult(0))[3])
+  if (box.size[3] != extentOf(op->getResult(0), 3))
     return std::nullopt;
-  Box source = Box::whole(shapeOf(op->getOperand(0))).withRange(0, box, 0);
+  Box source = Box::whole(sizesOf(op->getOperand(0))).withRange(0, box, 0);
   if (isChannelwise(op))
     source = source.withRange(1, box, 1);
   Window rows = getWindow(op, 0);
-  int64_t first = rows.position(box.start[2], 0);
-  int64_t last = rows.position(box.start[2] + box.size[2] - 1, rows.kernel - 1);
-  source.start[2] = std::max<int64_t>(first, 0);
-  source.size[2] = std::min(last + 1, rows.input) - source.start[2];
-  return source.size[2] > 0 ? std::optional(source) : std::nullopt;
+  Extent first = rows.position(box.start[2], 0);
+  Extent last = rows.position(box.start[2] + box.size[2] - 1, rows.kernel - 1);
+  source.start[2] = larger(first, 0);
+  source.size[2] =
+      (rows.overhang() == 0 ? last + 1 : smaller(last + 1, rows.input)) - source.start[2];
+  return source.size[2].typical() > 0 ? std::optional(source) : std::nullopt;
 }
 
 Shape arrangeWindows(Operation *op, Arrangement &operands) {
   if (prefersPlanes(op))
     return identityPermutation(4);
   // A dense convolution loads one element at a time, so it can read an image's planes as they are.
-  const Layout &input = operands.layoutOf(0);
-  if (!input.stepsByOne(1) && (isChannelwise(op) || input.shape[1] > 4))
+  const OpenLayout &input = operands.layoutOf(0);
+  if (!input.stepsByOne(1) && (isChannelwise(op) || input.shape[1].typical() > 4))
     operands.copy(0, channelsLast);
   return Shape(Dims(channelsLast));
 }

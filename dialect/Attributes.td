@@ -11,6 +11,17 @@ class Tcc_Attr<string name, string keyword> : AttrDef<Tcc_Dialect, name> {
   let genVerifyDecl = 1;
 }
 
+def Tcc_SizesAttr : AttrDef<Tcc_Dialect, "Sizes"> {
+  let mnemonic = "sizes";
+  let summary = "Extents, of which some are known only at run time";
+  let description = [{
+    Such an extent is a formula in quotes. Each symbol has its least, typical and most value behind
+    it: `tensor<?x64xf32, #tcc.sizes<["2 * n[1:8:512]", 64]>>`.
+  }];
+  let parameters = (ins ArrayRefParameter<"::tcc::Extent">:$extents);
+  let hasCustomAssemblyFormat = 1;
+}
+
 def Tcc_RegisterTileAttr : Tcc_Attr<"RegisterTile", "tile"> {
   let summary = "The results that an innermost loop keeps in registers";
   let description = "Up to `rows` rows, each of `vectors` vectors of `lanes` elements.";

@@ -8,7 +8,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 def Tcc_Dialect : Dialect {
   let name = "tcc";
   let cppNamespace = "::tcc";
-  let summary = "Tensor graphs with static shapes and value semantics";
+  let summary = "Tensor graphs with value semantics";
   let description = [{
     Each entry point of a model is a `func.func` over tensors, whose arguments and results carry
     their names as `tcc.name`. Images are NCHW whatever their layout in memory will be. An op's
@@ -26,20 +26,35 @@ def Tcc_Dialect : Dialect {
   }];
 }
 
-def Tcc_Tensor : StaticShapeTensorOf<[I1, UI8, I8, I16, I32, I64, F16, BF16, F32, F64]>;
-def Tcc_ComputeTensor : StaticShapeTensorOf<[I1, I32, I64, F32, F64]>;
-def Tcc_NumberTensor : StaticShapeTensorOf<[I32, I64, F32, F64]>;
-def Tcc_FloatTensor : StaticShapeTensorOf<[F32, F64]>;
-def Tcc_FloatOrNarrowTensor : StaticShapeTensorOf<[F32, F64, UI8, I8, BF16]>;
-def Tcc_NumberOrNarrowTensor : StaticShapeTensorOf<[I32, I64, F32, F64, UI8, I8, BF16]>;
-def Tcc_BitsTensor : StaticShapeTensorOf<[I1, I32, I64]>;
-def Tcc_BoolTensor : StaticShapeTensorOf<[I1]>;
-def Tcc_IndexTensor : StaticShapeTensorOf<[I64]>;
+class Tcc_TensorOf<list<Type> elements>
+    : RankedTensorOf<elements, [CPred<"::tcc::hasKnownSizes($_self)">], "tensor with known sizes">;
+
+def Tcc_Tensor : Tcc_TensorOf<[I1, UI8, I8, I16, I32, I64, F16, BF16, F32, F64]>;
+def Tcc_ComputeTensor : Tcc_TensorOf<[I1, I32, I64, F32, F64]>;
+def Tcc_NumberTensor : Tcc_TensorOf<[I32, I64, F32, F64]>;
+def Tcc_FloatTensor : Tcc_TensorOf<[F32, F64]>;
+def Tcc_FloatOrNarrowTensor : Tcc_TensorOf<[F32, F64, UI8, I8, BF16]>;
+def Tcc_NumberOrNarrowTensor : Tcc_TensorOf<[I32, I64, F32, F64, UI8, I8, BF16]>;
+def Tcc_BitsTensor : Tcc_TensorOf<[I1, I32, I64]>;
+def Tcc_BoolTensor : Tcc_TensorOf<[I1]>;
+def Tcc_IndexTensor : Tcc_TensorOf<[I64]>;
 
 class Tcc_Ints<int count> : ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<count>]>;
 
 def Tcc_IntAttr : TypedSignlessIntegerAttrBase<I64, "int64_t", "64-bit integer attribute"> {
   let convertFromStorage = "$_self.getInt()";
+}
+def Tcc_ExtentAttr : Attr<CPred<"::tcc::holdsExtent($_self)">, "extent"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::tcc::Extent";
+  let convertFromStorage = "::tcc::toExtent($_self)";
+  let constBuilderCall = "::tcc::extentAttribute($_builder.getContext(), $0)";
+}
+def Tcc_ExtentsAttr : Attr<CPred<"::tcc::holdsSizes($_self)">, "list of extents"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::tcc::Sizes";
+  let convertFromStorage = "::tcc::toSizes($_self)";
+  let constBuilderCall = "::tcc::sizesAttribute($_builder.getContext(), $0)";
 }
 def Tcc_RealAttr : FloatAttrBase<F64, "64-bit float attribute"> {
   let returnType = "double";

@@ -51,12 +51,13 @@ Value TensorBuilder::rebuildAs(Type type, Operation *op, ArrayRef<Value> operand
   return rebuild(op, operands, [&](Operation *copy) { copy->getResult(0).setType(type); });
 }
 
-RankedTensorType TensorBuilder::tensorType(Dims shape, DType dtype) {
-  if (llvm::any_of(shape, [](int64_t extent) { return extent < 0 || extent > maxElements; }) ||
-      shape.size() > maxRank || product(shape) > maxElements)
-    fail("a tensor of " + formatShape(shape) + " has a negative extent, a rank above " +
+RankedTensorType TensorBuilder::tensorType(const Sizes &shape, DType dtype) {
+  if (llvm::any_of(shape,
+                   [](Extent x) { return !assumeAtMost(0, x) || x.typical() > maxElements; }) ||
+      shape.size() > maxRank || product(shape.typical()) > maxElements)
+    fail("a tensor of " + shape.format() + " has a negative extent, a rank above " +
          std::to_string(maxRank) + ", or more than 2^40 elements");
-  return RankedTensorType::get(shape, toElementType(builder.getContext(), dtype));
+  return tensorTypeOf(shape, toElementType(builder.getContext(), dtype));
 }
 
 Value TensorBuilder::makeConstant(Attribute elements, StringRef name) {
@@ -91,7 +92,9 @@ Value TensorBuilder::intConstant(Dims shape, ArrayRef<int64_t> values) {
   return constant(shape, DType::I64, tensor.data);
 }
 
-Value TensorBuilder::full(Dims shape, DType dtype, double value) {
+Value TensorBuilder::full(const Sizes &shape, DType dtype, double value) {
+  if (!shape.isFixed())
+    return broadcast(full({}, dtype, value), shape);
   if (dtype == DType::Bool)
     return fullInt(shape, dtype, value != 0);
   if (!isFloat(dtype)) {
@@ -109,7 +112,9 @@ Value TensorBuilder::full(Dims shape, DType dtype, double value) {
       DenseElementsAttr::get(type, builder.getFloatAttr(type.getElementType(), value)));
 }
 
-Value TensorBuilder::fullInt(Dims shape, DType dtype, int64_t value) {
+Value TensorBuilder::fullInt(const Sizes &shape, DType dtype, int64_t value) {
+  if (!shape.isFixed())
+    return broadcast(fullInt({}, dtype, value), shape);
   if (isFloat(dtype))
     return full(shape, dtype, static_cast<double>(value));
   RankedTensorType type = tensorType(shape, dtype);
@@ -117,16 +122,28 @@ Value TensorBuilder::fullInt(Dims shape, DType dtype, int64_t value) {
   return makeConstant(DenseElementsAttr::get(type, bits.trunc(type.getElementTypeBitWidth())));
 }
 
-Value TensorBuilder::iota(int64_t extent, int64_t dim, int64_t rank) {
-  if (extent < 0 || extent > (1 << 28))
-    fail("a range of " + std::to_string(extent) + " is negative or longer than 2^28");
-  Shape shape(rank, 1);
-  shape[dim] = extent;
-  return intConstant(shape, identityPermutation(extent));
+Value TensorBuilder::extent(Extent value) {
+  return value.isFixed() ? fullInt({}, DType::I64, value.fixed())
+                         : reshape(create<RangeOp>(value, Extent(1)), {});
 }
 
-Value TensorBuilder::reshape(Value x, Dims shape) {
-  return shapeOf(x) == shape ? x : createAs<ReshapeOp>(tensorType(shape, dtypeOf(x)), x);
+Value TensorBuilder::extents(const Sizes &values) {
+  if (values.isFixed())
+    return intConstant(std::ssize(values), values.fixed());
+  return concat(llvm::map_to_vector(values, [&](Extent x) { return reshape(extent(x), 1); }), 0);
+}
+
+Value TensorBuilder::iota(Extent extent, int64_t dim, int64_t rank) {
+  Sizes shape = Sizes::repeat(rank, 1).with(dim, extent);
+  if (!extent.isFixed())
+    return reshape(create<RangeOp>(Extent(0), extent), shape);
+  if (extent.fixed() < 0 || extent.fixed() > (1 << 28))
+    fail("a range of " + std::to_string(extent.fixed()) + " is negative or longer than 2^28");
+  return intConstant(shape.fixed(), identityPermutation(extent.fixed()));
+}
+
+Value TensorBuilder::reshape(Value x, const Sizes &shape) {
+  return sizesOf(x) == shape ? x : createAs<ReshapeOp>(tensorType(shape, dtypeOf(x)), x);
 }
 
 Value TensorBuilder::transpose(Value x, Dims permutation) {
@@ -143,27 +160,27 @@ Value TensorBuilder::swapDims(Value x, int64_t a, int64_t b) {
   return transpose(x, permutation);
 }
 
-Value TensorBuilder::slice(Value x, int64_t dim, int64_t start, int64_t size, int64_t step) {
+Value TensorBuilder::slice(Value x, int64_t dim, Extent start, Extent size, int64_t step) {
   requireDim(dim, rankOf(x));
-  if (start == 0 && step == 1 && size == shapeOf(x)[dim])
+  if (start == 0 && step == 1 && size == extentOf(x, dim))
     return x;
-  return create<SliceOp>(x, dim, size == 0 ? 0 : start, size, size > 1 ? step : 1);
+  return create<SliceOp>(x, dim, size == 0 ? 0 : start, size, size.most() > 1 ? step : 1);
 }
 
-Value TensorBuilder::broadcast(Value x, Dims shape) {
-  return shapeOf(x) == shape ? x : createAs<BroadcastOp>(tensorType(shape, dtypeOf(x)), x);
+Value TensorBuilder::broadcast(Value x, const Sizes &shape) {
+  return sizesOf(x) == shape ? x : createAs<BroadcastOp>(tensorType(shape, dtypeOf(x)), x);
 }
 
 Value TensorBuilder::unsqueeze(Value x, int64_t dim) {
   requireDim(dim, rankOf(x) + 1);
-  Shape shape(shapeOf(x));
+  Sizes shape = sizesOf(x);
   shape.insert(shape.begin() + dim, 1);
   return reshape(x, shape);
 }
 
 Value TensorBuilder::squeeze(Value x, Dims dims) {
-  Shape shape;
-  for (auto [dim, extent] : llvm::enumerate(shapeOf(x)))
+  Sizes shape;
+  for (auto [dim, extent] : llvm::enumerate(sizesOf(x)))
     if (!llvm::is_contained(dims, dim))
       shape.push_back(extent);
   return reshape(x, shape);
@@ -171,34 +188,30 @@ Value TensorBuilder::squeeze(Value x, Dims dims) {
 
 Value TensorBuilder::alongDim(Value vector, int64_t dim, int64_t rank) {
   requireDim(dim, rank);
-  Shape shape(rank, 1);
-  shape[dim] = countOf(vector);
-  return reshape(vector, shape);
+  return reshape(vector, Sizes::repeat(rank, 1).with(dim, sizesOf(vector).count()));
 }
 
 Value TensorBuilder::concat(ArrayRef<Value> parts, int64_t dim) {
   return parts.size() == 1 ? parts.front() : create<ConcatOp>(parts, dim);
 }
 
-Value TensorBuilder::pad(Value x, Value value, Dims low, Dims high) {
+Value TensorBuilder::pad(Value x, Value value, const Sizes &low, const Sizes &high) {
   return create<PadOp>(x, value, low, high);
 }
 
-Value TensorBuilder::insertSlice(Value x, Value update, int64_t dim, int64_t start, int64_t step) {
+Value TensorBuilder::insertSlice(Value x, Value update, int64_t dim, Extent start, int64_t step) {
   return create<InsertSliceOp>(x, update, dim, start, step);
 }
 
-Value TensorBuilder::gather(Value x, ArrayRef<Value> indices, Dims dims, Dims shape) {
+Value TensorBuilder::gather(Value x, ArrayRef<Value> indices, Dims dims, const Sizes &shape) {
   return createAs<GatherOp>(tensorType(shape, dtypeOf(x)), x, indices, dims);
 }
 
 Value TensorBuilder::take(Value x, int64_t dim, Value indices) {
   requireDim(dim, rankOf(x));
-  Dims after = shapeOf(x).drop_front(dim + 1);
-  Shape shape(shapeOf(x).take_front(dim)), indexShape(shapeOf(indices));
-  llvm::append_range(shape, indexShape);
-  llvm::append_range(shape, after);
-  indexShape.append(after.size(), 1);
+  Sizes after = sizesOf(x).dropFront(dim + 1);
+  Sizes shape = sizesOf(x).takeFront(dim).followedBy(sizesOf(indices)).followedBy(after);
+  Sizes indexShape = sizesOf(indices).followedBy(Sizes::repeat(after.size(), 1));
   Shape dims;
   for (int64_t source = 0; source < rankOf(x); ++source)
     dims.push_back(source < dim ? source : source == dim ? -1 : source + rankOf(indices) - 1);
@@ -207,8 +220,8 @@ Value TensorBuilder::take(Value x, int64_t dim, Value indices) {
 
 Value TensorBuilder::flip(Value x, int64_t dim) {
   requireDim(dim, rankOf(x));
-  int64_t extent = shapeOf(x)[dim];
-  return extent <= 1 ? x : take(x, dim, sub(fullInt({}, DType::I64, extent - 1), iota(extent)));
+  Extent size = extentOf(x, dim);
+  return size.most() <= 1 ? x : take(x, dim, sub(extent(size - 1), iota(size)));
 }
 
 void TensorBuilder::check(Value failed, StringRef message) {
@@ -231,7 +244,7 @@ Value TensorBuilder::compare(Comparison predicate, Value a, Value b) {
 Value TensorBuilder::isNan(Value x) { return compare(Comparison::Ne, x, x); }
 
 Value TensorBuilder::cast(Value x, DType dtype) {
-  return dtypeOf(x) == dtype ? x : createAs<CastOp>(tensorType(shapeOf(x), dtype), x);
+  return dtypeOf(x) == dtype ? x : createAs<CastOp>(tensorType(sizesOf(x), dtype), x);
 }
 
 Value TensorBuilder::combine(Reduction kind, Value a, Value b) {
@@ -255,12 +268,18 @@ Value TensorBuilder::reduce(Reduction kind, Value x, Dims dims) {
 }
 
 Value TensorBuilder::mean(Value x, Dims dims) {
-  auto count = static_cast<double>(product(permute(shapeOf(x), dims)));
+  Extent length = sizesOf(x).permuted(dims).count();
+  auto count = [&](DType dtype) {
+    return length.isFixed() ? full({}, dtype, length.fixed()) : cast(extent(length), dtype);
+  };
   // Rounded only once, the mean of equal values is that value.
   if (dtypeOf(x) == DType::F32)
-    return cast(mul(sumInDoubles(*this, x, dims), 1 / count), DType::F32);
+    return cast(mul(sumInDoubles(*this, x, dims), length.isFixed()
+                                                      ? full({}, DType::F64, 1.0 / length.fixed())
+                                                      : reciprocal(count(DType::F64))),
+                DType::F32);
   Value sum = reduce(Reduction::Sum, x, dims);
-  return div(sum, scalar(x, count));
+  return div(sum, count(dtypeOf(x)));
 }
 
 Value TensorBuilder::sumTo(Value x, Dims shape) {

@@ -44,34 +44,37 @@ public:
                 llvm::function_ref<void(mlir::Operation *)> adjust = nullptr);
   Value rebuildAs(mlir::Type type, mlir::Operation *op, llvm::ArrayRef<Value> operands);
 
-  mlir::RankedTensorType tensorType(Dims shape, DType dtype);
+  mlir::RankedTensorType tensorType(const Sizes &shape, DType dtype);
 
   /// Row-major elements that `data` keeps alive; a bool is a byte. They are not copied.
   Value constant(Dims shape, DType dtype, std::shared_ptr<const void> data,
                  llvm::StringRef name = {});
   Value realConstant(Dims shape, DType dtype, llvm::ArrayRef<double> values);
   Value intConstant(Dims shape, llvm::ArrayRef<int64_t> values);
-  Value full(Dims shape, DType dtype, double value);
-  Value fullInt(Dims shape, DType dtype, int64_t value);
+  Value full(const Sizes &shape, DType dtype, double value);
+  Value fullInt(const Sizes &shape, DType dtype, int64_t value);
   /// A scalar of `like`'s element type.
   Value scalar(Value like, double value) { return full({}, dtypeOf(like), value); }
+  /// An extent as an i64 scalar, and several as a vector.
+  Value extent(Extent value);
+  Value extents(const Sizes &values);
   /// 0, 1, 2 and so on along `dim`, as i64 of the given rank with every other extent one.
-  Value iota(int64_t extent, int64_t dim = 0, int64_t rank = 1);
+  Value iota(Extent extent, int64_t dim = 0, int64_t rank = 1);
 
-  Value reshape(Value x, Dims shape);
+  Value reshape(Value x, const Sizes &shape);
   Value transpose(Value x, Dims permutation);
   Value swapDims(Value x, int64_t a, int64_t b);
-  Value slice(Value x, int64_t dim, int64_t start, int64_t size, int64_t step = 1);
-  Value broadcast(Value x, Dims shape);
+  Value slice(Value x, int64_t dim, Extent start, Extent size, int64_t step = 1);
+  Value broadcast(Value x, const Sizes &shape);
   Value unsqueeze(Value x, int64_t dim);
   /// Drops the given dimensions, whose extents are one.
   Value squeeze(Value x, Dims dims);
   /// Reshapes a vector so that it broadcasts along `dim` of a tensor of the given rank.
   Value alongDim(Value vector, int64_t dim, int64_t rank);
   Value concat(llvm::ArrayRef<Value> parts, int64_t dim);
-  Value pad(Value x, Value value, Dims low, Dims high);
-  Value insertSlice(Value x, Value update, int64_t dim, int64_t start, int64_t step = 1);
-  Value gather(Value x, llvm::ArrayRef<Value> indices, Dims dims, Dims shape);
+  Value pad(Value x, Value value, const Sizes &low, const Sizes &high);
+  Value insertSlice(Value x, Value update, int64_t dim, Extent start, int64_t step = 1);
+  Value gather(Value x, llvm::ArrayRef<Value> indices, Dims dims, const Sizes &shape);
   /// NumPy's take: the dimensions of `indices` replace `dim`.
   Value take(Value x, int64_t dim, Value indices);
   Value flip(Value x, int64_t dim);

@@ -1,6 +1,7 @@
 add_library(tcc_dialect STATIC Anchors.cpp Attributes.cpp Blocks.cpp Builder.cpp Dialect.cpp Forms.cpp
-                               HostTensor.cpp Layout.cpp Narrow.cpp Scalar.cpp Types.cpp Window.cpp)
-target_link_libraries(tcc_dialect PUBLIC tcc_mlir tcc_support)
+                               HostTensor.cpp Layout.cpp Narrow.cpp OpenAttributes.cpp Scalar.cpp
+                               Types.cpp Window.cpp)
+target_link_libraries(tcc_dialect PUBLIC tcc_extents tcc_mlir tcc_support)
 # Registering an op instantiates dozens of templates, none of them on a hot path.
 set_source_files_properties(Attributes.cpp Dialect.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -4,6 +4,7 @@
 #include "dialect/Family.h"
 #include "dialect/HostTensor.h"
 #include "dialect/Narrow.h"
+#include "extents/Text.h"
 
 #include <numeric>
 
@@ -24,9 +25,9 @@ LogicalResult verifyOperands(Op op, bool transposed) {
                             << groups << " groups";
   int64_t inputs = transposed ? weight[0] : weight[1] * groups;
   int64_t outputs = transposed ? weight[1] * groups : weight[0];
-  if (shapeOf(op.getInput())[1] != inputs)
+  if (!assumeEqual(extentOf(op.getInput(), 1), inputs))
     return op.emitOpError() << "needs " << inputs << " input channels, but its input is "
-                            << formatShape(shapeOf(op.getInput()));
+                            << sizesOf(op.getInput()).format();
   return verifyShape(op, "bias", op.getBias(), outputs);
 }
 
@@ -38,7 +39,7 @@ struct Phase {
   int64_t padBefore = 0;
   int64_t padAfter = 0;
 
-  Phase(ConvTranspose2dOp op, int axis, int64_t phase, int64_t outputs) {
+  Phase(ConvTranspose2dOp op, int axis, int64_t phase, Extent outputs) {
     int64_t stride = op.getStride()[axis], spacing = op.getDilation()[axis];
     int64_t shift = phase + op.getPadding()[axis];
     for (int64_t tap = shapeOf(op.getWeight())[2 + axis] - 1; tap >= 0; --tap)
@@ -48,8 +49,8 @@ struct Phase {
       return;
     dilation = spacing / std::gcd(spacing, stride);
     padBefore = (taps.front() * spacing - shift) / stride;
-    padAfter = outputs + (static_cast<int64_t>(taps.size()) - 1) * dilation - padBefore -
-               shapeOf(op.getInput())[2 + axis];
+    padAfter = (outputs - extentOf(op.getInput(), 2 + axis)).fixed() +
+               (std::ssize(taps) - 1) * dilation - padBefore;
   }
 };
 
@@ -61,15 +62,15 @@ bool isKnownWhenCompiling(Value x) {
 
 /// One phase of the result, `shape` in size. `weight` has the form that `conv2d` takes.
 Value buildPhase(TensorBuilder &b, ConvTranspose2dOp op, Value weight, Value bias,
-                 std::array<Phase, 2> phases, Dims shape) {
+                 std::array<Phase, 2> phases, const Sizes &shape) {
   Value x = op.getInput();
   Shape padding(4);
   // Reversing the taps is free for a constant, and otherwise left to the convolution.
   bool mirrored = !isKnownWhenCompiling(weight);
   for (auto [axis, phase] : llvm::enumerate(phases)) {
     int64_t dim = 2 + axis, start = std::max<int64_t>(-phase.padBefore, 0);
-    int64_t size = shapeOf(x)[dim] - start + std::min<int64_t>(phase.padAfter, 0);
-    if (phase.taps.empty() || size <= 0)
+    Extent size = extentOf(x, dim) - start + std::min<int64_t>(phase.padAfter, 0);
+    if (phase.taps.empty() || size.most() <= 0)
       return b.broadcast(bias ? b.alongDim(bias, 1, 4) : b.scalar(x, 0), shape);
     x = b.slice(x, dim, start, size);
     Dims taps = phase.taps;
@@ -88,7 +89,7 @@ Value buildPhase(TensorBuilder &b, ConvTranspose2dOp op, Value weight, Value bia
 } // namespace
 
 Window Conv2dOp::getWindow(int axis) {
-  return {shapeOf(getInput())[2 + axis],
+  return {extentOf(getInput(), 2 + axis),
           shapeOf(getWeight())[2 + axis],
           getStride()[axis],
           getDilation()[axis],
@@ -100,10 +101,9 @@ InferredType Conv2dOp::inferType() {
   if (failed(verifyOperands(*this, /*transposed=*/false)) || failed(getWindow(0).verify(*this)) ||
       failed(getWindow(1).verify(*this)))
     return failure();
-  return typeOf(getInput())
-      .clone({shapeOf(getInput())[0], shapeOf(getWeight())[0], getWindow(0).output(),
-              getWindow(1).output()},
-             wideElementType(getInput()));
+  return tensorTypeOf({extentOf(getInput(), 0), shapeOf(getWeight())[0], getWindow(0).output(),
+                       getWindow(1).output()},
+                      wideElementType(getInput()));
 }
 
 bool Conv2dOp::isParallel(int64_t dim) { return dim == 0; }
@@ -117,24 +117,28 @@ ChannelDims Conv2dOp::getChannelDims() {
 }
 
 bool Conv2dOp::isChannelwise() {
-  return shapeOf(getWeight())[1] == 1 && getGroups() == shapeOf(*this)[1];
+  return shapeOf(getWeight())[1] == 1 && getGroups() == shapeOf(getWeight())[0];
 }
 
 std::optional<Box> Conv2dOp::getNeededBox(unsigned operand, const Box &box) {
   if (operand > 0)
     return Box::whole(shapeOf(getOperand(operand))).withRange(0, box, 1);
-  bool splitsGroups = !isChannelwise() && getGroups() > 1 && box.size[1] != shapeOf(*this)[1];
+  bool splitsGroups = !isChannelwise() && getGroups() > 1 && box.size[1] != extentOf(*this, 1);
   return splitsGroups ? std::nullopt : windowsInput(*this, box);
 }
 
 std::optional<ProductShape> Conv2dOp::getProductShape() {
-  Dims input = shapeOf(getInput()), result = shapeOf(*this);
-  bool isPointwise =
-      countSteps() == input[1] / getGroups() && input.take_back(2) == result.take_back(2);
-  int64_t rows = isPointwise     ? result[0] * result[2] * result[3]
-                 : result[3] > 1 ? result[3]
-                                 : std::max(result[2], result[0]);
-  return shapeOfProduct(*this, rows, result[1] / getGroups(), input[1] * getStride()[1]);
+  Sizes input = sizesOf(getInput()), result = sizesOf(*this);
+  Dims weight = shapeOf(getWeight());
+  bool isPointwise = countSteps() == weight[1] && input.takeBack(2) == result.takeBack(2);
+  Extent rows = isPointwise      ? result[0] * result[2] * result[3]
+                : result[3] != 1 ? result[3]
+                                 : larger(result[2], result[0]);
+  ProductShape shape = shapeOfProduct(*this, rows, weight[0] / getGroups(),
+                                      weight[1] * getGroups() * getStride()[1]);
+  constexpr int64_t shortRow = 16;
+  shape.hasShortRows = shape.hasOpenRows && rows.typical() <= shortRow && getPadding()[1] > 0;
+  return shape;
 }
 
 Shape Conv2dOp::arrange(Arrangement &operands) {
@@ -155,22 +159,26 @@ int64_t ConvTranspose2dOp::getOperandDim(unsigned operand, int64_t dim) {
 InferredType ConvTranspose2dOp::inferType() {
   if (failed(verifyOperands(*this, /*transposed=*/true)))
     return failure();
-  Shape shape{shapeOf(getInput())[0], shapeOf(getWeight())[1] * getGroups()};
+  Sizes shape{extentOf(getInput(), 0), shapeOf(getWeight())[1] * getGroups()};
   for (int axis : {0, 1}) {
     int64_t before = getPadding()[axis], after = getPadding()[2 + axis];
-    Window window{
-        shapeOf(getInput())[2 + axis], shapeOf(getWeight())[2 + axis], getStride()[axis],
-        getDilation()[axis],           before < 0 ? ~before : before,  after < 0 ? ~after : after};
+    Window window{extentOf(getInput(), 2 + axis),
+                  shapeOf(getWeight())[2 + axis],
+                  getStride()[axis],
+                  getDilation()[axis],
+                  before < 0 ? ~before : before,
+                  after < 0 ? ~after : after};
     if (failed(window.verifyRanges(*this)))
       return failure();
-    int64_t full = (window.input - 1) * window.stride + window.span();
-    if (window.input == 0 || full - before - after < 1)
-      return emitOpError() << "cuts " << before << " and " << after << " from a result of " << full;
+    Extent full = (window.input - 1) * window.stride + window.span();
+    if (!assumeAtMost(1, window.input) || !assumeAtMost(1, full - before - after))
+      return emitOpError() << "cuts " << before << " and " << after << " from a result of "
+                           << formatExtent(full);
     shape.push_back(full - before - after);
   }
   if (getStride()[0] * getStride()[1] > 4096)
     return emitOpError() << "has strides whose product is above 4096";
-  return typeOf(getInput()).clone(shape);
+  return typeLike(getInput(), shape);
 }
 
 Window CorrelateOp::getWindow(int axis) {
@@ -223,13 +231,14 @@ Shape CorrelateOp::arrange(Arrangement &operands) {
 }
 
 Value ConvTranspose2dOp::decompose(TensorBuilder &b) {
-  Dims kernel = shapeOf(getWeight()), result = shapeOf(*this), stride = getStride();
+  Dims kernel = shapeOf(getWeight()), stride = getStride();
+  Sizes result = sizesOf(*this);
   int64_t inputs = kernel[0] / getGroups();
   Value weight = b.reshape(getWeight(), {getGroups(), inputs, kernel[1], kernel[2], kernel[3]});
   weight = b.reshape(b.swapDims(weight, 1, 2), {result[1], inputs, kernel[2], kernel[3]});
 
   // Every phase gets the size of the largest, so that stacking interleaves them.
-  int64_t height = ceilDiv(result[2], stride[0]), width = ceilDiv(result[3], stride[1]);
+  Extent height = ceilDiv(result[2], stride[0]), width = ceilDiv(result[3], stride[1]);
   SmallVector<Value> rows;
   for (int64_t row = 0; row < stride[0]; ++row) {
     SmallVector<Value> columns;

@@ -37,10 +37,15 @@ Operation *TccDialect::materializeConstant(OpBuilder &builder, Attribute value, 
 
 LogicalResult verifyShapeRule(Operation *op) {
   for (Value tensor : llvm::concat<Value>(op->getOperands(), op->getResults()))
-    if (rankOf(tensor) > maxRank || product(shapeOf(tensor)) > maxElements)
-      return op->emitOpError() << "has a tensor of " << formatShape(shapeOf(tensor))
+    if (rankOf(tensor) > maxRank || typicalCountOf(tensor) > maxElements)
+      return op->emitOpError() << "has a tensor of " << sizesOf(tensor).format()
                                << ", beyond the limits of rank " << maxRank << " and 2^40 elements";
-  InferredType inferred = cast<ShapeRule>(op).inferType();
+  InferredType inferred;
+  try {
+    inferred = cast<ShapeRule>(op).inferType();
+  } catch (const Error &error) {
+    return op->emitOpError() << "is refused: " << error.what();
+  }
   if (failed(inferred))
     return failure();
   SmallVector<Type> types = cast<ShapeRule>(op).inferFurtherTypes(*inferred);
@@ -55,7 +60,10 @@ int64_t alignedDim(OpOperand &operand, int64_t resultDim) {
 }
 
 int64_t inputsPerResult(Operation *op) {
-  return ceilDiv(countOf(op->getOperand(0)), countOf(op->getResult(0)));
+  return op->getNumOperands() == 0
+             ? 1
+             : ceilDiv(typicalCountOf(op->getOperand(0)),
+                       std::max<int64_t>(typicalCountOf(op->getResult(0)), 1));
 }
 
 std::string getLayerName(Location location) {
@@ -87,14 +95,14 @@ LogicalResult verifyRank(Operation *op, StringRef role, Value tensor, int64_t ra
   if (rankOf(tensor) == rank)
     return success();
   return op->emitOpError() << "needs its " << role << " to have rank " << rank << ", but it is "
-                           << formatShape(shapeOf(tensor));
+                           << sizesOf(tensor).format();
 }
 
-LogicalResult verifyShape(Operation *op, StringRef role, Value tensor, Dims shape) {
-  if (!tensor || shapeOf(tensor) == shape)
+LogicalResult verifyShape(Operation *op, StringRef role, Value tensor, const Sizes &shape) {
+  if (!tensor || assumeEqual(sizesOf(tensor), shape))
     return success();
-  return op->emitOpError() << "needs its " << role << " to be " << formatShape(shape)
-                           << ", but it is " << formatShape(shapeOf(tensor));
+  return op->emitOpError() << "needs its " << role << " to be " << shape.format() << ", but it is "
+                           << sizesOf(tensor).format();
 }
 
 } // namespace tcc

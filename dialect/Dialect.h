@@ -7,6 +7,7 @@
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "dialect/AnchorTypes.h"
+#include "dialect/OpenAttributes.h"
 #include "dialect/Scalar.h"
 #include "dialect/Window.h"
 
@@ -48,6 +49,6 @@ mlir::LogicalResult verifySameElementType(mlir::Operation *op, mlir::ValueRange 
 mlir::LogicalResult verifyRank(mlir::Operation *op, llvm::StringRef role, mlir::Value tensor,
                                int64_t rank);
 mlir::LogicalResult verifyShape(mlir::Operation *op, llvm::StringRef role, mlir::Value tensor,
-                                llvm::ArrayRef<int64_t> shape);
+                                const Sizes &shape);
 
 } // namespace tcc

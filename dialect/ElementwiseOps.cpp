@@ -18,15 +18,15 @@ using Scalars = ArrayRef<Scalar>;
 InferredType inferBroadcast(Operation *op, ValueRange typed) {
   if (failed(verifySameElementType(op, typed)))
     return failure();
-  Shape shape;
+  Sizes shape;
   for (Value operand : op->getOperands()) {
-    std::optional<Shape> wider = broadcastShapes(shape, shapeOf(operand));
+    std::optional<Sizes> wider = broadcastSizes(shape, sizesOf(operand));
     if (!wider)
-      return op->emitOpError() << "cannot broadcast " << formatShape(shape) << " with "
-                               << formatShape(shapeOf(operand));
+      return op->emitOpError() << "cannot broadcast " << shape.format() << " with "
+                               << sizesOf(operand).format();
     shape = *wider;
   }
-  return typeOf(typed.front()).clone(shape);
+  return typeLike(typed.front(), shape);
 }
 
 InferredType inferElementwiseType(Operation *op) { return inferBroadcast(op, op->getOperands()); }
@@ -111,7 +111,7 @@ InferredType CompareOp::inferType() {
   InferredType type = inferElementwiseType(*this);
   if (failed(type))
     return failure();
-  return RankedTensorType::get(type->getShape(), IntegerType::get(getContext(), 1));
+  return tensorTypeOf(sizesOf(*type), IntegerType::get(getContext(), 1));
 }
 
 Scalar CompareOp::buildScalar(Scalars x) {
@@ -136,7 +136,7 @@ InferredType WhereOp::inferType() { return inferBroadcast(*this, getOperands().d
 Scalar WhereOp::buildScalar(Scalars x) { return select(x[0], x[1], x[2]); }
 
 InferredType SaturateOp::inferType() {
-  return RankedTensorType::get(shapeOf(getInput()), toElementType(getContext(), DType::U8));
+  return tensorTypeOf(sizesOf(getInput()), toElementType(getContext(), DType::U8));
 }
 Scalar SaturateOp::buildScalar(Scalars x) {
   Scalar low = x[0].constant(0), high = x[0].constant(255);
@@ -145,7 +145,7 @@ Scalar SaturateOp::buildScalar(Scalars x) {
   return (select(raised < high, raised, high) + 0x1p23).reinterpret().toInteger(8);
 }
 
-InferredType CastOp::inferType() { return typeOf(*this).clone(shapeOf(getInput())); }
+InferredType CastOp::inferType() { return typeLike(*this, sizesOf(getInput())); }
 Scalar CastOp::buildScalar(Scalars x) {
   return castElement(x[0], typeOf(getInput()).getElementType(), typeOf(*this).getElementType());
 }

@@ -76,8 +76,8 @@ def Tcc_DropoutOp : Tcc_ElementwiseOp<"dropout", "Zero with probability p, else 
     The draw is a hash of `key` and `row + column`, which numbers the elements without a table of
     their size. So the gradient can draw again, and no mask is stored.
   }];
-  let arguments = (ins Tcc_FloatTensor:$input, Tcc_FloatTensor:$p, StaticShapeTensorOf<[I32]>:$row,
-                       StaticShapeTensorOf<[I32]>:$column, StaticShapeTensorOf<[I32]>:$key);
+  let arguments = (ins Tcc_FloatTensor:$input, Tcc_FloatTensor:$p, Tcc_TensorOf<[I32]>:$row,
+                       Tcc_TensorOf<[I32]>:$column, Tcc_TensorOf<[I32]>:$key);
   let extraClassDefinition = "";
 }
 
@@ -98,7 +98,7 @@ def Tcc_WhereOp : Tcc_ElementwiseOp<"where", "Chooses between two values", [Tcc_
 }
 
 def Tcc_SaturateOp : Tcc_ElementwiseOp<"saturate", "The nearest u8, with halves to even, and 0 for NaN"> {
-  let arguments = (ins StaticShapeTensorOf<[F32]>:$input);
+  let arguments = (ins Tcc_TensorOf<[F32]>:$input);
   let description = [{
     ```mlir
     %q = tcc.saturate %x : (tensor<4xf32>) -> tensor<4xui8>

@@ -12,20 +12,20 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-bool isStaticTensor(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && tensor.hasStaticShape() && toDType(tensor.getElementType());
+bool isOurTensor(Type type) {
+  return hasKnownSizes(type) && toDType(cast<RankedTensorType>(type).getElementType());
 }
 
 bool hasLowering(Operation *op) {
   if (auto check = dyn_cast<CheckOp>(op))
-    return countOf(check.getFailed()) == 1;
+    return isOneElement(check.getFailed());
   if (!computes(op))
     return true;
   auto conv = dyn_cast<Conv2dOp>(op);
-  Value counted = isa<Anchor>(op) ? op->getOperand(0) : op->getResult(0);
-  return isa<Anchor, Elementwise, GatherOp>(op) && !(conv && conv.getBias()) &&
-         countOf(counted) > 0 && countOf(op->getResult(0)) > 0;
+  Value counted =
+      isa<Anchor>(op) && op->getNumOperands() > 0 ? op->getOperand(0) : op->getResult(0);
+  return isa<Anchor, Elementwise, GatherOp>(op) && !(conv && conv.getBias()) && !isEmpty(counted) &&
+         !isEmpty(op->getResult(0));
 }
 
 LogicalResult requireOpOfGraph(Operation *op, Form form) {
@@ -53,9 +53,9 @@ LogicalResult requireFunction(Operation &op, Form form) {
   if (!function || !function.getBody().hasOneBlock())
     return op.emitOpError() << "is no function of one block";
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
-    if (!isStaticTensor(type))
+    if (!isOurTensor(type))
       return op.emitOpError() << "has " << type
-                              << ", but this stage works on tensors of static shapes";
+                              << ", but this stage works on tensors with known sizes";
   WalkResult walked = function.getBody().walk<WalkOrder::PreOrder>(
       [&](Operation *inner) { return WalkResult(requireOpOfGraph(inner, form)); });
   return failure(walked.wasInterrupted());

@@ -63,6 +63,12 @@ KernelOp findTaskKernel(Operation *op) {
 
 } // namespace
 
+Symbol localSymbol(int64_t number, int64_t typical, int64_t most) {
+  return {"_" + std::to_string(number), 0, typical, most};
+}
+
+bool isLocal(const Symbol &symbol) { return symbol.name.starts_with('_'); }
+
 ViewParts ViewParts::of(Value memref) {
   ViewParts parts;
   if ((parts.padded = memref.getDefiningOp<PaddedOp>()))
@@ -90,9 +96,12 @@ LogicalResult NestOp::verifyRegions() {
 LogicalResult ViewOp::verify() {
   if (getStrides().size() != getType().getRank())
     return emitOpError() << "has " << getStrides().size() << " strides for " << getType();
-  Layout layout{Shape(getType().getShape()), Shape(getStrides())};
-  if (!getOffset() &&
-      (getStart() < 0 || getStart() + layout.span() > getSource().getType().getDimSize(0)))
+  Layout layout{Shape(getType().getShape()), getStrides().typical(), getStart().typical()};
+  if (getSizes().typical() != layout.shape)
+    return emitOpError() << "is typically " << formatShape(getSizes().typical()) << ", not "
+                         << getType();
+  if (!getOffset() && layout.span() > 0 &&
+      (layout.offset < 0 || layout.offset + layout.span() > getSource().getType().getDimSize(0)))
     return emitOpError() << "reaches outside " << getSource().getType();
   return success();
 }
@@ -115,11 +124,21 @@ LogicalResult PaddedOp::verify() {
 LogicalResult TaskOp::verify() { return success(findTaskKernel(*this)); }
 
 LogicalResult ScratchOp::verify() {
+  if (!getOffset())
+    return success();
   KernelOp kernel = findTaskKernel(*this);
-  if (kernel && (getOffset() < 0 || getOffset() + bytesOf(getType()) > *kernel.getScratch()))
-    return emitOpError() << "lies outside the scratch memory of " << *kernel.getScratch()
+  int64_t offset = getOffset()->typical();
+  if (kernel && (offset < 0 || offset + bytesOf(getType()) > kernel.getScratch()->typical()))
+    return emitOpError() << "lies outside the scratch memory of " << kernel.getScratch()->typical()
                          << " bytes";
   return success(kernel);
+}
+
+LogicalResult BindOp::verify() {
+  const Symbol *symbol = getSymbol().asSymbol();
+  return symbol && isLocal(*symbol)
+             ? success()
+             : emitOpError() << "needs a symbol whose name starts with an underscore";
 }
 
 LogicalResult DotOp::verify() {

@@ -9,6 +9,10 @@
 
 namespace tcc {
 
+/// A symbol that a `tcc.bind` gives its value, unlike those of a model.
+Symbol localSymbol(int64_t number, int64_t typical = 0, int64_t most = maxElements);
+bool isLocal(const Symbol &symbol);
+
 /// An operand of a nest's linalg op: a view, perhaps in panels, and that perhaps padded.
 struct ViewParts {
   /// Null if the operand is no such thing.

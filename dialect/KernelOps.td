@@ -37,9 +37,17 @@ class Tcc_MemoryViewOp<string mnemonic> : Tcc_Op<mnemonic, [Pure, ViewLikeOpInte
 
 def Tcc_ViewOp : Tcc_MemoryViewOp<"view"> {
   let summary = "Elements of a flat buffer, `strides` apart, from `start` plus any `offset`";
+  let description = "It has `open` sizes if they depend on run-time extents.";
   let arguments = (ins MemRefRankOf<[AnyType], [1]>:$source, Optional<Index>:$offset,
-                       Tcc_IntAttr:$start, DenseI64ArrayAttr:$strides);
-  let assemblyFormat = "$source (`[` $offset^ `]`)? `start` $start `strides` $strides" # types;
+                       Tcc_ExtentAttr:$start, Tcc_ExtentsAttr:$strides,
+                       OptionalAttr<Tcc_ExtentsAttr>:$open);
+  let assemblyFormat = [{
+    $source (`[` $offset^ `]`)? `start` custom<OneExtent>($start) `strides` custom<Sizes>($strides)
+  }] # types;
+  let extraClassDeclaration = [{
+    ::mlir::Value getViewSource() { return getSource(); }
+    Sizes getSizes() { return getOpen().value_or(getType().getShape()); }
+  }];
 }
 
 def Tcc_PanelsOp : Tcc_MemoryViewOp<"panels"> {
@@ -57,10 +65,11 @@ def Tcc_PaddedOp : Tcc_MemoryViewOp<"padded"> {
   let summary = "A view seen with a border that is not stored";
   let description = [{
     Element i of the result is element i - `low` of the source. A reduction skips its steps that
-    would read outside the source.
+    would read outside the source. They never read outside the result, whose borders are as wide
+    for any run-time extents as they are in its type.
   }];
-  let arguments = (ins AnyStaticShapeMemRef:$source, DenseI64ArrayAttr:$low);
-  let assemblyFormat = "$source `low` $low" # types;
+  let arguments = (ins AnyStaticShapeMemRef:$source, Tcc_ExtentsAttr:$low);
+  let assemblyFormat = "$source `low` custom<Sizes>($low)" # types;
 }
 
 def Tcc_TaskOp : Tcc_Op<"task", [Pure]> {
@@ -70,11 +79,30 @@ def Tcc_TaskOp : Tcc_Op<"task", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tcc_ScratchOp : Tcc_Op<"scratch", [Pure]> {
-  let summary = "A buffer in the running task's scratch memory, from `offset` bytes on";
-  let arguments = (ins Tcc_IntAttr:$offset);
-  let results = (outs AnyStaticShapeMemRef:$result);
-  let assemblyFormat = "`at` $offset attr-dict `:` type($result)";
+def Tcc_ScratchOp : Tcc_Op<"scratch"> {
+  let summary = "Memory of the running task, until the end of the enclosing block";
+  let description = [{
+    `count` is its true length, if that depends on run-time extents. Once the kernel has tasks, the
+    buffer lies `offset` bytes into their scratch memory.
+  }];
+  let arguments = (ins OptionalAttr<Tcc_ExtentAttr>:$offset, OptionalAttr<Tcc_ExtentAttr>:$count);
+  let results = (outs Res<AnyStaticShapeMemRef, "", [MemAlloc]>:$result);
+  let assemblyFormat = "(`at` custom<OneExtent>($offset)^)? attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tcc_IndexOp : Tcc_Op<"index", [Pure]> {
+  let summary = "The value of a formula of run-time extents";
+  let arguments = (ins Tcc_ExtentAttr:$value);
+  let results = (outs Index:$result);
+  let assemblyFormat = "custom<OneExtent>($value) attr-dict";
+}
+
+def Tcc_BindOp : Tcc_Op<"bind", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Gives a symbol a value, for the rest of the enclosing block";
+  let description = "That lets the size of a view depend on where in its loops a task is.";
+  let arguments = (ins Index:$value, Tcc_ExtentAttr:$symbol);
+  let assemblyFormat = "custom<OneExtent>($symbol) `=` $value attr-dict";
   let hasVerifier = 1;
 }
 

@@ -1,39 +1,75 @@
 #include "dialect/Layout.h"
 
 namespace tcc {
+namespace {
 
-Layout Layout::inOrder(Dims shape, Dims order) {
-  return rowMajor(permute(shape, order)).transposed(invertPermutation(order));
+bool hasSeveral(Extent extent) { return !extent.isFixed() || extent.fixed() > 1; }
+int64_t typicalOf(Extent extent) { return extent.typical(); }
+
+bool divide(int64_t &number, int64_t divisor) {
+  if (number % divisor != 0)
+    return false;
+  number /= divisor;
+  return true;
 }
 
-bool Layout::isRowMajor() const {
-  for (auto [extent, stride, dense] : llvm::zip(shape, strides, rowMajorStrides(shape)))
-    if (extent > 1 && stride != dense)
+bool divide(Extent &number, Extent divisor) {
+  std::optional<Extent> quotient = exactDiv(number, divisor);
+  number = quotient.value_or(number);
+  return quotient.has_value();
+}
+
+} // namespace
+
+template <typename Number, typename List, typename ListRef>
+auto BasicLayout<Number, List, ListRef>::rowMajor(ListRef shape) -> BasicLayout {
+  BasicLayout layout{List(shape), List(shape)};
+  Number stride = 1;
+  for (auto [extent, own] : llvm::zip(llvm::reverse(shape), llvm::reverse(layout.strides)))
+    own = std::exchange(stride, stride * extent);
+  return layout;
+}
+
+template <typename Number, typename List, typename ListRef>
+auto BasicLayout<Number, List, ListRef>::inOrder(ListRef shape, Dims order) -> BasicLayout {
+  BasicLayout unordered{List(shape), List(shape)};
+  return rowMajor(unordered.transposed(order).shape).transposed(invertPermutation(order));
+}
+
+template <typename Number, typename List, typename ListRef>
+bool BasicLayout<Number, List, ListRef>::isRowMajor() const {
+  BasicLayout dense = rowMajor(shape);
+  for (auto [extent, stride, wanted] : llvm::zip(shape, strides, dense.strides))
+    if (hasSeveral(extent) && stride != wanted)
       return false;
   return true;
 }
 
-int64_t Layout::span() const {
-  int64_t last = 0;
+template <typename Number, typename List, typename ListRef>
+Number BasicLayout<Number, List, ListRef>::span() const {
+  Number last = 0;
   for (auto [extent, stride] : llvm::zip(shape, strides))
     last += (extent - 1) * stride;
-  return product(shape) == 0 ? 0 : last + 1;
+  return llvm::is_contained(shape, 0) ? 0 : last + 1;
 }
 
-int64_t Layout::innermostDim() const {
+template <typename Number, typename List, typename ListRef>
+int64_t BasicLayout<Number, List, ListRef>::innermostDim() const {
   int64_t best = -1;
   for (int64_t dim = 0; dim < shape.size(); ++dim)
-    if (shape[dim] > 1 && strides[dim] != 0 && (best < 0 || strides[dim] <= strides[best]))
+    if (hasSeveral(shape[dim]) && strides[dim] != 0 &&
+        (best < 0 || typicalOf(strides[dim]) <= typicalOf(strides[best])))
       best = dim;
   return best;
 }
 
-Shape Layout::order() const {
+template <typename Number, typename List, typename ListRef>
+Shape BasicLayout<Number, List, ListRef>::order() const {
   Shape keys;
   int64_t key = INT64_MAX;
   for (auto [extent, stride] : llvm::zip(shape, strides)) {
-    if (extent > 1 && stride != 0)
-      key = stride;
+    if (hasSeveral(extent) && stride != 0)
+      key = typicalOf(stride);
     keys.push_back(key);
   }
   Shape dims = identityPermutation(shape.size());
@@ -42,38 +78,57 @@ Shape Layout::order() const {
   return dims;
 }
 
-Layout Layout::transposed(Dims permutation) const {
-  return {permute(shape, permutation), permute(strides, permutation), offset};
+template <typename Number, typename List, typename ListRef>
+auto BasicLayout<Number, List, ListRef>::transposed(Dims permutation) const -> BasicLayout {
+  BasicLayout result{.offset = offset};
+  for (int64_t source : permutation) {
+    result.shape.push_back(shape[source]);
+    result.strides.push_back(strides[source]);
+  }
+  return result;
 }
 
-Layout Layout::sliced(int64_t dim, int64_t start, int64_t size, int64_t step) const {
-  Layout result = *this;
+template <typename Number, typename List, typename ListRef>
+auto BasicLayout<Number, List, ListRef>::sliced(int64_t dim, Number start, Number size,
+                                                int64_t step) const -> BasicLayout {
+  BasicLayout result = *this;
   result.offset += start * strides[dim];
   result.shape[dim] = size;
-  if (size > 1)
+  if (hasSeveral(size))
     result.strides[dim] *= step;
   return result;
 }
 
-Layout Layout::broadcastTo(Dims wider) const {
-  Layout result{Shape(wider), Shape(wider.size(), 0), offset};
+template <typename Number, typename List, typename ListRef>
+auto BasicLayout<Number, List, ListRef>::broadcastTo(ListRef wider) const -> BasicLayout {
+  BasicLayout result{List(wider), {}, offset};
+  result.strides.assign(wider.size(), 0);
   size_t added = wider.size() - shape.size();
-  for (size_t dim = 0; dim < shape.size(); ++dim)
-    if (shape[dim] == wider[added + dim])
+  // Two formulas that typically agree are equal by a condition of the model.
+  for (auto [dim, extent] : llvm::enumerate(shape))
+    if (extent == wider[added + dim] ||
+        (extent != 1 && typicalOf(extent) == typicalOf(wider[added + dim])))
       result.strides[added + dim] = strides[dim];
   return result;
 }
 
-std::optional<Layout> Layout::reshaped(Dims other) const {
-  Layout result{Shape(other), Shape(other.size(), 1), offset};
-  if (product(shape) == 0)
+template <typename Number, typename List, typename ListRef>
+auto BasicLayout<Number, List, ListRef>::reshaped(ListRef other) const
+    -> std::optional<BasicLayout> {
+  BasicLayout result{List(other), {}, offset};
+  result.strides.assign(other.size(), 1);
+  if (llvm::is_contained(shape, 0))
     return result;
   // From the innermost end, each new extent is cut from a run of evenly spaced elements.
-  int64_t next = static_cast<int64_t>(shape.size()) - 1;
-  int64_t run = 1;
-  int64_t stride = 1;
-  for (int64_t dim = static_cast<int64_t>(other.size()) - 1; dim >= 0; --dim) {
-    for (; run % other[dim] != 0; --next) {
+  int64_t next = std::ssize(shape) - 1;
+  Number run = 1, stride = 1;
+  for (int64_t dim = std::ssize(other) - 1; dim >= 0; --dim) {
+    for (; !divide(run, other[dim]); --next) {
+      if (next < 0) {
+        // Only a condition of the model makes the two counts equal.
+        result.strides = rowMajor(other).strides;
+        return isRowMajor() ? std::optional(result) : std::nullopt;
+      }
       if (shape[next] == 1)
         continue;
       if (run == 1)
@@ -84,9 +139,11 @@ std::optional<Layout> Layout::reshaped(Dims other) const {
     }
     result.strides[dim] = stride;
     stride *= other[dim];
-    run /= other[dim];
   }
   return result;
 }
+
+template struct BasicLayout<int64_t, Shape, Dims>;
+template struct BasicLayout<Extent, Sizes, const Sizes &>;
 
 } // namespace tcc

@@ -9,20 +9,40 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-FailureOr<Shape> multiplyShapes(Operation *op, Dims lhs, Dims rhs) {
-  std::optional<Shape> shape;
-  if (lhs.size() >= 2 && rhs.size() >= 2 && lhs.back() == rhs[rhs.size() - 2])
-    shape = broadcastShapes(lhs.drop_back(2), rhs.drop_back(2));
+FailureOr<Sizes> multiplyShapes(Operation *op, const Sizes &lhs, const Sizes &rhs) {
+  std::optional<Sizes> shape;
+  if (lhs.size() >= 2 && rhs.size() >= 2 && assumeEqual(lhs.back(), rhs[rhs.size() - 2]))
+    shape = broadcastSizes(lhs.dropBack(2), rhs.dropBack(2));
   if (!shape)
-    return op->emitOpError() << "cannot multiply " << formatShape(lhs) << " by "
-                             << formatShape(rhs);
-  shape->append({lhs[lhs.size() - 2], rhs.back()});
-  return *shape;
+    return op->emitOpError() << "cannot multiply " << lhs.format() << " by " << rhs.format();
+  return shape->followedBy({lhs[lhs.size() - 2], rhs.back()});
 }
 
 Value visibleKeys(TensorBuilder &b, Value mask) {
   return dtypeOf(mask) == DType::Bool ? mask
                                       : b.compare(Comparison::Ne, mask, b.scalar(mask, -INFINITY));
+}
+
+InferredType inferAttention(Operation *op, Value mask) {
+  Sizes keys = sizesOf(op->getOperand(1));
+  if (keys.size() >= 2)
+    std::swap(keys.back(), keys[keys.size() - 2]);
+  FailureOr<Sizes> scores = multiplyShapes(op, sizesOf(op->getOperand(0)), keys);
+  if (failed(scores) || failed(verifySameElementType(op, op->getOperands().take_front(3))))
+    return failure();
+  if (mask) {
+    if (dtypeOf(mask) != DType::Bool && failed(verifySameElementType(op, op->getOperands())))
+      return failure();
+    std::optional<Sizes> masked = broadcastSizes(*scores, sizesOf(mask));
+    if (!masked)
+      return op->emitOpError() << "has a mask of " << sizesOf(mask).format() << " for scores of "
+                               << scores->format();
+    scores = *masked;
+  }
+  FailureOr<Sizes> shape = multiplyShapes(op, *scores, sizesOf(op->getOperand(2)));
+  if (failed(shape))
+    return failure();
+  return typeLike(op->getOperand(0), *shape);
 }
 
 } // namespace
@@ -32,6 +52,11 @@ Value maskScores(TensorBuilder &b, Value scores, Value mask) {
     return scores;
   Value biased = dtypeOf(mask) == DType::Bool ? scores : b.add(scores, mask);
   return b.where(visibleKeys(b, mask), biased, b.scalar(scores, -INFINITY));
+}
+
+Value causalMask(TensorBuilder &b, Value query, Value key) {
+  auto positions = [&](Value x, int64_t dim) { return b.iota(extentOf(x, rankOf(x) - 2), dim, 2); };
+  return b.compare(Comparison::Le, positions(key, 1), positions(query, 0));
 }
 
 Value maskValues(TensorBuilder &b, Value values, Value mask) {
@@ -44,10 +69,10 @@ Value maskValues(TensorBuilder &b, Value values, Value mask) {
 }
 
 InferredType MatmulOp::inferType() {
-  FailureOr<Shape> shape = multiplyShapes(*this, shapeOf(getLhs()), shapeOf(getRhs()));
+  FailureOr<Sizes> shape = multiplyShapes(*this, sizesOf(getLhs()), sizesOf(getRhs()));
   if (failed(shape) || failed(verifyFactors(*this)))
     return failure();
-  return typeOf(getLhs()).clone(*shape, wideElementType(getLhs()));
+  return tensorTypeOf(*shape, wideElementType(getLhs()));
 }
 
 bool MatmulOp::isParallel(int64_t) { return true; }
@@ -57,9 +82,9 @@ int64_t MatmulOp::getOperandDim(unsigned operand, int64_t dim) {
   return isOthers ? -1 : alignedDim((*this)->getOpOperand(operand), dim);
 }
 
-int64_t MatmulOp::countSteps() { return shapeOf(getLhs()).back(); }
+int64_t MatmulOp::countSteps() { return typicalShapeOf(getLhs()).back(); }
 bool MatmulOp::takesEpilogue() { return true; }
-bool MatmulOp::sharesWeights() { return product(shapeOf(getRhs()).drop_back(2)) == 1; }
+bool MatmulOp::sharesWeights() { return sizesOf(getRhs()).dropBack(2).count() == 1; }
 
 ChannelDims MatmulOp::getChannelDims() {
   return {.input = rankOf(getLhs()) - 1,
@@ -69,15 +94,20 @@ ChannelDims MatmulOp::getChannelDims() {
 }
 
 std::optional<Box> MatmulOp::getNeededBox(unsigned operand, const Box &box) {
-  Dims shape = shapeOf(getOperand(operand));
+  Sizes shape = sizesOf(getOperand(operand)), batch = sizesOf(*this).dropBack(2);
+  // An extent that only a condition of the model holds at one cannot be told from the others.
+  for (auto [own, wide] :
+       llvm::zip(llvm::drop_begin(llvm::reverse(shape), 2), llvm::reverse(batch)))
+    if (own != 1 && own.typical() != wide.typical())
+      return std::nullopt;
   int64_t fromEnd = operand == 0 ? 2 : 1;
   return box.broadcastFrom(shape, 2).withRange(shape.size() - fromEnd, box,
                                                rankOf(*this) - fromEnd);
 }
 
 std::optional<ProductShape> MatmulOp::getProductShape() {
-  Dims result = shapeOf(*this);
-  int64_t rows = sharesWeights() ? product(result.drop_back()) : result[result.size() - 2];
+  Sizes result = sizesOf(*this);
+  Extent rows = sharesWeights() ? result.dropBack().count() : result[result.size() - 2];
   return shapeOfProduct(*this, rows, result.back(), countSteps());
 }
 
@@ -99,21 +129,21 @@ InferredType LinearOp::inferType() {
   if (failed(verifyRank(*this, "weight", getWeight(), 2)) ||
       failed(verifySameElementType(*this, getOperands())))
     return failure();
-  Dims weight = shapeOf(getWeight());
-  Shape shape(shapeOf(getInput()));
-  if (shape.empty() || shape.back() != weight[1])
-    return emitOpError() << "needs " << weight[1] << " input features, but its input is "
-                         << formatShape(shape);
+  Sizes weight = sizesOf(getWeight());
+  Sizes shape(sizesOf(getInput()));
+  if (shape.empty() || !assumeEqual(shape.back(), weight[1]))
+    return emitOpError() << "needs " << weight.takeBack(1).format()
+                         << " input features, but its input is " << shape.format();
   if (failed(verifyShape(*this, "bias", getBias(), weight[0])))
     return failure();
   shape.back() = weight[0];
-  return typeOf(getInput()).clone(shape);
+  return typeLike(getInput(), shape);
 }
 
 Value LinearOp::decompose(TensorBuilder &b) {
   Value x = rankOf(getInput()) == 1 ? b.unsqueeze(getInput(), 0) : getInput();
   Value y = b.matmul(x, b.swapDims(getWeight(), 0, 1));
-  return b.reshape(getBias() ? b.add(y, getBias()) : y, shapeOf(*this));
+  return b.reshape(getBias() ? b.add(y, getBias()) : y, sizesOf(*this));
 }
 
 bool AttentionOp::isParallel(int64_t dim) { return dim < rankOf(*this) - 1; }
@@ -124,27 +154,7 @@ int64_t AttentionOp::getOperandDim(unsigned operand, int64_t dim) {
                                                   : alignedDim((*this)->getOpOperand(operand), dim);
 }
 
-InferredType AttentionOp::inferType() {
-  Shape keys(shapeOf(getKey()));
-  if (keys.size() >= 2)
-    std::swap(keys.back(), keys[keys.size() - 2]);
-  FailureOr<Shape> scores = multiplyShapes(*this, shapeOf(getQuery()), keys);
-  if (failed(scores) || failed(verifySameElementType(*this, getOperands().take_front(3))))
-    return failure();
-  if (Value mask = getMask()) {
-    if (dtypeOf(mask) != DType::Bool && failed(verifySameElementType(*this, getOperands())))
-      return failure();
-    std::optional<Shape> masked = broadcastShapes(*scores, shapeOf(mask));
-    if (!masked)
-      return emitOpError() << "has a mask of " << formatShape(shapeOf(mask)) << " for scores of "
-                           << formatShape(*scores);
-    scores = *masked;
-  }
-  FailureOr<Shape> shape = multiplyShapes(*this, *scores, shapeOf(getValue()));
-  if (failed(shape))
-    return failure();
-  return typeOf(getQuery()).clone(*shape);
-}
+InferredType AttentionOp::inferType() { return inferAttention(*this, getMask()); }
 
 Value AttentionOp::decompose(TensorBuilder &b) {
   int64_t rank = rankOf(getKey());
@@ -152,6 +162,45 @@ Value AttentionOp::decompose(TensorBuilder &b) {
   scores = maskScores(b, scores, getMask());
   Value weights = b.create<SoftmaxOp>(scores, rankOf(scores) - 1, /*safe=*/true);
   return b.matmul(weights, maskValues(b, getValue(), getMask()));
+}
+
+InferredType CausalAttentionOp::inferType() { return inferAttention(*this, nullptr); }
+bool CausalAttentionOp::isParallel(int64_t dim) { return dim < rankOf(*this) - 2; }
+
+int64_t CausalAttentionOp::getOperandDim(unsigned operand, int64_t dim) {
+  return alignedDim((*this)->getOpOperand(operand), dim);
+}
+
+Value CausalAttentionOp::decompose(TensorBuilder &b) {
+  Value mask = causalMask(b, getQuery(), getKey());
+  return b.create<AttentionOp>(getQuery(), getKey(), getValue(), mask, getScale());
+}
+
+InferredType StreamedAttentionOp::inferType() {
+  if (getMask() && getCausal())
+    return emitOpError() << "cannot be both masked and causal";
+  return inferAttention(*this, getMask());
+}
+
+int64_t StreamedAttentionOp::countSteps() {
+  Shape keys = sizesOf(getKey()).takeBack(2).typical();
+  return keys[0] + keys[0] * keys[1] / std::max<int64_t>(typicalShapeOf(*this).back(), 1);
+}
+
+std::optional<ProductShape> StreamedAttentionOp::getProductShape() {
+  return ProductShape{.rows = keyBlock,
+                      .columns = queryBlock,
+                      .steps = typicalShapeOf(getQuery()).back(),
+                      .elementBytes = static_cast<int64_t>(elementSize(dtypeOf(*this))),
+                      .hasOpenRows = true};
+}
+
+/// Heads that were split off the queries can be joined again without a copy.
+Shape StreamedAttentionOp::arrange(Arrangement &operands) {
+  Shape order = operands.layoutOf(0).order();
+  return order.size() == rankOf(*this) && order.back() == rankOf(*this) - 1
+             ? order
+             : identityPermutation(rankOf(*this));
 }
 
 void addLinearOps(TccDialect &dialect) {

@@ -11,5 +11,7 @@ namespace tcc {
 /// defines them.
 mlir::Value maskScores(TensorBuilder &b, mlir::Value scores, mlir::Value mask);
 mlir::Value maskValues(TensorBuilder &b, mlir::Value values, mlir::Value mask);
+/// The mask of `tcc.causal_attention`.
+mlir::Value causalMask(TensorBuilder &b, mlir::Value query, mlir::Value key);
 
 } // namespace tcc

@@ -43,3 +43,39 @@ def Tcc_AttentionOp : Tcc_TensorOp<"attention", [Tcc_Composite, Tcc_ParallelUnal
                        Optional<Tcc_ComputeTensor>:$mask, Tcc_RealAttr:$scale);
   let assemblyFormat = "$query `,` $key `,` $value (`,` $mask^)? `scale` $scale" # types;
 }
+
+def Tcc_CausalAttentionOp : Tcc_TensorOp<"causal_attention", [Tcc_Composite, Tcc_ParallelUnaligned]> {
+  let summary = "Attention in which query i attends to the keys up to i";
+  let description = [{
+    ```mlir
+    %y = tcc.causal_attention %q, %k, %v scale 0.25
+        : (tensor<2x5x16xf32>, tensor<2x5x16xf32>, tensor<2x5x8xf32>) -> tensor<2x5x8xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_FloatTensor:$query, Tcc_FloatTensor:$key, Tcc_FloatTensor:$value,
+                       Tcc_RealAttr:$scale);
+  let assemblyFormat = "$query `,` $key `,` $value `scale` $scale" # types;
+}
+
+def Tcc_StreamedAttentionOp : Tcc_TensorOp<"streamed_attention",
+    [Tcc_AnchorWith<["countSteps", "getProductShape", "arrange"]>]> {
+  let summary = "Either kind of attention as one kernel, which never stores the scores";
+  let description = [{
+    `tcc-decompose` makes it of attention over many keys. A masked key's value must be finite.
+
+    ```mlir
+    %y = tcc.streamed_attention %q, %k, %v scale 0.25 causal
+        : (tensor<2x900x16xf32>, tensor<2x900x16xf32>, tensor<2x900x8xf32>) -> tensor<2x900x8xf32>
+    ```
+  }];
+  let arguments = (ins Tcc_FloatTensor:$query, Tcc_FloatTensor:$key, Tcc_FloatTensor:$value,
+                       Optional<Tcc_ComputeTensor>:$mask, Tcc_RealAttr:$scale, UnitAttr:$causal);
+  let assemblyFormat = [{
+    $query `,` $key `,` $value (`,` $mask^)? `scale` $scale (`causal` $causal^)?
+  }] # types;
+  let extraClassDeclaration = [{
+    /// A task takes about this many queries, and meets this many keys at a time. Their scores
+    /// stay in the first-level cache.
+    static constexpr int64_t queryBlock = 64, keyBlock = 96;
+  }];
+}

@@ -28,7 +28,7 @@ LogicalResult verifyFactors(Operation *product) {
 
 int64_t wordLength(Operation *anchor) {
   auto product = dyn_cast_or_null<Product>(anchor);
-  if (!product || !isNarrow(dtypeOf(anchor->getOperand(0))))
+  if (!product || isOpen(anchor->getOperand(1)) || !isNarrow(dtypeOf(anchor->getOperand(0))))
     return 1;
   Value weight = anchor->getOperand(1);
   ChannelDims dims = product.getChannelDims();
@@ -39,15 +39,21 @@ int64_t wordLength(Operation *anchor) {
              : 1;
 }
 
-ProductShape shapeOfProduct(Operation *product, int64_t rows, int64_t columns, int64_t rowStride) {
+ProductShape shapeOfProduct(Operation *product, Extent rows, Extent columns, int64_t rowStride) {
+  // An open extent must not get a tile that suits only a small typical value.
+  constexpr int64_t severalTiles = 48;
+  auto planned = [&](Extent x) {
+    return x.isFixed() ? x.fixed() : roundUp(std::max<int64_t>(x.typical(), 1), severalTiles);
+  };
   DType element = dtypeOf(product->getOperand(0));
   int64_t word = wordLength(product);
-  return {rows,
-          columns,
+  return {planned(rows),
+          planned(columns),
           countSteps(product) / word,
           static_cast<int64_t>(elementSize(dtypeOf(product->getResult(0)))),
           rowStride * static_cast<int64_t>(elementSize(element)),
-          word > 1 ? std::optional(element) : std::nullopt};
+          word > 1 ? std::optional(element) : std::nullopt,
+          !rows.isFixed()};
 }
 
 } // namespace tcc

@@ -23,7 +23,7 @@ int64_t wordLength(mlir::Operation *anchor);
 
 /// The product's shape, given that of its result as a matrix and the distance between the rows of
 /// its input, in elements.
-ProductShape shapeOfProduct(mlir::Operation *product, int64_t rows, int64_t columns,
+ProductShape shapeOfProduct(mlir::Operation *product, Extent rows, Extent columns,
                             int64_t rowStride);
 
 } // namespace tcc

@@ -32,7 +32,7 @@ InferredType BatchNormOp::inferType() {
     return failure();
   for (auto [role, tensor] :
        llvm::zip(std::array{"mean", "variance", "weight", "bias"}, getOperands().drop_front()))
-    if (failed(verifyShape(*this, role, tensor, shapeOf(getInput())[1])))
+    if (failed(verifyShape(*this, role, tensor, extentOf(getInput(), 1))))
       return failure();
   return typeOf(getInput());
 }

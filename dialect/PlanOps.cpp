@@ -86,7 +86,7 @@ ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
 void KernelOp::print(OpAsmPrinter &printer) { printProcedure(printer, *this); }
 
 LogicalResult KernelOp::verifyRegions() {
-  if (getTasks().has_value() != getScratch().has_value() || getTasks().value_or(0) < 0)
+  if (getTasks().has_value() != getScratch().has_value() || getTasks().value_or(0).most() < 0)
     return emitOpError() << "needs both a count of tasks and their scratch memory, or neither";
   return verifyBuffers(*this);
 }
@@ -135,17 +135,22 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
     return emitOpError() << "needs " << kernel.getReads().size() << " buffers to read and "
                          << kernel.getWrites().size() << " to write";
   for (auto [given, wanted, offset] :
-       llvm::zip(getOperandTypes(), kernel.getBody()->getArgumentTypes(), getOffsets())) {
+       llvm::zip(getOperandTypes(), kernel.getBody()->getArgumentTypes(), getOffsets().typical())) {
     auto buffer = cast<MemRefType>(given), part = cast<MemRefType>(wanted);
-    if (buffer.getElementType() != part.getElementType() || offset < 0 ||
-        offset + part.getNumElements() > buffer.getNumElements())
+    bool fits = part.getNumElements() == 0 ||
+                (offset >= 0 && offset + part.getNumElements() <= buffer.getNumElements());
+    if (buffer.getElementType() != part.getElementType() || !fits)
       return emitOpError() << "finds no " << part << " at " << offset << " of " << buffer;
   }
   return success();
 }
 
-LogicalResult StopIfOp::verify() { return verifyFlag(*this, getBuffer().getType(), getOffset()); }
-LogicalResult BranchOp::verify() { return verifyFlag(*this, getBuffer().getType(), getOffset()); }
+LogicalResult StopIfOp::verify() {
+  return verifyFlag(*this, getBuffer().getType(), getOffset().typical());
+}
+LogicalResult BranchOp::verify() {
+  return verifyFlag(*this, getBuffer().getType(), getOffset().typical());
+}
 
 void addPlanOps(TccDialect &dialect) {
   dialect.addOps<

@@ -13,4 +13,12 @@ inline int64_t bytesOf(mlir::MemRefType buffer) {
   return buffer.getNumElements() * buffer.getElementTypeBitWidth() / 8;
 }
 
+/// The room that a `tcc.buffer` or a `tcc.scratch` takes, if the next is to start on a cache line.
+template <typename Op>
+Extent alignedBytes(Op op) {
+  mlir::MemRefType type = op.getType();
+  Extent count = op.getCount().value_or(type.getNumElements());
+  return roundUp(larger(count, 1) * (type.getElementTypeBitWidth() / 8), 64);
+}
+
 } // namespace tcc

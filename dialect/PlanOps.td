@@ -2,6 +2,7 @@ include "dialect/Attributes.td"
 include "mlir/IR/SymbolInterfaces.td"
 
 // What a model is once its graph is lowered: kernels, and plans that launch them on flat buffers.
+// From here on, a memref type has the typical extents, and attributes state the true ones.
 
 def Tcc_Buffer : ConfinedType<AnyStaticShapeMemRef, [HasAnyRankOfPred<[1]>], "flat buffer",
                               "::mlir::MemRefType">;
@@ -19,8 +20,8 @@ class Tcc_ProcedureOp<string mnemonic, dag attributes>
   }];
 }
 
-def Tcc_KernelOp : Tcc_ProcedureOp<"kernel", (ins OptionalAttr<Tcc_IntAttr>:$tasks,
-                                                  OptionalAttr<Tcc_IntAttr>:$scratch)> {
+def Tcc_KernelOp : Tcc_ProcedureOp<"kernel", (ins OptionalAttr<Tcc_ExtentAttr>:$tasks,
+                                                  OptionalAttr<Tcc_ExtentAttr>:$scratch)> {
   let summary = "Code that reads some buffers and writes others, and allocates nothing";
   let description = [{
     At first the body is the whole computation. Once the kernel has `tasks`, the body is one of that
@@ -33,18 +34,25 @@ def Tcc_KernelOp : Tcc_ProcedureOp<"kernel", (ins OptionalAttr<Tcc_IntAttr>:$tas
 }
 
 def Tcc_PlanOp : Tcc_ProcedureOp<"plan", (ins OptionalAttr<Tcc_IntAttr>:$workspace,
-                                              OptionalAttr<DenseI64ArrayAttr>:$arrays)> {
+                                              OptionalAttr<DenseI64ArrayAttr>:$arrays,
+                                              OptionalAttr<Tcc_ExtentsAttr>:$symbols)> {
   let summary = "The steps of one entry point, which run one after another";
   let description = [{
     It reads the model's inputs and writes its outputs. Once memory is planned, its buffers lie in a
     workspace of `workspace` bytes. A training step has `arrays`: for each argument, its index among
-    the step's arrays.
+    the step's arrays. A plan with run-time extents lists their `symbols`.
   }];
 }
 
 def Tcc_BufferOp : Tcc_Op<"buffer"> {
   let summary = "Memory for an intermediate result, `offset` bytes into the workspace";
-  let arguments = (ins OptionalAttr<Tcc_IntAttr>:$offset);
+  let description = [{
+    `count` is its true length, if that depends on run-time extents. In a plan that has any, the
+    offset is the typical one, and the buffer must start after those that are `below` it. Buffers
+    are numbered in the order in which they stand.
+  }];
+  let arguments = (ins OptionalAttr<Tcc_IntAttr>:$offset, OptionalAttr<Tcc_ExtentAttr>:$count,
+                       OptionalAttr<DenseI64ArrayAttr>:$below);
   let results = (outs Res<Tcc_Buffer, "", [MemAlloc]>:$result);
   let assemblyFormat = "(`at` $offset^)? attr-dict `:` type($result)";
   let hasVerifier = 1;
@@ -63,27 +71,31 @@ def Tcc_LaunchOp : Tcc_Op<"launch", [AttrSizedOperandSegments,
   let description = "`layer` starts a line of the profile. A launch without one adds to the last.";
   let arguments = (ins FlatSymbolRefAttr:$kernel, Arg<Variadic<Tcc_Buffer>, "", [MemRead]>:$reads,
                        Arg<Variadic<Tcc_Buffer>, "", [MemWrite]>:$writes,
-                       DenseI64ArrayAttr:$offsets, OptionalAttr<Tcc_LayerAttr>:$layer);
+                       Tcc_ExtentsAttr:$offsets, OptionalAttr<Tcc_LayerAttr>:$layer);
   let assemblyFormat = [{
     $kernel (`reads` `(` $reads^ `:` type($reads) `)`)? `writes` `(` $writes `:` type($writes) `)`
-    `at` $offsets attr-dict
+    `at` custom<Sizes>($offsets) attr-dict
   }];
   let hasVerifier = 1;
 }
 
 def Tcc_StopIfOp : Tcc_Op<"stop_if", [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "The step that fails the run unless the byte at `offset` is zero";
-  let arguments = (ins Tcc_Buffer:$buffer, Tcc_IntAttr:$offset, StrAttr:$message);
-  let assemblyFormat = "$buffer `at` $offset `,` $message attr-dict `:` type($buffer)";
+  let arguments = (ins Tcc_Buffer:$buffer, Tcc_ExtentAttr:$offset, StrAttr:$message);
+  let assemblyFormat = [{
+    $buffer `at` custom<OneExtent>($offset) `,` $message attr-dict `:` type($buffer)
+  }];
   let hasVerifier = 1;
 }
 
 def Tcc_BranchOp : Tcc_Op<"branch", [NoRegionArguments, NoTerminator, RecursiveMemoryEffects,
                                      SingleBlock]> {
   let summary = "The step that runs its first steps if the byte at `offset` is set, or its others";
-  let arguments = (ins Tcc_Buffer:$buffer, Tcc_IntAttr:$offset);
+  let arguments = (ins Tcc_Buffer:$buffer, Tcc_ExtentAttr:$offset);
   let regions = (region SizedRegion<1>:$if_true, SizedRegion<1>:$if_false);
-  let assemblyFormat = "$buffer `at` $offset attr-dict `:` type($buffer) $if_true `else` $if_false";
+  let assemblyFormat = [{
+    $buffer `at` custom<OneExtent>($offset) attr-dict `:` type($buffer) $if_true `else` $if_false
+  }];
   let hasVerifier = 1;
 }
 

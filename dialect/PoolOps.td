@@ -58,8 +58,8 @@ def Tcc_AvgPool2dOp : Tcc_PoolOp<"avg_pool2d", [Tcc_Composite]> {
 }
 
 class Tcc_AdaptivePoolOp<string mnemonic> : Tcc_TensorOp<mnemonic, [Tcc_Composite, Tcc_Separable]> {
-  let arguments = (ins Tcc_FloatTensor:$input, Tcc_Ints<2>:$size);
-  let assemblyFormat = "$input `size` $size" # types;
+  let arguments = (ins Tcc_FloatTensor:$input, Tcc_ExtentsAttr:$size);
+  let assemblyFormat = "$input `size` custom<Sizes>($size)" # types;
   let extraClassDeclaration = "static bool isParallel(int64_t dim) { return dim < 2; }";
 }
 

@@ -16,8 +16,8 @@ LogicalResult verifyReduction(Operation *op, Reduction kind, Dims dims) {
   return verifyDims(op, dims, rankOf(op->getOperand(0)));
 }
 
-Shape reducedShape(Value input, Dims dims) {
-  Shape shape(shapeOf(input));
+Sizes reducedShape(Value input, Dims dims) {
+  Sizes shape = sizesOf(input);
   for (int64_t dim : dims)
     shape[dim] = 1;
   return shape;
@@ -44,20 +44,20 @@ InferredType ReduceOp::inferType() {
     return failure();
   bool widens = getKind() == Reduction::Sum && dtypeOf(getInput()) == DType::F32 &&
                 dtypeOf(*this) == DType::F64;
-  return typeOf(widens ? Value(*this) : getInput()).clone(reducedShape(getInput(), getDims()));
+  return typeLike(widens ? Value(*this) : getInput(), reducedShape(getInput(), getDims()));
 }
 
 bool ReduceOp::isParallel(int64_t dim) { return !llvm::is_contained(getDims(), dim); }
 bool ReduceOp::takesPrologue() { return true; }
 bool ReduceOp::takesEpilogue() { return true; }
 Shape ReduceOp::arrange(Arrangement &operands) {
-  return operands.followInputs(shapeOf(getInput()));
+  return operands.followInputs(sizesOf(getInput()));
 }
 
 std::optional<Box> ReduceOp::getNeededBox(unsigned, const Box &box) {
   Box terms = box;
   for (int64_t dim : getDims())
-    terms.size[dim] = shapeOf(getInput())[dim];
+    terms.size[dim] = extentOf(getInput(), dim);
   return terms;
 }
 
@@ -66,20 +66,20 @@ bool ArgReduceOp::isParallel(int64_t dim) { return dim != getDim(); }
 InferredType ArgReduceOp::inferType() {
   if (failed(verifyReduction(*this, getKind(), getDim())))
     return failure();
-  if (!isExtreme(getKind()) || shapeOf(getInput())[getDim()] == 0)
+  if (!isExtreme(getKind()) || !assumeAtMost(1, extentOf(getInput(), getDim())))
     return emitOpError() << "needs the max or min of at least one value";
-  return RankedTensorType::get(reducedShape(getInput(), getDim()),
-                               IntegerType::get(getContext(), 64));
+  return tensorTypeOf(reducedShape(getInput(), getDim()), IntegerType::get(getContext(), 64));
 }
 
 Value ArgReduceOp::decompose(TensorBuilder &b) {
   Value x = getInput();
   Value found = b.compare(Comparison::Eq, x, b.reduce(getKind(), x, getDim()));
   found = b.create<OrOp>(found, b.isNan(x));
-  int64_t extent = shapeOf(x)[getDim()];
+  Extent extent = extentOf(x, getDim());
   // Positions are compared as i32, for which every vector unit has a minimum.
   Value positions = b.cast(b.iota(extent, getDim(), rankOf(x)), DType::I32);
-  Value candidates = b.where(found, positions, b.scalar(positions, extent));
+  Value candidates =
+      b.where(found, positions, b.scalar(positions, extent.isFixed() ? extent.fixed() : INT32_MAX));
   return b.cast(b.reduce(Reduction::Min, candidates, getDim()), DType::I64);
 }
 
@@ -91,7 +91,7 @@ InferredType ScanOp::inferType() {
 
 bool ScanOp::isParallel(int64_t dim) { return dim != getDim(); }
 bool ScanOp::takesEpilogue() { return true; }
-Shape ScanOp::arrange(Arrangement &operands) { return operands.followInputs(shapeOf(*this)); }
+Shape ScanOp::arrange(Arrangement &operands) { return operands.followInputs(sizesOf(*this)); }
 
 void addReduceOps(TccDialect &dialect) {
   dialect.addOps<

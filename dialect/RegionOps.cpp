@@ -88,7 +88,7 @@ LogicalResult ChainOp::verifyRegions() {
   if (failed(verifyRank(*this, "result", *this, getBlock().size())) ||
       failed(verifyOrder(*this, getOrder())))
     return failure();
-  if (llvm::any_of(getBlock(), [](int64_t size) { return size < 1; }))
+  if (llvm::any_of(getBlock(), [](Extent size) { return size.most() < 1; }))
     return emitOpError() << "has an empty block";
   return verifySignature(*this, getRegion(), getOperandTypes());
 }

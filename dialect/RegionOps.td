@@ -45,7 +45,7 @@ def Tcc_ChainOp : Tcc_RegionOp<"chain"> {
     A task computes one `block` of the result, and before it just those parts of the other ops'
     results that the block needs.
   }];
-  let arguments = (ins Variadic<Tcc_Tensor>:$inputs, DenseI64ArrayAttr:$block, DenseI64ArrayAttr:$order);
+  let arguments = (ins Variadic<Tcc_Tensor>:$inputs, Tcc_ExtentsAttr:$block, DenseI64ArrayAttr:$order);
   let results = (outs Tcc_Tensor:$result);
 }
 

@@ -1,6 +1,7 @@
 #include "dialect/ShapeOps.h"
 
 #include "dialect/Family.h"
+#include "extents/Text.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 
@@ -38,20 +39,15 @@ OpFoldResult foldChain(Op op) {
   return op.getResult();
 }
 
-LogicalResult verifySlice(Operation *op, Value input, int64_t dim, int64_t start, int64_t size,
+LogicalResult verifySlice(Operation *op, Value input, int64_t dim, Extent start, Extent size,
                           int64_t step) {
-  int64_t extent = shapeOf(input)[dim];
-  if (step < 1 || size < 0 || start < 0 || start > extent ||
-      (size > 0 && (start == extent || size - 1 > (extent - 1 - start) / step)))
-    return op->emitOpError() << "cannot take " << size << " positions from " << start
-                             << " with step " << step << " out of " << extent;
+  Extent extent = extentOf(input, dim),
+         end = step == 1 ? start + size : start + larger((size - 1) * step + 1, 0);
+  if (step < 1 || !assumeAtMost(0, size) || !assumeAtMost(0, start) || !assumeAtMost(end, extent))
+    return op->emitOpError() << "cannot take " << formatExtent(size) << " positions from "
+                             << formatExtent(start) << " with step " << step << " out of "
+                             << formatExtent(extent);
   return success();
-}
-
-Shape withExtent(Dims shape, int64_t dim, int64_t extent) {
-  Shape result(shape);
-  result[dim] = extent;
-  return result;
 }
 
 } // namespace
@@ -61,36 +57,44 @@ bool isView(Operation *op) {
 }
 
 std::optional<Layout> applyView(Operation *view, const Layout &input) {
+  auto slice = dyn_cast<SliceOp>(view);
+  if (isOpen(view->getResult(0)) || (slice && !slice.getStart().isFixed()))
+    return std::nullopt;
+  std::optional<OpenLayout> viewed = applyView(view, opened(input));
+  return viewed ? std::optional(fixedLayout(*viewed)) : std::nullopt;
+}
+
+std::optional<OpenLayout> applyView(Operation *view, const OpenLayout &input) {
   if (auto transpose = dyn_cast<TransposeOp>(view))
     return input.transposed(transpose.getPermutation());
   if (auto slice = dyn_cast<SliceOp>(view))
     return input.sliced(slice.getDim(), slice.getStart(), slice.getSize(), slice.getStep());
   if (isa<BroadcastOp>(view))
-    return input.broadcastTo(shapeOf(view->getResult(0)));
-  return input.reshaped(shapeOf(view->getResult(0)));
+    return input.broadcastTo(sizesOf(view->getResult(0)));
+  return input.reshaped(sizesOf(view->getResult(0)));
 }
 
 OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
 
 LogicalResult ConstantOp::verify() {
-  if (rankOf(*this) > maxRank || product(shapeOf(*this)) > maxElements)
+  if (isOpen(*this) || rankOf(*this) > maxRank || product(shapeOf(*this)) > maxElements)
     return emitOpError() << "is beyond the limits of rank " << maxRank << " and 2^40 elements";
   if (isa<DenseIntOrFPElementsAttr>(getValue()))
     return success();
   auto resource = dyn_cast<DenseResourceElementsAttr>(getValue());
   if (!resource)
     return emitOpError() << "must be dense or a dense resource";
-  if (resource.getData().size() != bytesOf(typeOf(*this)))
-    return emitOpError() << "needs " << bytesOf(typeOf(*this)) << " bytes, but its resource has "
+  if (resource.getData().size() != bytesOf(*this))
+    return emitOpError() << "needs " << bytesOf(*this) << " bytes, but its resource has "
                          << resource.getData().size();
   return success();
 }
 
 InferredType ReshapeOp::inferType() {
-  if (countOf(getInput()) != product(shapeOf(*this)))
-    return emitOpError() << "cannot make " << formatShape(shapeOf(*this)) << " from "
-                         << formatShape(shapeOf(getInput()));
-  return typeOf(getInput()).clone(shapeOf(*this));
+  if (!assumeEqual(sizesOf(getInput()).count(), sizesOf(*this).count()))
+    return emitOpError() << "cannot make " << sizesOf(*this).format() << " from "
+                         << sizesOf(getInput()).format();
+  return typeLike(getInput(), sizesOf(*this));
 }
 
 OpFoldResult ReshapeOp::fold(FoldAdaptor) { return foldChain(*this); }
@@ -99,7 +103,7 @@ InferredType TransposeOp::inferType() {
   if (failed(verifyRank(*this, "input", getInput(), getPermutation().size())) ||
       failed(verifyDims(*this, getPermutation(), rankOf(getInput()))))
     return failure();
-  return typeOf(getInput()).clone(permute(shapeOf(getInput()), getPermutation()));
+  return typeLike(getInput(), sizesOf(getInput()).permuted(getPermutation()));
 }
 
 OpFoldResult TransposeOp::fold(FoldAdaptor) {
@@ -120,17 +124,17 @@ InferredType SliceOp::inferType() {
   if (failed(verifyDims(*this, getDim(), rankOf(getInput()))) ||
       failed(verifySlice(*this, getInput(), getDim(), getStart(), getSize(), getStep())))
     return failure();
-  return typeOf(getInput()).clone(withExtent(shapeOf(getInput()), getDim(), getSize()));
+  return typeLike(getInput(), sizesOf(getInput()).with(getDim(), getSize()));
 }
 
 OpFoldResult SliceOp::fold(FoldAdaptor) { return inputIfSameType(*this); }
 bool SliceOp::isParallel(int64_t dim) { return dim != getDim(); }
 
 InferredType BroadcastOp::inferType() {
-  if (broadcastShapes(shapeOf(getInput()), shapeOf(*this)) != Shape(shapeOf(*this)))
-    return emitOpError() << "cannot stretch " << formatShape(shapeOf(getInput())) << " to "
-                         << formatShape(shapeOf(*this));
-  return typeOf(getInput()).clone(shapeOf(*this));
+  if (!broadcastsTo(sizesOf(getInput()), sizesOf(*this)))
+    return emitOpError() << "cannot stretch " << sizesOf(getInput()).format() << " to "
+                         << sizesOf(*this).format();
+  return typeLike(getInput(), sizesOf(*this));
 }
 
 OpFoldResult BroadcastOp::fold(FoldAdaptor) { return foldChain(*this); }
@@ -143,23 +147,23 @@ InferredType ConcatOp::inferType() {
   if (failed(verifyDims(*this, getDim(), rankOf(first))) ||
       failed(verifySameElementType(*this, getInputs())))
     return failure();
-  int64_t total = 0;
+  Extent total;
   for (Value input : getInputs()) {
     if (failed(verifyRank(*this, "inputs", input, rankOf(first))))
       return failure();
-    int64_t extent = shapeOf(input)[getDim()];
-    if (failed(verifyShape(*this, "input", input, withExtent(shapeOf(first), getDim(), extent))))
+    Extent extent = extentOf(input, getDim());
+    if (failed(verifyShape(*this, "input", input, sizesOf(first).with(getDim(), extent))))
       return failure();
     total += extent;
   }
-  return typeOf(first).clone(withExtent(shapeOf(first), getDim(), total));
+  return typeLike(first, sizesOf(first).with(getDim(), total));
 }
 
 OpFoldResult ConcatOp::fold(FoldAdaptor) {
   if (OpFoldResult input = inputIfSameType(*this))
     return input;
   for (auto [index, input] : llvm::enumerate(getInputs()))
-    if (shapeOf(input)[getDim()] == 0) {
+    if (extentOf(input, getDim()) == 0) {
       getInputsMutable().erase(index);
       return getResult();
     }
@@ -174,18 +178,19 @@ InferredType PadOp::inferType() {
       failed(verifyRank(*this, "value", getValue(), 0)) ||
       failed(verifySameElementType(*this, getOperands())))
     return failure();
-  Shape shape(shapeOf(getInput()));
+  Sizes shape = sizesOf(getInput());
   for (auto [extent, low, high] : llvm::zip(shape, getLow(), getHigh())) {
-    if (std::max(low, high) > maxElements || std::min(low, high) < -extent ||
-        extent + std::min<int64_t>(low, 0) + std::min<int64_t>(high, 0) < 0)
-      return emitOpError() << "cannot pad " << extent << " by " << low << " and " << high;
+    if (std::max(low.typical(), high.typical()) > maxElements ||
+        !assumeAtMost(0, extent + smaller(low, 0) + smaller(high, 0)))
+      return emitOpError() << "cannot pad " << formatExtent(extent) << " by " << formatExtent(low)
+                           << " and " << formatExtent(high);
     extent += low + high;
   }
-  return typeOf(getInput()).clone(shape);
+  return typeLike(getInput(), shape);
 }
 
 OpFoldResult PadOp::fold(FoldAdaptor) {
-  auto isZero = [](int64_t amount) { return amount == 0; };
+  auto isZero = [](Extent amount) { return amount == 0; };
   return llvm::all_of(getLow(), isZero) && llvm::all_of(getHigh(), isZero) ? getInput() : Value();
 }
 
@@ -194,14 +199,14 @@ bool PadOp::isParallel(int64_t dim) { return getLow()[dim] == 0 && getHigh()[dim
 Value PadOp::decompose(TensorBuilder &b) {
   Value x = getInput();
   for (int64_t dim = rankOf(x) - 1; dim >= 0; --dim) {
-    int64_t low = getLow()[dim], high = getHigh()[dim];
-    int64_t start = std::max<int64_t>(-low, 0);
-    x = b.slice(x, dim, start, shapeOf(x)[dim] - start + std::min<int64_t>(high, 0));
+    Extent low = getLow()[dim], high = getHigh()[dim];
+    Extent start = larger(-low, 0);
+    x = b.slice(x, dim, start, extentOf(x, dim) - start + smaller(high, 0));
     SmallVector<Value> parts{x};
-    if (low > 0)
-      parts.insert(parts.begin(), b.broadcast(getValue(), withExtent(shapeOf(x), dim, low)));
-    if (high > 0)
-      parts.push_back(b.broadcast(getValue(), withExtent(shapeOf(x), dim, high)));
+    if (low.most() > 0)
+      parts.insert(parts.begin(), b.broadcast(getValue(), sizesOf(x).with(dim, larger(low, 0))));
+    if (high.most() > 0)
+      parts.push_back(b.broadcast(getValue(), sizesOf(x).with(dim, larger(high, 0))));
     x = b.concat(parts, dim);
   }
   return x;
@@ -212,10 +217,9 @@ InferredType InsertSliceOp::inferType() {
       failed(verifyRank(*this, "update", getUpdate(), rankOf(getInput()))) ||
       failed(verifySameElementType(*this, getOperands())))
     return failure();
-  int64_t size = shapeOf(getUpdate())[getDim()];
+  Extent size = extentOf(getUpdate(), getDim());
   if (failed(verifySlice(*this, getInput(), getDim(), getStart(), size, getStep())) ||
-      failed(verifyShape(*this, "update", getUpdate(),
-                         withExtent(shapeOf(getInput()), getDim(), size))))
+      failed(verifyShape(*this, "update", getUpdate(), sizesOf(getInput()).with(getDim(), size))))
     return failure();
   return typeOf(getInput());
 }
@@ -224,37 +228,45 @@ bool InsertSliceOp::isParallel(int64_t dim) { return dim != getDim(); }
 
 Value InsertSliceOp::decompose(TensorBuilder &b) {
   Value x = getInput();
-  int64_t dim = getDim(), extent = shapeOf(x)[dim], size = shapeOf(getUpdate())[dim];
-  if (getStep() == 1 || size <= 1) {
-    int64_t end = getStart() + size;
+  int64_t dim = getDim();
+  Extent extent = extentOf(x, dim), size = extentOf(getUpdate(), dim);
+  if (getStep() == 1 || size.most() <= 1) {
+    Extent end = getStart() + size;
     return b.concat(
         {b.slice(x, dim, 0, getStart()), getUpdate(), b.slice(x, dim, end, extent - end)}, dim);
   }
-  Shape sources = identityPermutation(extent);
-  for (int64_t i = 0; i < size; ++i)
-    sources[getStart() + i * getStep()] = extent + i;
-  return b.take(b.concat({x, getUpdate()}, dim), dim, b.intConstant(extent, sources));
+  Value position = b.iota(extent), distance = b.sub(position, b.extent(getStart()));
+  Value index = b.div(distance, b.extent(getStep())), zero = b.extent(0);
+  Value isHit = b.compare(Comparison::Eq, b.mul(index, b.extent(getStep())), distance);
+  Value isInside = b.where(b.compare(Comparison::Ge, distance, zero),
+                           b.compare(Comparison::Lt, index, b.extent(size)), b.scalar(isHit, 0));
+  Value sources =
+      b.where(b.combine(Reduction::Min, isHit, isInside), b.add(index, b.extent(extent)), position);
+  return b.take(b.concat({x, getUpdate()}, dim), dim, sources);
 }
 
 InferredType GatherOp::inferType() {
-  Dims shape = shapeOf(*this);
+  Sizes shape = sizesOf(*this);
   if (failed(verifyRank(*this, "input", getInput(), getDims().size())))
     return failure();
   if (llvm::count(getDims(), -1) != getIndices().size())
     return emitOpError() << "has " << getIndices().size() << " indices for "
                          << llvm::count(getDims(), -1) << " indexed dimensions";
-  for (auto [extent, dim] : llvm::zip(shapeOf(getInput()), getDims())) {
+  for (auto [extent, dim] : llvm::zip(sizesOf(getInput()), getDims())) {
     if (dim != -1 && failed(verifyDims(*this, dim, shape.size())))
       return failure();
-    if (product(shape) > 0 && extent < (dim == -1 ? 1 : shape[dim]))
-      return emitOpError() << "cannot read " << formatShape(shape) << " from "
-                           << formatShape(shapeOf(getInput()));
+    if (!isEmpty(*this) &&
+        !(dim >= 0 ? assumeAtMost(shape[dim], extent)
+                   : assume(Claim::atMost(1, extent) || Claim::atMost(shape.count(), 0),
+                            [x = extent] { return formatExtent(x) + " >= 1"; })))
+      return emitOpError() << "cannot read " << shape.format() << " from "
+                           << sizesOf(getInput()).format();
   }
   for (Value index : getIndices())
-    if (broadcastShapes(shapeOf(index), shape) != Shape(shape))
-      return emitOpError() << "has indices of " << formatShape(shapeOf(index))
-                           << " for a result of " << formatShape(shape);
-  return typeOf(getInput()).clone(shape);
+    if (!broadcastsTo(sizesOf(index), shape))
+      return emitOpError() << "has indices of " << sizesOf(index).format() << " for a result of "
+                           << shape.format();
+  return typeLike(getInput(), shape);
 }
 
 bool GatherOp::isParallel(int64_t dim) { return llvm::count(getDims(), dim) <= 1; }
@@ -264,6 +276,12 @@ int64_t GatherOp::getOperandDim(unsigned operand, int64_t dim) {
     return alignedDim((*this)->getOpOperand(operand), dim);
   const int64_t *walked = llvm::find(getDims(), dim);
   return walked == getDims().end() ? -1 : walked - getDims().begin();
+}
+
+InferredType RangeOp::inferType() {
+  if (!assumeAtMost(0, getSize()))
+    return emitOpError() << "has the negative size " << formatExtent(getSize());
+  return tensorTypeOf(getSize(), IntegerType::get(getContext(), 64));
 }
 
 void addShapeOps(TccDialect &dialect) {

@@ -50,9 +50,11 @@ def Tcc_SliceOp : Tcc_TensorViewOp<"slice", [Tcc_Parallel]> {
     %y = tcc.slice %x dim 0 start 1 size 2 step 3 : (tensor<5xf32>) -> tensor<2xf32>
     ```
   }];
-  let arguments = (ins Tcc_Tensor:$input, Tcc_IntAttr:$dim, Tcc_IntAttr:$start, Tcc_IntAttr:$size,
-                       Tcc_IntAttr:$step);
-  let assemblyFormat = "$input `dim` $dim `start` $start `size` $size `step` $step" # types;
+  let arguments = (ins Tcc_Tensor:$input, Tcc_IntAttr:$dim, Tcc_ExtentAttr:$start,
+                       Tcc_ExtentAttr:$size, Tcc_IntAttr:$step);
+  let assemblyFormat = [{
+    $input `dim` $dim `start` custom<OneExtent>($start) `size` custom<OneExtent>($size) `step` $step
+  }] # types;
 }
 
 def Tcc_BroadcastOp : Tcc_TensorViewOp<"broadcast", [Tcc_Parallel]> {
@@ -85,9 +87,9 @@ def Tcc_PadOp : Tcc_TensorOp<"pad", [Tcc_Composite, Tcc_Gradient, Tcc_Parallel]>
     %y = tcc.pad %x, %zero low [1] high [2] : (tensor<4xf32>, tensor<f32>) -> tensor<7xf32>
     ```
   }];
-  let arguments = (ins Tcc_Tensor:$input, Tcc_Tensor:$value, DenseI64ArrayAttr:$low,
-                       DenseI64ArrayAttr:$high);
-  let assemblyFormat = "$input `,` $value `low` $low `high` $high" # types;
+  let arguments = (ins Tcc_Tensor:$input, Tcc_Tensor:$value, Tcc_ExtentsAttr:$low,
+                       Tcc_ExtentsAttr:$high);
+  let assemblyFormat = "$input `,` $value `low` custom<Sizes>($low) `high` custom<Sizes>($high)" # types;
   let hasFolder = 1;
 }
 
@@ -99,9 +101,11 @@ def Tcc_InsertSliceOp : Tcc_TensorOp<"insert_slice", [Tcc_Composite, Tcc_Paralle
         : (tensor<5xf32>, tensor<2xf32>) -> tensor<5xf32>
     ```
   }];
-  let arguments = (ins Tcc_Tensor:$input, Tcc_Tensor:$update, Tcc_IntAttr:$dim, Tcc_IntAttr:$start,
-                       Tcc_IntAttr:$step);
-  let assemblyFormat = "$input `,` $update `dim` $dim `start` $start `step` $step" # types;
+  let arguments = (ins Tcc_Tensor:$input, Tcc_Tensor:$update, Tcc_IntAttr:$dim,
+                       Tcc_ExtentAttr:$start, Tcc_IntAttr:$step);
+  let assemblyFormat = [{
+    $input `,` $update `dim` $dim `start` custom<OneExtent>($start) `step` $step
+  }] # types;
 }
 
 def Tcc_GatherOp : Tcc_TensorOp<"gather", [Tcc_Gradient, Tcc_ParallelUnaligned]> {
@@ -119,6 +123,19 @@ def Tcc_GatherOp : Tcc_TensorOp<"gather", [Tcc_Gradient, Tcc_ParallelUnaligned]>
   let arguments = (ins Tcc_Tensor:$input, Variadic<Tcc_IndexTensor>:$indices,
                        DenseI64ArrayAttr:$dims);
   let assemblyFormat = "$input `[` $indices `]` `dims` $dims" # types;
+}
+
+def Tcc_RangeOp : Tcc_TensorOp<"range", [Tcc_AnchorWith<[]>]> {
+  let summary = "`size` integers that count up from `start`, where those are run-time extents";
+  let description = [{
+    With a size of one, this is how an extent becomes a value.
+
+    ```mlir
+    %n = tcc.range start "n[1:8:512]" size 1 : () -> tensor<1xi64>
+    ```
+  }];
+  let arguments = (ins Tcc_ExtentAttr:$start, Tcc_ExtentAttr:$size);
+  let assemblyFormat = "`start` custom<OneExtent>($start) `size` custom<OneExtent>($size)" # types;
 }
 
 def Tcc_CheckOp : Tcc_Op<"check", [MemoryEffects<[MemWrite]>]> {

@@ -1,10 +1,67 @@
 #include "dialect/Types.h"
 
+#include "dialect/Attributes.h"
+
 #include "llvm/ADT/Sequence.h"
 
 using namespace mlir;
 
 namespace tcc {
+
+bool hasKnownSizes(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor || !tensor.getEncoding())
+    return tensor && tensor.hasStaticShape();
+  return isa<SizesAttr>(tensor.getEncoding()) &&
+         tensorTypeOf(sizesOf(type), tensor.getElementType()) == tensor;
+}
+
+RankedTensorType tensorTypeOf(const Sizes &sizes, Type elementType) {
+  Shape shape;
+  for (Extent extent : sizes)
+    shape.push_back(extent.isFixed() ? extent.fixed() : ShapedType::kDynamic);
+  return RankedTensorType::get(shape, elementType,
+                               sizes.isFixed() ? Attribute()
+                                               : SizesAttr::get(elementType.getContext(), sizes));
+}
+
+RankedTensorType typeLike(Value like, const Sizes &sizes) {
+  return tensorTypeOf(sizes, typeOf(like).getElementType());
+}
+
+Sizes sizesOf(Type type) {
+  auto tensor = cast<RankedTensorType>(type);
+  return tensor.getEncoding() ? toSizes(tensor.getEncoding()) : Sizes(tensor.getShape());
+}
+
+Extent extentOf(Value tensor, int64_t dim) { return sizesOf(tensor)[dim]; }
+bool isEmpty(Value tensor) { return llvm::is_contained(typeOf(tensor).getShape(), 0); }
+bool isOneElement(Value tensor) { return !isOpen(tensor) && countOf(tensor) == 1; }
+int64_t typicalCountOf(Value tensor) { return product(typicalShapeOf(tensor)); }
+int64_t typicalBytesOf(Value tensor) {
+  return typicalCountOf(tensor) * elementSize(dtypeOf(tensor));
+}
+
+Dims shapeOf(Value tensor) {
+  if (isOpen(tensor))
+    sizesOf(tensor).fixed();
+  return typeOf(tensor).getShape();
+}
+
+int64_t countOf(Value tensor) { return ShapedType::getNumElements(shapeOf(tensor)); }
+
+std::vector<Symbol> symbolsOf(TypeRange types) {
+  std::vector<Symbol> symbols;
+  auto note = [&](const Symbol &symbol) {
+    if (!llvm::is_contained(symbols, symbol))
+      symbols.push_back(symbol);
+    return false;
+  };
+  for (Type type : types)
+    for (Extent extent : sizesOf(type))
+      extent.dependsOn(note);
+  return symbols;
+}
 
 Type toElementType(MLIRContext *context, DType dtype) {
   switch (dtype) {
@@ -35,9 +92,7 @@ std::optional<DType> toDType(Type elementType) {
 
 DType dtypeOf(Value tensor) { return *toDType(typeOf(tensor).getElementType()); }
 
-int64_t bytesOf(RankedTensorType type) {
-  return type.getNumElements() * ceilDiv(type.getElementTypeBitWidth(), 8);
-}
+int64_t bytesOf(Value tensor) { return countOf(tensor) * elementSize(dtypeOf(tensor)); }
 
 Type storageType(Type elementType) {
   if (elementType.isF32() || elementType.isF64())
@@ -58,24 +113,37 @@ int64_t product(Dims extents) {
   return result;
 }
 
-std::string formatShape(Dims shape) {
-  std::string text;
-  for (int64_t extent : shape)
-    text += (text.empty() ? "" : "x") + std::to_string(extent);
-  return text.empty() ? "scalar" : text;
-}
+std::string formatShape(Dims shape) { return Sizes(shape).format(); }
 
-std::optional<Shape> broadcastShapes(Dims a, Dims b) {
+std::optional<Sizes> broadcastSizes(const Sizes &a, const Sizes &b) {
   if (a.size() < b.size())
-    std::swap(a, b);
-  Shape result(a);
-  for (auto [wide, narrow] : llvm::zip(llvm::reverse(result), llvm::reverse(b))) {
-    if (wide == 1)
-      wide = narrow;
-    else if (narrow != 1 && narrow != wide)
+    return broadcastSizes(b, a);
+  Sizes result = a;
+  for (auto [wide, other] : llvm::zip(llvm::reverse(result), llvm::reverse(b))) {
+    if (other == 1)
+      continue;
+    if (wide == 1 || (other.isFixed() && assumeEqual(wide, other)))
+      wide = other;
+    else if (assumeEqual(wide, other) || assumeEqual(other, 1))
+      continue;
+    else if (assumeEqual(wide, 1))
+      wide = other;
+    else
       return std::nullopt;
   }
   return result;
+}
+
+std::optional<Shape> broadcastShapes(Dims a, Dims b) {
+  std::optional<Sizes> sizes = broadcastSizes(a, b);
+  return sizes ? std::optional(sizes->fixed()) : std::nullopt;
+}
+
+bool broadcastsTo(const Sizes &narrow, const Sizes &wide) {
+  return narrow.size() <= wide.size() &&
+         llvm::equal(narrow, wide.takeBack(narrow.size()), [](Extent x, Extent y) {
+           return x == 1 || assumeEqual(x, y) || assumeEqual(x, 1);
+         });
 }
 
 Shape rowMajorStrides(Dims shape) {

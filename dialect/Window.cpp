@@ -1,20 +1,35 @@
 #include "dialect/Window.h"
 
+#include "extents/Text.h"
+
 #include "mlir/IR/Operation.h"
 
 using namespace mlir;
 
 namespace tcc {
 
-int64_t Window::output() const {
-  int64_t room = input + padBefore + padAfter - span() + (ceilMode ? stride - 1 : 0);
-  if (room < 0)
-    return 0;
-  int64_t last = room / stride;
-  return ceilMode && position(last, 0) >= input ? last : last + 1;
+template <typename Number>
+Number BasicWindow<Number>::output() const {
+  Extent room = input + padBefore + padAfter - span() + (ceilMode ? stride - 1 : 0);
+  Extent count = room.most() < 0 ? 0 : floorDiv(room, stride) + 1;
+  // A last window that would start beyond the input does not count.
+  if (ceilMode && count != 0)
+    count -= Claim::atMost(input, (count - 1) * stride - padBefore).asNumber();
+  if constexpr (std::is_same_v<Number, Extent>)
+    return count;
+  else
+    return count.fixed();
 }
 
-LogicalResult Window::verifyRanges(Operation *op) const {
+template <typename Number>
+int64_t BasicWindow<Number>::overhang() const {
+  if (Extent(input).isFixed())
+    return std::max<int64_t>(Extent(excess()).fixed(), 0);
+  return padAfter + (ceilMode ? stride - 1 : 0);
+}
+
+template <typename Number>
+LogicalResult BasicWindow<Number>::verifyRanges(Operation *op) const {
   constexpr int64_t largest = 1 << 22;
   auto check = [&](StringRef name, int64_t value, int64_t smallest) {
     if (value >= smallest && value <= largest)
@@ -28,13 +43,19 @@ LogicalResult Window::verifyRanges(Operation *op) const {
                  check("padding", padAfter, 0));
 }
 
-LogicalResult Window::verify(Operation *op) const {
+template <typename Number>
+LogicalResult BasicWindow<Number>::verify(Operation *op) const {
   if (failed(verifyRanges(op)))
     return failure();
-  if (input == 0 || output() == 0)
+  int64_t least = std::max<int64_t>(span() - padBefore - padAfter - (ceilMode ? stride - 1 : 0), 1);
+  if (!assumeAtMost(least, input))
     return op->emitOpError() << "has a kernel that spans " << span() << ", but an input of "
-                             << input << " with padding " << padBefore << " and " << padAfter;
+                             << formatExtent(input) << " with padding " << padBefore << " and "
+                             << padAfter;
   return success();
 }
+
+template struct BasicWindow<Extent>;
+template struct BasicWindow<int64_t>;
 
 } // namespace tcc

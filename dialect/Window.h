@@ -5,8 +5,9 @@
 namespace tcc {
 
 /// A kernel sliding along one axis: the arithmetic of every convolution and pool.
-struct Window {
-  int64_t input;
+template <typename Number>
+struct BasicWindow {
+  Number input;
   int64_t kernel;
   int64_t stride;
   int64_t dilation;
@@ -16,15 +17,21 @@ struct Window {
 
   /// The distance from the first tap to the last, both included.
   int64_t span() const { return (kernel - 1) * dilation + 1; }
-  int64_t output() const;
+  Number output() const;
   /// Where a tap of an output reads; outside [0, input) is padding.
-  int64_t position(int64_t output, int64_t tap) const {
+  Number position(Number output, int64_t tap) const {
     return output * stride + tap * dilation - padBefore;
   }
 
   /// How far beyond the input the last window reaches; negative if it stops short.
-  int64_t excess() const { return position(output() - 1, kernel - 1) + 1 - input; }
-  int64_t overhang() const { return std::max<int64_t>(excess(), 0); }
+  Number excess() const { return position(output() - 1, kernel - 1) + 1 - input; }
+  /// The most that it does, for any run-time extent.
+  int64_t overhang() const;
+
+  /// Throws `OpenExtentError` if the input has a run-time extent.
+  BasicWindow<int64_t> fixed() const {
+    return {Extent(input).fixed(), kernel, stride, dilation, padBefore, padAfter, ceilMode};
+  }
 
   /// Checks that the numbers are in range, which the other methods rely on.
   mlir::LogicalResult verifyRanges(mlir::Operation *op) const;
@@ -32,9 +39,12 @@ struct Window {
   mlir::LogicalResult verify(mlir::Operation *op) const;
 };
 
+using Window = BasicWindow<Extent>;
+using FixedWindow = BasicWindow<int64_t>;
+
 template <typename Op>
 Window getPoolWindow(Op op, int axis) {
-  return {shapeOf(op.getInput())[2 + axis],
+  return {extentOf(op.getInput(), 2 + axis),
           op.getKernel()[axis],
           op.getStride()[axis],
           op.getDilation()[axis],

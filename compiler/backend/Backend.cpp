@@ -3,6 +3,7 @@
 #include "compiler/backend/Embedded.h"
 #include "compiler/backend/Header.h"
 #include "compiler/backend/MachineCode.h"
+#include "compiler/backend/Names.h"
 #include "compiler/backend/ObjectFormat.h"
 #include "compiler/backend/RuntimeModule.h"
 #include "runtime/support/Error.h"
@@ -26,12 +27,28 @@ void verify(const llvm::Module &kernels, const Program &program) {
   bool broken = llvm::verifyModule(kernels, &log);
   require(!broken, problems);
   require(!program.plans.empty() && program.plans.back().batch == 1, "no plan for a batch of one");
+  bool open = isOpen(program);
+  require(!open || (program.plans.size() == 1 && !program.training),
+          "a model with run-time extents has several plans");
+  require(open || program.extents.symbols.size() <= 1, "a batch has several extents");
+  for (const Symbol &symbol : program.extents.symbols)
+    require(isIdentifier(symbol.name), "the name of an extent is no identifier");
   for (const Plan *plan : allPlans(program)) {
+    for (auto [i, buffer] : llvm::enumerate(plan->buffers))
+      for (int64_t below : buffer.below)
+        require(below >= 0 && below < i, "a buffer lies above a later one");
     for (const Step &step : plan->steps) {
       require(step.layer >= 0 && step.layer < std::ssize(plan->layers), "a step has no layer");
       for (int64_t need : step.needs)
         require(need >= 0 && need < &step - plan->steps.data(), "a step needs a later one");
-      require(step.tasks >= 0 && step.tasks <= INT32_MAX, "a step has too many tasks");
+      for (const Address &address : llvm::concat<const Address>(step.reads, step.writes)) {
+        require(address.region != Address::Region::Buffer ||
+                    (open && address.port >= 0 && address.port < std::ssize(plan->buffers)),
+                "a step uses a buffer that the plan lacks");
+        require(address.region != (open ? Address::Region::Workspace : Address::Region::Extents),
+                "a step uses memory of another kind of model");
+      }
+      require(step.tasks.typical() <= INT32_MAX, "a step has too many tasks");
       require(step.kind != TccStepLaunch || kernels.getFunction(step.kernel),
               "a step has no kernel");
     }

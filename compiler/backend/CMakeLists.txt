@@ -2,12 +2,12 @@ find_package(LLD REQUIRED CONFIG HINTS "${LLVM_LIBRARY_DIR}/cmake/lld")
 find_program(TCC_CLANG clang HINTS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)
 find_program(TCC_LLVM_LINK llvm-link HINTS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)
 
-add_library(tcc_backend STATIC Backend.cpp Embedded.cpp EmittedModel.cpp Header.cpp
-                               MachineCode.cpp Names.cpp ObjectFormat.cpp RuntimeModule.cpp
-                               Summary.cpp Tables.cpp Weights.cpp elf/Elf.cpp elf/FileWriter.cpp
-                               elf/LibcStub.cpp elf/Linker.cpp)
+add_library(tcc_backend STATIC Backend.cpp CallSizes.cpp Embedded.cpp EmittedModel.cpp Header.cpp
+                               Instructions.cpp MachineCode.cpp Names.cpp ObjectFormat.cpp
+                               RuntimeModule.cpp Summary.cpp Tables.cpp Weights.cpp elf/Elf.cpp
+                               elf/FileWriter.cpp elf/LibcStub.cpp elf/Linker.cpp)
 target_include_directories(tcc_backend PRIVATE "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(tcc_backend PUBLIC tcc_target PRIVATE tcc_core tcc_storage lldELF lldCommon)
+target_link_libraries(tcc_backend PUBLIC tcc_extents tcc_target PRIVATE tcc_core tcc_storage lldELF lldCommon)
 
 set(generated "${PROJECT_BINARY_DIR}/generated/compiler/backend")
 file(MAKE_DIRECTORY "${generated}")

@@ -14,6 +14,11 @@ int64_t most(llvm::ArrayRef<Item> items, const Measure &measure) {
   return llvm::alignTo(bytes, 64);
 }
 
+bool hasBatchedPort(const Program &program) {
+  return llvm::any_of(llvm::concat<const Port>(program.inputs, program.outputs),
+                      [](const Port &port) { return port.batched; });
+}
+
 } // namespace
 
 int64_t workspaceBytes(llvm::ArrayRef<Plan> plans) { return most(plans, &Plan::workspaceBytes); }
@@ -29,10 +34,20 @@ std::vector<const Plan *> allPlans(const Program &program) {
   return plans;
 }
 
-bool EmittedModel::hasRuntimeBatch() const {
-  return llvm::any_of(llvm::concat<const Port>(program.inputs, program.outputs),
-                      [](const Port &port) { return port.batched; });
+bool isOpen(const Program &program) {
+  return !program.extents.symbols.empty() && !hasBatchedPort(program);
 }
+
+Sizes sizesOf(const Port &port, const OpenExtents &extents) {
+  if (!port.batched && !port.sizes.empty())
+    return port.sizes;
+  Sizes sizes = port.shape;
+  if (port.batched && !extents.symbols.empty())
+    sizes[0] *= Extent(extents.symbols.front());
+  return sizes;
+}
+
+bool EmittedModel::hasRuntimeBatch() const { return hasBatchedPort(program); }
 
 std::string EmittedModel::cpus() const {
   std::string list;

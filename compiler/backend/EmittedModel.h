@@ -14,6 +14,12 @@ int64_t scratchBytes(llvm::ArrayRef<Plan> plans);
 /// Those of inference, and that of the training step.
 std::vector<const Plan *> allPlans(const Program &program);
 
+/// Whether it has run-time extents other than a batch of independent samples.
+bool isOpen(const Program &program);
+
+/// The port's shape in terms of the model's symbols, whichever kind of model it belongs to.
+Sizes sizesOf(const Port &port, const OpenExtents &extents);
+
 /// What every stage of the back end reads.
 struct EmittedModel {
   llvm::ArrayRef<Variant> variants;

@@ -61,8 +61,7 @@ std::string symbolPrefix(const std::string &requested, const std::string &output
       return "model";
     return llvm::isDigit(name[0]) || isListed(reservedPrefixes, name) ? "model_" + name : name;
   }
-  if (llvm::isDigit(requested[0]) || requested.size() > maxNameLength ||
-      !llvm::all_of(requested, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
+  if (!isIdentifier(requested) || requested.size() > maxNameLength)
     throw Error("--name " + quote(requested) + " is not a C identifier; use at most " +
                 std::to_string(maxNameLength) + " letters, digits and underscores, no digit first");
   if (isListed(reservedPrefixes, requested))
@@ -86,6 +85,23 @@ std::vector<std::string> parameterNames(const std::vector<std::string> &ports) {
     names.push_back(name);
   }
   return names;
+}
+
+std::vector<std::string> extentParameterNames(const std::vector<std::string> &extents,
+                                              std::vector<std::string> ports) {
+  ports.emplace_back("threads");
+  llvm::append_range(ports, extents);
+  std::vector<std::string> names = parameterNames(ports);
+  names.erase(names.begin(), names.end() - std::ssize(extents));
+  // No port has this name, which is kept for an extent.
+  if (auto batch = llvm::find(extents, "batch"); batch != extents.end())
+    names[batch - extents.begin()] = "batch";
+  return names;
+}
+
+bool isIdentifier(const std::string &text) {
+  return !text.empty() && !llvm::isDigit(text[0]) &&
+         llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_'; });
 }
 
 std::string commentText(const std::string &text) {

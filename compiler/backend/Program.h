@@ -16,11 +16,13 @@ namespace tcc {
 
 /// Where a kernel's argument lives. The weights and the workspace start 64-byte aligned.
 struct Address {
-  enum class Region { Weights, Workspace, Input, Output };
+  /// `Buffer` is one of `Plan::buffers`. `Extents` holds an int64_t for each of the model's
+  /// symbols.
+  enum class Region { Weights, Workspace, Input, Output, Buffer, Extents };
   Region region;
-  /// Which input or output.
+  /// Which input, output or buffer.
   int64_t port = 0;
-  int64_t byteOffset = 0;
+  Extent byteOffset;
 };
 
 /// A step starts when the one before it has finished. See `TccStepKind` for the kinds.
@@ -29,7 +31,8 @@ struct Step {
   /// The name of a `TccKernel`, which is called once for each task in any order. Neighbouring tasks
   /// share data.
   std::string kernel;
-  int64_t tasks = 0;
+  /// With run-time extents it may be zero or less, and the kernel is then not called.
+  Extent tasks;
   std::vector<Address> reads;
   std::vector<Address> writes;
   /// Index into `Plan::layers`. A layer may take several consecutive steps.
@@ -46,8 +49,16 @@ struct Layer {
   std::string name;
   std::string op;
   std::string schedule;
-  /// Operations of the direct algorithm, whichever one runs.
+  /// Operations of the direct algorithm, whichever one runs, at the typical extents.
   int64_t flops = 0;
+};
+
+/// A part of a workspace whose size depends on run-time extents. It starts where the last of those
+/// `below` it ends, which all come before it in `Plan::buffers`, or else at zero.
+struct WorkspaceBuffer {
+  /// A multiple of 64.
+  Extent bytes;
+  std::vector<int64_t> below;
 };
 
 /// The steps that compute `batch` samples.
@@ -58,6 +69,10 @@ struct Plan {
   int64_t workspaceBytes = 0;
   /// Private to each thread, and 64-byte aligned.
   int64_t scratchBytes = 0;
+  /// With run-time extents, the two sizes above are the typical ones. The workspace is then what
+  /// its buffers need, and the scratch memory the largest of these multiples of 64.
+  std::vector<WorkspaceBuffer> buffers;
+  std::vector<Extent> scratchSizes;
 };
 
 /// What `--train` adds to a model.
@@ -80,6 +95,7 @@ struct Program {
   /// Writes the weights and frees them as it goes, so it can be called only once.
   std::function<void(llvm::raw_ostream &)> writeWeights;
   std::optional<Training> training;
+  OpenExtents extents;
 };
 
 } // namespace tcc

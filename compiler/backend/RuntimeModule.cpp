@@ -31,32 +31,76 @@ void nameEntryPoints(llvm::Module &module, const EmitOptions &options) {
   }
 }
 
-/// Defines `run`, which takes one pointer per array and hands the core a list of them.
-void defineRun(llvm::Module &module, const EmittedModel &model) {
-  llvm::IRBuilder<> builder(module.getContext());
-  size_t inputs = model.program.inputs.size(), ports = inputs + model.program.outputs.size();
-  std::vector<llvm::Type *> parameters = {builder.getPtrTy()};
-  if (model.hasRuntimeBatch())
-    parameters.push_back(builder.getInt64Ty());
-  size_t firstPort = parameters.size();
-  parameters.resize(firstPort + ports, builder.getPtrTy());
+/// An exported function that takes extents and arrays one by one, and hands the core lists of them.
+class TypedFunction {
+public:
+  /// Its result and its first parameter are those of `callee`.
+  TypedFunction(llvm::Module &module, const std::string &name, llvm::StringRef callee,
+                size_t extentCount, size_t arrayCount)
+      : builder(module.getContext()), callee(module.getFunction(callee)) {
+    std::vector<llvm::Type *> parameters = {this->callee->getArg(0)->getType()};
+    parameters.resize(1 + extentCount, builder.getInt64Ty());
+    parameters.resize(1 + extentCount + arrayCount, builder.getPtrTy());
+    function = llvm::Function::Create(
+        llvm::FunctionType::get(this->callee->getReturnType(), parameters, /*isVarArg=*/false),
+        GlobalValue::ExternalLinkage, name, module);
+    function->setUWTableKind(llvm::UWTableKind::Default);
+    builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
+    passOne();
+  }
 
-  auto *run = llvm::Function::Create(
-      llvm::FunctionType::get(builder.getInt32Ty(), parameters, /*isVarArg=*/false),
-      GlobalValue::ExternalLinkage, model.options.name + "_run", module);
-  run->setUWTableKind(llvm::UWTableKind::Default);
-  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", run));
-  llvm::Value *arrays = builder.CreateAlloca(builder.getPtrTy(), builder.getInt64(ports));
-  auto slot = [&](size_t port) {
-    return builder.CreateConstGEP1_64(builder.getPtrTy(), arrays, port);
-  };
-  for (size_t port = 0; port < ports; ++port)
-    builder.CreateStore(run->getArg(firstPort + port), slot(port));
-  llvm::Value *batch = builder.getInt64(1);
-  if (model.hasRuntimeBatch())
-    batch = run->getArg(1);
-  builder.CreateRet(builder.CreateCall(module.getFunction("tccRunArrays"),
-                                       {run->getArg(0), batch, arrays, slot(inputs)}));
+  void passOne() { arguments.push_back(function->getArg(taken++)); }
+  void passNumber(int64_t number) { arguments.push_back(builder.getInt64(number)); }
+  void passNull() { arguments.push_back(llvm::Constant::getNullValue(builder.getPtrTy())); }
+
+  /// Extents and pointers both have eight bytes.
+  void passList(size_t count) {
+    llvm::Type *word = builder.getInt64Ty();
+    llvm::Value *list = builder.CreateAlloca(word, builder.getInt64(count));
+    for (size_t i = 0; i < count; ++i)
+      builder.CreateStore(function->getArg(taken++), builder.CreateConstGEP1_64(word, list, i));
+    arguments.push_back(list);
+  }
+
+  void call() { builder.CreateRet(builder.CreateCall(callee, arguments)); }
+
+private:
+  llvm::IRBuilder<> builder;
+  llvm::Function *callee;
+  llvm::Function *function;
+  std::vector<llvm::Value *> arguments;
+  unsigned taken = 0;
+};
+
+void defineRun(llvm::Module &module, const EmittedModel &model) {
+  size_t inputs = model.program.inputs.size(), outputs = model.program.outputs.size();
+  bool open = isOpen(model.program);
+  size_t extents = open ? model.program.extents.symbols.size() : model.hasRuntimeBatch();
+  TypedFunction run(module, model.options.name + "_run", open ? "tccRunArraysAt" : "tccRunArrays",
+                    extents, inputs + outputs);
+  if (open)
+    run.passList(extents);
+  else if (model.hasRuntimeBatch())
+    run.passOne();
+  else
+    run.passNumber(1);
+  run.passList(inputs);
+  run.passList(outputs);
+  run.call();
+}
+
+void defineSizeFunctions(llvm::Module &module, const EmittedModel &model) {
+  const std::string &name = model.options.name;
+  size_t extents = model.program.extents.symbols.size(), outputs = model.program.outputs.size();
+  TypedFunction shapes(module, name + "_output_shapes", "tccShapesAt", extents, outputs);
+  shapes.passList(extents);
+  shapes.passNull();
+  shapes.passList(outputs);
+  shapes.call();
+
+  TypedFunction bytes(module, name + "_workspace_bytes_for", "tccWorkspaceBytesAt", extents, 0);
+  bytes.passList(extents);
+  bytes.call();
 }
 
 /// A stand-in, which the object format replaces.
@@ -106,6 +150,8 @@ std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
   module->setSourceFileName("runtime");
   nameEntryPoints(*module, model.options);
   defineRun(*module, model);
+  if (isOpen(model.program))
+    defineSizeFunctions(*module, model);
   defineTables(*module, model);
   ObjectFormat::of(model.target)
       .addNote(*module, model.options.name + '\0' + generateSummary(model) + '\0');

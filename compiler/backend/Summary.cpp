@@ -1,5 +1,7 @@
 #include "compiler/backend/Summary.h"
 
+#include "extents/Text.h"
+#include "runtime/model/PortShape.h"
 #include "runtime/storage/Shape.h"
 #include "runtime/support/JsonWriter.h"
 #include "tcc/model.h"
@@ -28,14 +30,63 @@ void writeTraining(JsonWriter &json, const Training &training, int64_t workspace
 
 } // namespace
 
-void writePorts(JsonWriter &json, std::string_view key, const std::vector<Port> &ports) {
+PortText PortText::of(const Port &port) {
+  PortText text = {port.name, port.dtype, port.shape, port.batched};
+  if (!port.batched && !port.sizes.isFixed())
+    for (Extent size : port.sizes)
+      text.sizes.push_back(formatExtent(size));
+  return text;
+}
+
+std::vector<PortText> PortText::of(const std::vector<Port> &ports) {
+  std::vector<PortText> texts;
+  for (const Port &port : ports)
+    texts.push_back(of(port));
+  return texts;
+}
+
+std::string PortText::formatShape() const {
+  return sizes.empty() ? formatPortShape(shape, batched) : formatOpenShape(sizes);
+}
+
+std::string describeRange(const Symbol &symbol) {
+  std::string least = std::to_string(symbol.least);
+  return (symbol.most >= maxElements ? least + " or more"
+                                     : "from " + least + " to " + std::to_string(symbol.most)) +
+         ", typically " + std::to_string(symbol.typical);
+}
+
+void writeExtents(JsonWriter &json, const OpenExtents &extents) {
+  if (extents.symbols.empty())
+    return;
+  json.key("extents").array([&] {
+    for (const Symbol &symbol : extents.symbols)
+      json.object([&] {
+        json.key("name").value(symbol.name);
+        json.key("min").value(symbol.least);
+        json.key("typical").value(symbol.typical);
+        if (symbol.most < maxElements)
+          json.key("max").value(symbol.most);
+        else
+          json.key("max").null();
+      });
+  });
+  json.key("conditions").array([&] {
+    for (const Condition &condition : extents.conditions)
+      json.value(condition.message);
+  });
+}
+
+void writePorts(JsonWriter &json, std::string_view key, const std::vector<PortText> &ports) {
   json.key(key).array([&] {
-    for (const Port &port : ports)
+    for (const PortText &port : ports)
       json.object([&] {
         json.key("name").value(port.name);
         json.key("dtype").value(dtypeName(port.dtype));
         json.key("shape").values(port.shape);
         json.key("batched").value(port.batched);
+        if (!port.sizes.empty())
+          json.key("sizes").values(port.sizes);
       });
   });
 }
@@ -62,8 +113,9 @@ std::string generateSummary(const EmittedModel &model) {
     json.key("flops").value(flops);
     if (model.program.training)
       writeTraining(json, *model.program.training, model.mostTrainingWorkspaceBytes());
-    writePorts(json, "inputs", model.program.inputs);
-    writePorts(json, "outputs", model.program.outputs);
+    writePorts(json, "inputs", PortText::of(model.program.inputs));
+    writePorts(json, "outputs", PortText::of(model.program.outputs));
+    writeExtents(json, model.program.extents);
     json.key("ops").object([&] {
       for (const auto &[op, count] : ops)
         json.key(op).value(count);

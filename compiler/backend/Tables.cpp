@@ -1,6 +1,8 @@
 #include "compiler/backend/Tables.h"
 
+#include "compiler/backend/CallSizes.h"
 #include "compiler/target/Architecture.h"
+#include "extents/Text.h"
 #include "runtime/core/Tables.h"
 #include "runtime/storage/Shape.h"
 #include "runtime/support/Text.h"
@@ -29,11 +31,14 @@ public:
     std::vector<Constant *> layers;
     if (model.options.profile)
       layers = layersOf(program.plans);
+    if (!program.extents.symbols.empty())
+      callSizes.emplace(program);
     return programOf(program.plans,
                      info(program.inputs.size(), inputs, program.outputs.size(), outputs, layers));
   }
 
   Constant *training(const Training &step) {
+    callSizes.reset();
     Constant *arrays = array(step.arrays, [&](const TrainingArray &item) {
       return record<tcc_training_array>(port(item.port), item.role, item.source);
     });
@@ -79,8 +84,47 @@ private:
       firstLayer += plan.layers.size();
     }
     Constant *planTable = array(planRecords), *file = weightsFile();
+    // The steps have added their instructions by now.
+    Constant *extents = callSizes ? extentsOf(*callSizes) : null();
     return record<TccProgram>(description, weights, workspaceBytes(plans), scratchBytes(plans),
-                              plans.size(), planTable, features.size(), array(features), file);
+                              plans.size(), planTable, features.size(), array(features), file,
+                              extents);
+  }
+
+  Constant *dimension(Extent size) {
+    llvm::ArrayRef<Term> terms = size.terms();
+    bool isLinear = terms.size() == 1 && terms[0].coefficient > 0 && terms[0].factors.size() == 1 &&
+                    terms[0].factors[0]->kind == Factor::Variable;
+    int64_t extent =
+        isLinear ? indexOfSymbol(program.extents.symbols, terms[0].factors[0]->symbol) : -1;
+    return record<tcc_dimension>(string(formatExtent(size)), size.isFixed(), extent,
+                                 isLinear ? terms[0].coefficient : 0, size.constant());
+  }
+
+  Constant *dimensions(const std::vector<Port> &list) {
+    return array(list, [&](const Port &port) {
+      return array(sizesOf(port, program.extents), [&](Extent size) { return dimension(size); });
+    });
+  }
+
+  Constant *extentsOf(const CallSizes &sizes) {
+    const std::vector<Symbol> &symbols = program.extents.symbols;
+    Constant *extents = array(symbols, [&](const Symbol &symbol) {
+      return record<tcc_extent>(string(symbol.name), symbol.least, symbol.typical, symbol.most);
+    });
+    Constant *inputs = dimensions(program.inputs), *outputs = dimensions(program.outputs);
+    Constant *code = array(sizes.instructions.list(), [&](const Instructions::Instruction &x) {
+      return record<TccInstruction>(static_cast<int64_t>(x.operation), x.lhs, x.rhs,
+                                    x.operation == TccRequireAtMost ? string(x.failure) : null());
+    });
+    Constant *typical = array(symbols, [&](const Symbol &x) { return field(x.typical); });
+    Constant *portSizes = array(sizes.ports, [&](const CallSizes::PortSizes &port) {
+      return record<TccPortSizes>(port.bytes, numbers(port.shape));
+    });
+    return global(
+        record<TccExtents>(record<tcc_extents_info>(symbols.size(), extents, inputs, outputs),
+                           sizes.instructions.list().size(), code, typical, portSizes,
+                           sizes.workspaceBytes, sizes.scratchBytes, sizes.mostTasks));
   }
 
   Constant *field(Constant *pointer) { return pointer; }
@@ -117,8 +161,8 @@ private:
         llvm::ConstantArray::get(llvm::ArrayType::get(items[0]->getType(), items.size()), items));
   }
 
-  template <typename Item, typename Convert>
-  Constant *array(const std::vector<Item> &items, const Convert &convert) {
+  template <typename Items, typename Convert>
+  Constant *array(const Items &items, const Convert &convert) {
     return array(llvm::to_vector(llvm::map_range(items, convert)));
   }
 
@@ -140,6 +184,9 @@ private:
     switch (address.region) {
     case Address::Region::Weights:
       return TccBaseWeights;
+    case Address::Region::Extents:
+      return TccBaseExtents;
+    case Address::Region::Buffer:
     case Address::Region::Workspace:
       return TccBaseWorkspace;
     case Address::Region::Input:
@@ -162,12 +209,14 @@ private:
     std::vector<Address> addresses = step.reads;
     llvm::append_range(addresses, step.writes);
     Constant *arguments = array(addresses, [&](const Address &address) {
-      return record<TccArgument>(base(address), address.byteOffset);
+      return record<TccArgument>(base(address),
+                                 open ? callSizes->offsetOf(address) : address.byteOffset.fixed());
     });
     Constant *needs = numbers(step.needs);
     Constant *code = step.kind == TccStepLaunch ? kernel(step.kernel) : null();
-    return record<TccStep>(static_cast<int64_t>(step.kind), code, step.tasks, addresses.size(),
-                           step.reads.size(), arguments,
+    return record<TccStep>(static_cast<int64_t>(step.kind), code,
+                           open ? callSizes->instructions.of(step.tasks) : step.tasks.fixed(),
+                           addresses.size(), step.reads.size(), arguments,
                            step.kind == TccStepCheck ? string(step.failure) : null(),
                            firstLayer + step.layer, step.needs.size(), needs, step.target);
   }
@@ -213,6 +262,8 @@ private:
   const EmittedModel &model;
   const Variant &variant;
   const Program &program;
+  const bool open = isOpen(program);
+  std::optional<CallSizes> callSizes;
   Constant *weights;
   Globals &globals;
 };

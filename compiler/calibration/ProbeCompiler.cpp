@@ -14,6 +14,8 @@ namespace tcc {
 
 ProbeCompiler::ProbeCompiler(const ModelGraphs &model, HostCompiler compile)
     : entry(model.entries.front()), inputs(model.inputs), compile(std::move(compile)) {
+  if (llvm::none_of(inputs, std::mem_fn(&Port::batched)))
+    extents = model.extents;
   for (Port &input : inputs)
     input.batched = false;
   llvm::raw_string_ostream out(bytecode);
@@ -25,7 +27,7 @@ Model ProbeCompiler::build(function_ref<void(Block &)> change) const {
   DialectRegistry registry;
   registry.insert<TccDialect, func::FuncDialect>();
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  ModelGraphs copy{parseSourceString<ModuleOp>(bytecode, &context), {entry}, inputs};
+  ModelGraphs copy{parseSourceString<ModuleOp>(bytecode, &context), {entry}, inputs, {}, extents};
   if (!copy.module)
     throw Error("internal error: the module could not be read back");
   for (auto function : llvm::make_early_inc_range(copy.module->getOps<func::FuncOp>()))
@@ -34,7 +36,9 @@ Model ProbeCompiler::build(function_ref<void(Block &)> change) const {
   Block &graph = copy.firstFunction().front();
   change(graph);
   for (auto [i, output] : llvm::enumerate(graph.back().getOperands()))
-    copy.outputs.push_back({"output" + std::to_string(i), dtypeOf(output), shapeOf(output).vec()});
+    copy.outputs.push_back({"output" + std::to_string(i), dtypeOf(output),
+                            Dims(typicalShapeOf(output)).vec(), false,
+                            extents.symbols.empty() ? Sizes() : sizesOf(output)});
 
   TemporaryFolder folder;
   std::string library = folder.pathOf("probe.so");

@@ -21,6 +21,7 @@ private:
   std::string bytecode;
   EntryPoint entry;
   std::vector<Port> inputs;
+  OpenExtents extents;
   HostCompiler compile;
 };
 

@@ -1,7 +1,8 @@
 add_library(tcc_codegen STATIC Cells.cpp CostModel.cpp Dots.cpp ExpandDots.cpp ExpandMath.cpp
-            FormChains.cpp FormTasks.cpp Lanes.cpp LowerToLLVM.cpp Machine.cpp Nest.cpp
-            PackedForms.cpp PackWeights.cpp PlanMemory.cpp Prefetch.cpp RegisterTile.cpp Retile.cpp
-            Schedule.cpp Tiling.cpp Vectorize.cpp WeightNames.cpp math/Exponentials.cpp
-            math/Periodic.cpp math/Polynomials.cpp math/Saturating.cpp)
+            FormChains.cpp FormTasks.cpp Indices.cpp Lanes.cpp LowerToLLVM.cpp Machine.cpp Nest.cpp
+            OpenChains.cpp PackedForms.cpp PackWeights.cpp PlanMemory.cpp Prefetch.cpp
+            RegisterTile.cpp Retile.cpp Schedule.cpp TileLoops.cpp Tiling.cpp Vectorize.cpp
+            WeightNames.cpp math/Exponentials.cpp math/Periodic.cpp math/Polynomials.cpp
+            math/Saturating.cpp)
 target_link_libraries(tcc_codegen PUBLIC tcc_lowering tcc_target tcc_transforms)
 tcc_tablegen(tcc_codegen Passes.td Passes.h.inc -gen-pass-decls -name Codegen)

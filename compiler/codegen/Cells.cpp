@@ -37,14 +37,14 @@ void CellEmitter::store(Value value, const Access &access, const Cell &cell) {
   lanes(cell).store(value, access.buffer, offsetOf(access, cell), laneStride(access));
 }
 
-int64_t CellEmitter::shiftOf(const Access &access, const Cell &cell) const {
-  int64_t shift = access.base;
+Extent CellEmitter::shiftOf(const Access &access, const Cell &cell) const {
+  Extent shift = access.base;
   for (auto [loop, amount] : llvm::enumerate(cell.shift))
     shift += amount * (loop == tiling.vectorLoop ? access.laneStride(loop) : access.strides[loop]);
   return shift;
 }
 
-int64_t CellEmitter::laneStride(const Access &access) const {
+Extent CellEmitter::laneStride(const Access &access) const {
   return width == 1 ? 0 : access.laneStride(tiling.vectorLoop);
 }
 
@@ -72,20 +72,22 @@ Scalar CellEmitter::offsetOf(const Access &access, const Cell &cell) {
 }
 
 Value CellEmitter::load(const Access &access, const Cell &cell) {
-  int64_t stride = laneStride(access);
+  Extent stride = laneStride(access);
   if (access.isGrouped() && width > 1) {
-    Value &value = loaded[{&access, shiftOf(access, cell), cell.active}];
+    Value &value = loaded[{&access, cell.active}][shiftOf(access, cell)];
     if (!value)
       value = lanes(cell).loadPerGroup(access.buffer, offsetOf(access, cell), access.panelColumns);
     return value;
   }
   // Packed weights fill their last panel, so they need no mask.
   int64_t active = access.panelSize || stride == 0 ? width : cell.active;
-  if (stride > 1 && !loaded.contains({&access, shiftOf(access, cell), active}))
+  if (stride.most() > 1 && !cell.limit &&
+      !loaded[{&access, active}].contains(shiftOf(access, cell)))
     loadTransposed(access, cell);
-  Value &value = loaded[{&access, shiftOf(access, cell), active}];
+  Value &value = loaded[{&access, active}][shiftOf(access, cell)];
   if (!value)
-    value = Lanes(b, machine, width, active).load(access.buffer, offsetOf(access, cell), stride);
+    value = Lanes(b, machine, width, active, access.panelSize ? nullptr : cell.limit)
+                .load(access.buffer, offsetOf(access, cell), stride);
   return value;
 }
 
@@ -100,10 +102,10 @@ void CellEmitter::loadTransposed(const Access &access, const Cell &cell) {
   Scalar start = offsetOf(access, cell);
   Values lines;
   for (int64_t lane = 0; lane < cell.active; ++lane)
-    lines.push_back(
-        Lanes(b, machine, width, count).load(access.buffer, start + lane * laneStride(access), 1));
+    lines.push_back(Lanes(b, machine, width, count)
+                        .load(access.buffer, start + b.index(lane * laneStride(access)), 1));
   for (auto [row, vector] : llvm::enumerate(transposeVectors(b, lines, count)))
-    loaded[{&access, shiftOf(access, cell) + row, cell.active}] = vector;
+    loaded[{&access, cell.active}][shiftOf(access, cell) + row] = vector;
 }
 
 Value CellEmitter::gather(const Access &access, const Cell &cell,
@@ -111,8 +113,13 @@ Value CellEmitter::gather(const Access &access, const Cell &cell,
   Value offset = offsetOf(access, cell), offsets;
   for (auto [index, stride] : access.indirect) {
     Scalar term = b.scalar(valueOf(index));
-    Value &sum = isa<VectorType>(Value(term).getType()) ? offsets : offset;
-    sum = b.addScaled(sum, term * term.integer(stride), 1);
+    bool varies = isa<VectorType>(Value(term).getType());
+    auto sameLanes = [&](Value x) { return varies ? lanes(cell).widen(x) : x; };
+    Value &sum = varies ? offsets : offset;
+    sum = b.addScaled(sum,
+                      term * (stride.isFixed() ? term.integer(stride.fixed())
+                                               : b.scalar(sameLanes(b.index(stride)))),
+                      1);
   }
   if (offsets)
     return lanes(cell).gather(access.buffer, b.scalar(offset), laneStride(access), offsets);

@@ -21,6 +21,8 @@ struct Cell {
   Shape shift;
   int64_t active;
   size_t accumulator;
+  /// See `Lanes`.
+  mlir::Value limit;
 };
 
 /// Computes cells at one position of the loops, in code without branches that loads each address
@@ -45,12 +47,14 @@ public:
   void prefetch(const Access &access, const Cell &cell);
   void store(Value value, const Access &access, const Cell &cell);
 
-  Lanes lanes(const Cell &cell) const { return {b, machine, width, cell.active}; }
+  Lanes lanes(const Cell &cell) const {
+    return {b, machine, width, cell.active, width > 1 ? cell.limit : nullptr};
+  }
   /// How far the cell's first element lies from that of the position.
-  int64_t shiftOf(const Access &access, const Cell &cell) const;
+  Extent shiftOf(const Access &access, const Cell &cell) const;
 
 private:
-  int64_t laneStride(const Access &access) const;
+  Extent laneStride(const Access &access) const;
   Value startOf(const Access &access);
   Scalar offsetOf(const Access &access, const Cell &cell);
   Value load(const Access &access, const Cell &cell);
@@ -63,7 +67,8 @@ private:
   int64_t width;
   int64_t rows;
   llvm::DenseMap<const Access *, Value> starts;
-  std::map<std::tuple<const Access *, int64_t, int64_t>, Value> loaded;
+  /// By the access, the count of active lanes and the shift.
+  llvm::DenseMap<std::pair<const Access *, int64_t>, std::map<Extent, Value, Extent::Order>> loaded;
 };
 
 } // namespace tcc

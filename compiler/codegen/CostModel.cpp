@@ -6,6 +6,8 @@
 #include "compiler/codegen/Dots.h"
 #include "compiler/lowering/Loops.h"
 
+#include "mlir/IR/Operation.h"
+
 namespace tcc {
 namespace {
 
@@ -51,6 +53,9 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedF
     spare -= machine.registersLoadedAhead;
     int64_t rows =
         std::min({std::max<int64_t>(spare / vectors, 1), shape.rows, machine.mostTileRows});
+    // An open count of rows takes tiles of a few sizes below the largest, which must cover it well.
+    if (shape.hasOpenRows)
+      rows = std::min<int64_t>(rows, shape.hasShortRows ? 4 : vectors == 1 ? 8 : 6);
     // Rows a page apart compete for one set of the first-level cache.
     if (shape.rowStrideBytes > 0 && shape.rowStrideBytes % 4096 == 0)
       rows = std::min(rows, std::max<int64_t>(machine.l1Bytes / 4096 * 5 / 6, 7));
@@ -82,6 +87,13 @@ double withStreaming(double cycles, int64_t weightBytes) {
   return std::max(cycles, waiting) + 0.3 * std::min(cycles, waiting);
 }
 
+ConvShape ConvShape::of(mlir::Operation *conv) {
+  Shape result = typicalShapeOf(conv->getResult(0));
+  return {result[0], result[2],
+          result[3], typicalShapeOf(conv->getOperand(0))[1],
+          result[1], tcc::isOpen(conv->getResult(0))};
+}
+
 WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machine &machine,
                               const WinogradChoice *packedAs) {
   int64_t side = size + 2, pointBytes = side * side * 4;
@@ -104,6 +116,7 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
 
   ProductShape product{choice.band * choice.strip, shape.filters, shape.channels};
   product.rowStrideBytes = shape.channels * 4;
+  product.hasOpenRows = shape.isOpen;
   choice.tile = chooseTile(product, machine, {.vectors = packedAs ? packedAs->tile.vectors : 0});
   // Every panel is computed whole here, so a width that leaves a rest must beat one that does not.
   auto padding = [&](int64_t columns) { return roundUp(shape.filters, columns) - shape.filters; };
@@ -120,6 +133,9 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
   double stores = ceilDiv(shape.channels, lanes) * side * (size + side) +
                   ceilDiv(filters, lanes) * size * (size + side);
   choice.cycles = withStreaming(products, choice.weightBytes) + 2 * stores * strips * choice.strip;
+  // A larger map than the typical one should fill its bands as well.
+  if (shape.isOpen)
+    choice.band = std::max(choice.band, tiles / choice.strip);
   return choice;
 }
 

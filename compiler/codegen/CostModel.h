@@ -35,7 +35,11 @@ int64_t chooseLanes(int64_t extent, int64_t elementBytes, const Machine &machine
 
 /// A 3x3 convolution of stride one.
 struct ConvShape {
+  /// The typical extents, and whether any of them is open.
   int64_t images, height, width, channels, filters;
+  bool isOpen = false;
+
+  static ConvShape of(mlir::Operation *conv);
 };
 
 struct WinogradChoice {

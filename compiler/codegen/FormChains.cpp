@@ -1,5 +1,6 @@
 #include "compiler/codegen/CostModel.h"
 #include "compiler/codegen/Machine.h"
+#include "compiler/codegen/OpenChains.h"
 #include "compiler/codegen/Passes.h"
 #include "dialect/Anchors.h"
 #include "dialect/Blocks.h"
@@ -27,7 +28,7 @@ constexpr double kernelCycles = 3000;
 constexpr double stageCycles = 60;
 
 int64_t bytesIn(const Box &box, Value tensor) {
-  return product(box.size) * elementSize(dtypeOf(tensor));
+  return box.size.count().fixed() * elementSize(dtypeOf(tensor));
 }
 
 /// Estimates, in cycles of one core, the choices for computing a sequence of fused ops.
@@ -38,7 +39,7 @@ public:
   double alone(FusedOp stage) const {
     double cycles = kernelCycles + compute(stage, Box::whole(shapeOf(stage.getValue())));
     for (Value tensor : llvm::concat<Value>(stage->getOperands(), stage->getResults()))
-      cycles += traffic(bytesOf(typeOf(tensor)), bytesOf(typeOf(tensor)));
+      cycles += traffic(bytesOf(tensor), bytesOf(tensor));
     return cycles;
   }
 
@@ -58,7 +59,7 @@ public:
         return std::nullopt;
     Box box = Box::blockOf(shape, block, middle);
     SmallVector<Box> boxes = *neededBoxes(stages, box);
-    double blocks = static_cast<double>(product(shape)) / product(box.size);
+    double blocks = static_cast<double>(product(shape)) / box.size.count().fixed();
     int64_t tasks = product(grid);
 
     int64_t workingSet = 0, passedOn = 0;
@@ -84,7 +85,7 @@ public:
       workingSet += bytes;
     read[stages.back()->getResult(0)] = bytesIn(box, stages.back()->getResult(0));
     for (auto [tensor, bytes] : read) {
-      int64_t whole = bytesOf(typeOf(tensor));
+      int64_t whole = bytesOf(tensor);
       // What every task reads again is still in cache, if the working set leaves room.
       cycles += traffic(whole, whole) + traffic(std::max(blocks * bytes - whole, 0.0), workingSet);
     }
@@ -112,10 +113,10 @@ private:
 
   double compute(FusedOp stage, const Box &box) const {
     Operation *anchor = stage.getAnchor();
-    int64_t lanes = machine.vectorBytes / 4, elements = product(box.size);
+    int64_t lanes = machine.vectorBytes / 4, elements = box.size.count().fixed();
     int64_t innermost =
         Layout::inOrder(shapeOf(stage.getValue()), *stage.getOrder()).innermostDim();
-    int64_t width = innermost < 0 ? 1 : box.size[innermost];
+    int64_t width = innermost < 0 ? 1 : box.size[innermost].fixed();
     double vectors = static_cast<double>(elements) / width * ceilDiv(width, lanes);
     double cycles = vectors * stage.getBody()->getOperations().size() / 2;
     if (!anchor)
@@ -189,18 +190,24 @@ FusedOp nextProducer(ArrayRef<FusedOp> stages) {
 
 struct Chain {
   SmallVector<FusedOp> stages;
-  Shape block;
+  Sizes block;
   double saving = 0;
 };
 
 /// The chains ending in `root` that save anything, each with its best block.
 void findChains(FusedOp root, const ChainCosts &costs, std::vector<Chain> &chains) {
+  // An open tensor may be empty at the typical extents, which then say nothing of the costs.
+  auto isIdle = [](FusedOp x) {
+    return llvm::any_of(llvm::concat<Value>(x->getOperands(), x->getResults()), isEmpty);
+  };
+  if (isIdle(root))
+    return;
   SmallVector<FusedOp> stages{root};
   double apart = costs.alone(root);
   while (FusedOp producer = stages.size() < mostStages ? nextProducer(stages) : nullptr) {
     stages.insert(llvm::find_if(stages, [&](FusedOp x) { return producer->isBeforeInBlock(x); }),
                   producer);
-    if (!neededBoxes(stages, Box::whole(shapeOf(root.getValue()))))
+    if (isIdle(producer) || !neededBoxes(stages, Box::whole(shapeOf(root.getValue()))))
       break;
     apart += costs.alone(producer);
     Chain best;
@@ -266,8 +273,11 @@ struct FormChains : impl::FormChainsPassBase<FormChains> {
 
     forEachGraph(getOperation(), [&](Block &graph) {
       std::vector<Chain> chains;
-      for (FusedOp root : graph.getOps<FusedOp>())
+      TypicalGraph typical(graph);
+      for (FusedOp root : typical.regions())
         findChains(root, costs, chains);
+      std::erase_if(chains,
+                    [&](Chain &chain) { return !typical.restore(chain.stages, chain.block); });
       for (const Chain *chain : bestSequence(chains))
         outline(*chain);
       // Parallel branches take turns in the function, so some chains that overlap are still free.

@@ -1,7 +1,7 @@
-#include "compiler/codegen/Alignment.h"
 #include "compiler/codegen/Passes.h"
 #include "dialect/Forms.h"
 #include "dialect/KernelOps.h"
+#include "dialect/PlanOps.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -16,29 +16,25 @@ namespace tcc {
 namespace {
 
 /// Stacks the scratch buffers of a block from `offset`, and returns the highest end.
-int64_t stackScratch(Block &block, int64_t offset,
-                     SmallVector<std::pair<memref::AllocaOp, int64_t>> &placed) {
-  int64_t highest = offset;
+Extent stackScratch(Block &block, Extent offset) {
+  Extent highest = offset;
   for (Operation &op : block) {
-    if (auto alloca = dyn_cast<memref::AllocaOp>(op)) {
-      placed.emplace_back(alloca, offset);
-      highest = std::max(highest, offset += alignedBytes(alloca.getType()));
+    if (auto buffer = dyn_cast<ScratchOp>(op)) {
+      buffer.setOffset(offset);
+      highest = larger(highest, offset += alignedBytes(buffer));
     }
     for (Region &region : op.getRegions())
       for (Block &inner : region)
-        highest = std::max(highest, stackScratch(inner, offset, placed));
+        highest = larger(highest, stackScratch(inner, offset));
   }
   return highest;
 }
 
-void placeScratch(KernelOp kernel) {
-  IRRewriter rewriter(kernel);
-  SmallVector<std::pair<memref::AllocaOp, int64_t>> placed;
-  kernel.setScratch(stackScratch(*kernel.getBody(), 0, placed));
-  for (auto [alloca, offset] : placed) {
-    rewriter.setInsertionPoint(alloca);
-    rewriter.replaceOpWithNewOp<ScratchOp>(alloca, alloca.getType(), offset);
-  }
+std::optional<Extent> countTasks(scf::ForallOp loop) {
+  if (loop.getDynamicUpperBound().empty())
+    return loop.getStaticUpperBound().front();
+  auto count = loop.getDynamicUpperBound().front().getDefiningOp<IndexOp>();
+  return count ? std::optional(count.getValue()) : std::nullopt;
 }
 
 void keepOneTask(KernelOp kernel) {
@@ -46,7 +42,7 @@ void keepOneTask(KernelOp kernel) {
   if (loops.empty())
     return kernel.setTasks(1);
   scf::ForallOp loop = *loops.begin();
-  kernel.setTasks(loop.getStaticUpperBound().front());
+  kernel.setTasks(countTasks(loop));
   IRRewriter rewriter(loop);
   rewriter.eraseOp(loop.getTerminator());
   rewriter.inlineBlockBefore(
@@ -65,7 +61,7 @@ WalkResult requireTaskLoop(Operation *op) {
   bool isAlone = llvm::all_of(*op->getBlock(),
                               [&](Operation &other) { return &other == op || isPure(&other); });
   if (!isa<KernelOp>(op->getParentOp()) || !isAlone || loop.getRank() != 1 ||
-      !loop.isNormalized() || !loop.getDynamicUpperBound().empty() || loop.getNumResults() > 0)
+      !loop.isNormalized() || !countTasks(loop) || loop.getNumResults() > 0)
     return op->emitOpError() << "must be all that its kernel does, and count its tasks from zero";
   return WalkResult::advance();
 }
@@ -77,7 +73,7 @@ struct FormTasks : impl::FormTasksPassBase<FormTasks> {
       return signalPassFailure();
     for (auto kernel : getOperation().getOps<KernelOp>())
       if (!kernel.getTasks()) {
-        placeScratch(kernel);
+        kernel.setScratch(stackScratch(*kernel.getBody(), 0));
         keepOneTask(kernel);
       }
   }

@@ -60,7 +60,19 @@ void prefetch(LoopBuilder &b, Value buffer, Scalar offset) {
                              /*localityHint=*/2, /*isDataCache=*/true);
 }
 
+Scalar Lanes::positionOf(int64_t lane, Scalar offset, Extent stride) const {
+  if (!limit || lane == 0)
+    return offset + b.index(stride * lane);
+  return offset + minimum(b.index(lane), b.scalar(limit) - 1) * b.index(stride);
+}
+
 Value Lanes::mask() const {
+  if (limit) {
+    auto numbers = llvm::to_vector(llvm::seq<int32_t>(width));
+    Value lanes =
+        arith::ConstantOp::create(b.builder, b.location, b.builder.getI32VectorAttr(numbers));
+    return b.scalar(lanes) < b.scalar(widen(b.toInteger(b.scalar(limit)).toInteger(32)));
+  }
   SmallVector<bool> bits(width, false);
   std::fill_n(bits.begin(), active, true);
   auto type = VectorType::get(width, b.builder.getI1Type());
@@ -90,32 +102,34 @@ Value Lanes::apply(Operation &op, ArrayRef<Value> operands) const {
 }
 
 Value Lanes::merge(Value updated, Value old) const {
-  if (active == width)
+  if (isWhole())
     return updated;
   return arith::SelectOp::create(b.builder, b.location, mask(), updated, old);
 }
 
-Value Lanes::load(Value buffer, Scalar offset, int64_t stride) const {
+Value Lanes::load(Value buffer, Scalar offset, Extent stride) const {
   if (stride == 0 || width == 1)
     return memref::LoadOp::create(b.builder, b.location, buffer, Value(offset));
   VectorType type = vectorOf(buffer, width);
-  if (stride == 1 && active == width)
+  if (stride == 1 && isWhole())
     return vector::LoadOp::create(b.builder, b.location, type, buffer, Value(offset));
   if (stride == 1)
     return vector::MaskedLoadOp::create(b.builder, b.location, type, buffer, Value(offset), mask(),
                                         zeros(b, type));
-  if (stride <= shortStride && type.getElementTypeBitWidth() >= 32) {
-    Lanes run(b, machine, width * llvm::PowerOf2Ceil(stride), (active - 1) * stride + 1);
+  if (stride.isFixed() && stride.fixed() <= shortStride && type.getElementTypeBitWidth() >= 32) {
+    int64_t step = stride.fixed();
+    Lanes run(b, machine, width * llvm::PowerOf2Ceil(step), (active - 1) * step + 1,
+              limit ? Value((b.scalar(limit) - 1) * step + 1) : nullptr);
     Value all = run.load(buffer, offset, 1);
     Shape lanes = identityPermutation(width);
     for (int64_t &lane : lanes)
-      lane *= stride;
+      lane *= step;
     return shuffle(b, all, all, lanes);
   }
   Value result = zeros(b, type);
   for (int64_t lane = 0; lane < active; ++lane)
-    result = vector::InsertOp::create(b.builder, b.location,
-                                      load(buffer, offset + lane * stride, 0), result, lane);
+    result = vector::InsertOp::create(
+        b.builder, b.location, load(buffer, positionOf(lane, offset, stride), 0), result, lane);
   return result;
 }
 
@@ -129,26 +143,29 @@ Value Lanes::loadPerGroup(Value buffer, Scalar offset, int64_t group) const {
   return shuffle(b, run, run, lanes);
 }
 
-Value Lanes::gather(Value buffer, Scalar offset, int64_t stride, Value offsets) const {
+Value Lanes::gather(Value buffer, Scalar offset, Extent stride, Value offsets) const {
   // The processors' gather instructions are no faster than this.
   Value result = zeros(b, vectorOf(buffer, width));
   for (int64_t lane = 0; lane < active; ++lane) {
-    Scalar position = offset + lane * stride + b.scalar(extractLane(b, offsets, lane));
+    Scalar position = positionOf(lane, offset, stride) + b.scalar(extractLane(b, offsets, lane));
     result =
         vector::InsertOp::create(b.builder, b.location, load(buffer, position, 0), result, lane);
   }
   return result;
 }
 
-void Lanes::store(Value value, Value buffer, Scalar offset, int64_t stride) const {
+void Lanes::store(Value value, Value buffer, Scalar offset, Extent stride) const {
   if (stride != 1 || active == 1) {
-    for (int64_t lane = 0; lane < active; ++lane)
+    // The lanes beyond a limit go first, to be overwritten.
+    for (int64_t turn = 0; turn < active; ++turn) {
+      int64_t lane = limit ? active - 1 - turn : turn;
       memref::StoreOp::create(b.builder, b.location, extractLane(b, value, lane), buffer,
-                              Value(offset + lane * stride));
+                              Value(positionOf(lane, offset, stride)));
+    }
     return;
   }
   value = widen(value);
-  if (active < width && machine.hasMaskedStores) {
+  if (limit || (active < width && machine.hasMaskedStores)) {
     vector::MaskedStoreOp::create(b.builder, b.location, buffer, Value(offset), mask(), value);
     return;
   }

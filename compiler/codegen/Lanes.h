@@ -6,11 +6,13 @@
 namespace tcc {
 
 /// Builds vector ops of one width, of which only the first `active` lanes touch memory. A value
-/// that is the same in all lanes stays a scalar until it meets one that is not.
+/// that is the same in all lanes stays a scalar until it meets one that is not. A `limit` is an
+/// index of at least one, and counts the lanes that touch memory when the code runs.
 class Lanes {
 public:
-  Lanes(LoopBuilder &b, const Machine &machine, int64_t width, int64_t active)
-      : width(width), active(active), b(b), machine(machine) {}
+  Lanes(LoopBuilder &b, const Machine &machine, int64_t width, int64_t active,
+        mlir::Value limit = nullptr)
+      : width(width), active(active), limit(limit), b(b), machine(machine) {}
 
   mlir::Value widen(mlir::Value value) const;
   /// A copy of a scalar op on these operands, which works on vectors if any of them is one.
@@ -18,18 +20,22 @@ public:
   /// `updated` in the active lanes, and `old` in the others.
   mlir::Value merge(mlir::Value updated, mlir::Value old) const;
 
-  mlir::Value load(mlir::Value buffer, Scalar offset, int64_t stride) const;
+  mlir::Value load(mlir::Value buffer, Scalar offset, Extent stride) const;
   /// Each run of `group` lanes gets the element at its first lane.
   mlir::Value loadPerGroup(mlir::Value buffer, Scalar offset, int64_t group) const;
   /// `offsets` is a vector of indices to add to `offset`.
-  mlir::Value gather(mlir::Value buffer, Scalar offset, int64_t stride, mlir::Value offsets) const;
-  void store(mlir::Value value, mlir::Value buffer, Scalar offset, int64_t stride) const;
+  mlir::Value gather(mlir::Value buffer, Scalar offset, Extent stride, mlir::Value offsets) const;
+  void store(mlir::Value value, mlir::Value buffer, Scalar offset, Extent stride) const;
 
   int64_t width;
   int64_t active;
+  mlir::Value limit;
 
 private:
+  bool isWhole() const { return active == width && !limit; }
   mlir::Value mask() const;
+  /// Where a lane lies. One beyond the limit lies on the last within it.
+  Scalar positionOf(int64_t lane, Scalar offset, Extent stride) const;
 
   LoopBuilder &b;
   const Machine &machine;

@@ -1,4 +1,6 @@
+#include "compiler/codegen/Indices.h"
 #include "compiler/codegen/Passes.h"
+#include "compiler/lowering/Loops.h"
 #include "dialect/Forms.h"
 #include "dialect/KernelOps.h"
 #include "dialect/PlanOps.h"
@@ -29,13 +31,13 @@ namespace tcc {
 namespace {
 
 /// The function takes the kernel's buffers, the number of a task and its scratch memory.
-void buildFunction(KernelOp kernel) {
+func::FuncOp buildFunction(KernelOp kernel) {
   IRRewriter rewriter(kernel);
   Location location = kernel.getLoc();
   Block &body = *kernel.getBody();
   Value task = body.addArgument(rewriter.getIndexType(), location);
   Value scratch = body.addArgument(
-      MemRefType::get(kernel.getScratch().value_or(0), rewriter.getI8Type()), location);
+      MemRefType::get(kernel.getScratch().value_or(0).typical(), rewriter.getI8Type()), location);
   auto function = func::FuncOp::create(rewriter, location, kernel.getName(),
                                        rewriter.getFunctionType(body.getArgumentTypes(), {}));
   function.setPrivate();
@@ -45,9 +47,10 @@ void buildFunction(KernelOp kernel) {
   function.walk([&](TaskOp op) { rewriter.replaceOp(op, task); });
   function.walk([&](ScratchOp op) {
     rewriter.setInsertionPoint(op);
-    Value offset = arith::ConstantIndexOp::create(rewriter, location, op.getOffset());
+    Value offset = LoopBuilder(rewriter, location).index(op.getOffset().value_or(0));
     rewriter.replaceOpWithNewOp<memref::ViewOp>(op, op.getType(), scratch, offset, ValueRange());
   });
+  return function;
 }
 
 struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
@@ -55,10 +58,13 @@ struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
     ModuleOp module = getOperation();
     if (failed(requireForm(module, Form::Kernels)))
       return signalPassFailure();
+    Sizes symbols;
+    for (PlanOp plan : module.getOps<PlanOp>())
+      symbols = plan.getSymbols().value_or(symbols);
     module->setDiscardableAttrs(DictionaryAttr::get(&getContext()));
     for (Operation &op : llvm::make_early_inc_range(module.getOps())) {
       if (auto kernel = dyn_cast<KernelOp>(op))
-        buildFunction(kernel);
+        expandIndices(buildFunction(kernel), symbols);
       op.erase();
     }
     // Where the processor has no such instruction, `fma` calls libm, but `fmuladd` rounds twice.

@@ -33,31 +33,32 @@ private:
 };
 
 Access startOf(ViewOp view, int64_t loops) {
-  return {view.getSource(), view.getOffset(), view.getStart(), Shape(loops, 0)};
+  return {view.getSource(), view.getOffset(), view.getStart(), Sizes::repeat(loops, 0)};
 }
 
-void addBound(Nest &nest, Dims steps, int64_t low, int64_t extent) {
-  Bound bound{.start = -low, .extent = extent};
-  int64_t last = -low;
+void addBound(Nest &nest, Dims steps, Extent low, Extent extent, int64_t overhang) {
+  Bound bound{.start = -low, .extent = extent, .overhang = overhang};
+  Extent last = -low;
   for (auto [loop, step] : llvm::enumerate(steps)) {
     last += step * (nest.extents[loop] - 1);
     if (step != 0 && loop >= nest.parallelLoops)
       std::tie(bound.tapLoop, bound.tapStep) = std::pair(loop, step);
-    else if (step != 0 && nest.extents[loop] > 1)
+    else if (step != 0 && nest.extents[loop] != 1)
       std::tie(bound.outputLoop, bound.outputStep) = std::pair(loop, step);
   }
-  if (low > 0 || last >= extent)
+  if (low != 0 || (overhang > 0 && !alwaysAtMost(last + 1, extent)))
     nest.bounds.push_back(bound);
 }
 
 Access accessOf(Nest &nest, linalg::GenericOp op, OpOperand &operand) {
   auto [view, panels, padded] = ViewParts::of(operand.get());
   Access access = startOf(view, nest.loops());
-  Shape strides(view.getStrides());
+  Sizes strides = view.getStrides(), sizes = view.getSizes();
   if (panels) {
     access.panelColumns = view.getType().getShape().back();
-    access.panelSize = strides.back() == 0 ? 0 : strides[panels.getDim()];
-    strides[panels.getDim()] /= access.panelColumns;
+    access.panelSize = strides.back() == 0 ? 0 : strides[panels.getDim()].fixed();
+    strides[panels.getDim()] = floorDiv(strides[panels.getDim()], access.panelColumns);
+    sizes[panels.getDim()] = panels.getType().getDimSize(panels.getDim());
   }
   for (auto [dim, expr] : llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
     LinearIndex index(expr, nest.loops());
@@ -65,9 +66,10 @@ Access accessOf(Nest &nest, linalg::GenericOp op, OpOperand &operand) {
       total += step * strides[dim];
     access.base += index.start * strides[dim];
     if (padded) {
-      access.base -= padded.getLow()[dim] * strides[dim];
-      addBound(nest, index.steps, padded.getLow()[dim],
-               padded.getSource().getType().getDimSize(dim));
+      Extent low = padded.getLow()[dim];
+      access.base -= low * strides[dim];
+      addBound(nest, index.steps, low, sizes[dim],
+               padded.getType().getDimSize(dim) - (low + sizes[dim]).typical());
     }
   }
   return access;
@@ -103,13 +105,23 @@ void addInputs(Nest &nest, linalg::GenericOp op) {
     add(gather, accessOf(nest, gather));
 }
 
+/// A loop is as long as a dimension of a plain view that it alone walks.
+void noteOpenExtents(Nest &nest, linalg::GenericOp op) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (auto view = operand.get().getDefiningOp<ViewOp>())
+      for (auto [size, index] :
+           llvm::zip(view.getSizes(), op.getMatchingIndexingMap(&operand).getResults()))
+        if (auto loop = dyn_cast<AffineDimExpr>(index))
+          nest.extents[loop.getPosition()] = size;
+}
+
 /// Renumbers the loops: `kept` lists the old number of each new loop.
 void keepLoops(Nest &nest, Dims kept) {
   nest.parallelLoops =
       llvm::count_if(kept, [&](int64_t loop) { return loop < nest.parallelLoops; });
-  nest.extents = permute(nest.extents, kept);
+  nest.extents = nest.extents.permuted(kept);
   for (Access &access : llvm::concat<Access>(nest.inputs, nest.outputs))
-    access.strides = permute(access.strides, kept);
+    access.strides = access.strides.permuted(kept);
   auto renumber = [&](int64_t &loop) {
     if (loop >= 0)
       loop = llvm::find(kept, loop) - kept.begin();
@@ -130,7 +142,7 @@ void simplifyLoops(Nest &nest) {
              return access.strides[outer] == access.strides[inner] * nest.extents[inner];
            });
   };
-  Dims strides = nest.outputs.front().strides;
+  Shape strides = nest.outputs.front().strides.typical();
   Shape loops = identityPermutation(nest.loops()), kept;
   std::sort(loops.begin(), loops.begin() + nest.parallelLoops, [&](int64_t a, int64_t b) {
     return std::pair(-strides[a], a) < std::pair(-strides[b], b);
@@ -152,6 +164,8 @@ Nest Nest::of(NestOp op) {
   linalg::GenericOp main = parts[op.getReduction() ? 1 : 0], last = parts.back();
   Nest nest;
   nest.extents = main.getStaticLoopRanges();
+  noteOpenExtents(nest, main);
+  noteOpenExtents(nest, last);
   nest.parallelLoops = main.getNumParallelLoops();
   addInputs(nest, main);
   if (op.getReduction()) {
@@ -172,6 +186,12 @@ Nest Nest::of(NestOp op) {
     nest.outputs.push_back(accessOf(nest, last, output));
   simplifyLoops(nest);
   return nest;
+}
+
+const Bound *Nest::boundAlong(int64_t loop) const {
+  const Bound *found =
+      llvm::find_if(bounds, [&](const Bound &x) { return loop >= 0 && x.outputLoop == loop; });
+  return found == bounds.end() ? nullptr : found;
 }
 
 bool Nest::isBounded(int64_t loop) const {

@@ -9,18 +9,18 @@ struct Access {
   mlir::Value buffer;
   /// Fixed for the whole nest, and null for none.
   mlir::Value offset;
-  int64_t base = 0;
-  Shape strides;
+  Extent base;
+  Sizes strides;
   /// Packed weights are contiguous along the vector loop only within a panel. Their entry in
   /// `strides` holds for the starts of panels, which are this many elements apart.
   int64_t panelSize = 0;
   int64_t panelColumns = 0;
   /// For a gather: values of the formula that add to the position, each with its stride.
-  llvm::SmallVector<std::pair<mlir::Value, int64_t>> indirect;
+  llvm::SmallVector<std::pair<mlir::Value, Extent>> indirect;
 
   /// Whether the columns of a panel all read one element, as the filters of a group do.
   bool isGrouped() const { return panelColumns > 0 && panelSize == 0; }
-  int64_t laneStride(int64_t loop) const { return panelSize ? 1 : strides[loop]; }
+  Extent laneStride(int64_t loop) const { return panelSize ? 1 : strides[loop]; }
 };
 
 /// A step of a reduction counts only if `outputStep * output + tapStep * tap + start` is in
@@ -31,15 +31,19 @@ struct Bound {
   int64_t outputStep = 0;
   int64_t tapLoop = -1;
   int64_t tapStep = 0;
-  int64_t start = 0;
-  int64_t extent = 0;
+  Extent start;
+  Extent extent;
+  /// The most that a step reaches beyond the extent.
+  int64_t overhang = 0;
+
+  bool isFixed() const { return start.isFixed() && extent.isFixed(); }
 };
 
 /// A `tcc.nest` as plain loops. Loops of one iteration
 /// are dropped and neighbours merged where possible. The parallel loops come first, in the order
 /// of the output's memory.
 struct Nest {
-  Shape extents;
+  Sizes extents;
   int64_t parallelLoops = 0;
   llvm::SmallVector<Access> inputs;
   llvm::SmallVector<Access> outputs;
@@ -67,7 +71,13 @@ struct Nest {
   static Nest of(NestOp op);
 
   int64_t loops() const { return extents.size(); }
+  /// For choices of speed. It is never below one.
+  int64_t typicalExtent(int64_t loop) const {
+    return std::max<int64_t>(extents[loop].typical(), 1);
+  }
   bool isBounded(int64_t loop) const;
+  /// The padding that moves with a parallel loop, if there is any.
+  const Bound *boundAlong(int64_t loop) const;
 };
 
 } // namespace tcc

@@ -62,7 +62,8 @@ public:
 
   void pack(FusedOp fused) {
     auto product = dyn_cast_or_null<Product>(fused.getAnchor().getOperation());
-    if (!product || !product.sharesWeights() || product->getOperand(1).getDefiningOp<UnpackOp>())
+    if (!product || !product.sharesWeights() || isOpen(product->getOperand(1)) ||
+        product->getOperand(1).getDefiningOp<UnpackOp>())
       return;
     OpOperand &use = weightsOf(fused);
     OpBuilder builder(fused);
@@ -99,8 +100,7 @@ private:
     Value weights = weightsOf(fused).get();
     auto earlierCopy = weights.getDefiningOp<FusedOp>();
     bool isCopied = earlierCopy && earlierCopy.isCopy();
-    bool paysOff =
-        shape.rows >= fewestRowsForCopy && bytesOf(typeOf(weights)) >= machine.l2Bytes / 2;
+    bool paysOff = shape.rows >= fewestRowsForCopy && bytesOf(weights) >= machine.l2Bytes / 2;
     if (fused.getWinograd() || isChannelwise(product) || width == 1 || shape.columns % width != 0 ||
         shape.columns == width || !(isCopied || paysOff))
       return nullptr;

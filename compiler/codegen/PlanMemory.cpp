@@ -1,6 +1,6 @@
-#include "compiler/codegen/Alignment.h"
 #include "compiler/codegen/Passes.h"
 #include "dialect/Forms.h"
+#include "dialect/PlanOps.h"
 
 #include <map>
 
@@ -22,7 +22,7 @@ public:
     Operation *pause = pauses.empty() ? nullptr : *pauses.begin();
     for (Operation &op : steps) {
       if (auto buffer = dyn_cast<BufferOp>(op)) {
-        buffer.setOffset(allocate(alignedBytes(buffer.getType())));
+        place(buffer);
         Operation *last = lastUser(buffer);
         // The backward pass may run again, so what forward saved for it stays.
         if (!pause || pause->isBeforeInBlock(buffer) || last->isBeforeInBlock(pause))
@@ -31,7 +31,7 @@ public:
       for (Region &region : op.getRegions())
         plan(region.front());
       for (int64_t offset : freedAfter.lookup(&op))
-        endOfLive.erase(offset);
+        live.erase(offset);
     }
   }
 
@@ -47,18 +47,37 @@ private:
     return last;
   }
 
-  int64_t allocate(int64_t bytes) {
-    int64_t offset = 0;
-    for (auto [start, end] : endOfLive) {
-      if (start - offset >= bytes)
-        break;
-      offset = end;
+  void place(BufferOp buffer) {
+    int64_t bytes = alignedBytes(buffer).typical(), offset = 0;
+    auto above = live.begin();
+    for (; above != live.end() && above->first - offset < bytes; ++above)
+      offset = above->second.end;
+    buffer.setOffset(offset);
+    total = std::max(total, offset + bytes);
+    // At other extents the buffers keep their order, which each need know only of its neighbours.
+    if (buffer->getParentOfType<PlanOp>().getSymbols()) {
+      if (above != live.begin())
+        addBelow(buffer, std::prev(above)->second.number);
+      if (above != live.end())
+        addBelow(above->second.buffer, count);
     }
-    total = std::max(total, endOfLive[offset] = offset + bytes);
-    return offset;
+    live[offset] = {buffer, count++, offset + bytes};
   }
 
-  std::map<int64_t, int64_t> endOfLive;
+  static void addBelow(BufferOp buffer, int64_t number) {
+    Shape below(buffer.getBelow().value_or(Dims()));
+    below.push_back(number);
+    buffer.setBelow(Dims(below));
+  }
+
+  struct Placed {
+    BufferOp buffer;
+    int64_t number, end;
+  };
+
+  /// By their offsets.
+  std::map<int64_t, Placed> live;
+  int64_t count = 0;
 };
 
 struct PlanMemory : impl::PlanMemoryPassBase<PlanMemory> {

@@ -27,17 +27,19 @@ void Prefetcher::beforeTile(ArrayRef<Cell> cells, Dims reductionLoops) {
       for (const Cell &cell : cells)
         code.prefetch(access, cell);
   const Access &windows = nest.inputs.front();
-  if (!streams(windows) || reductionLoops.size() != 2)
+  if (!streams(windows) || reductionLoops.size() != 2 ||
+      !nest.extents.permuted(reductionLoops).isFixed())
     return;
   int64_t stride = std::clamp<int64_t>(
-      windows.strides[tiling.rowLoop] / windows.strides[reductionLoops[1]], 1, 2);
+      floorDiv(windows.strides[tiling.rowLoop], windows.strides[reductionLoops[1]]).typical(), 1,
+      2);
   for (const Cell &cell : cells)
     for (int64_t row = 0; row < stride; ++row)
       for (int64_t column = 0; column < stride; ++column) {
         Cell next = cell;
         next.shift[tiling.rowLoop] += tile.rows;
-        next.shift[reductionLoops[0]] = nest.extents[reductionLoops[0]] - 1 - row;
-        next.shift[reductionLoops[1]] = nest.extents[reductionLoops[1]] - 1 - column;
+        next.shift[reductionLoops[0]] = nest.extents[reductionLoops[0]].fixed() - 1 - row;
+        next.shift[reductionLoops[1]] = nest.extents[reductionLoops[1]].fixed() - 1 - column;
         code.prefetch(windows, next);
       }
 }
@@ -45,14 +47,14 @@ void Prefetcher::beforeTile(ArrayRef<Cell> cells, Dims reductionLoops) {
 /// The tiles of these rows take turns to ask for the first factor of the rows after them.
 void Prefetcher::prefetchNextRows(int64_t loop, int64_t steps) {
   const Access &rows = nest.inputs.front();
-  int64_t size = tile.rows * rows.strides[tiling.rowLoop];
-  int64_t perStep = ceilDiv(size, tiling.columnTiles * nest.extents[loop]);
+  int64_t size = tile.rows * rows.strides[tiling.rowLoop].typical();
+  int64_t perStep = ceilDiv(size, tiling.columnTiles.typical() * nest.typicalExtent(loop));
   Value next = b.addScaled(b.index(rows.base + size), rows.offset, 1);
   for (auto [variable, stride] : llvm::zip(tile.origin, rows.strides))
     next = b.addScaled(next, variable, stride);
   Scalar turn =
       b.scalar(tile.origin[tiling.vectorLoop]).apply<arith::DivUIOp>(b.index(tiling.columns()));
-  next = b.addScaled(next, turn * nest.extents[loop] + b.scalar(position[loop]), perStep);
+  next = b.addScaled(next, turn * nest.typicalExtent(loop) + b.scalar(position[loop]), perStep);
   int64_t line = cacheLine / elementBytes(rows);
   for (int64_t ahead = 0; ahead < steps * perStep; ahead += line)
     prefetch(b, rows.buffer, b.scalar(next) + ahead);
@@ -65,7 +67,7 @@ void Prefetcher::prefetchNextPanel(int64_t steps) {
   Value done = b.addScaled(nullptr, tile.turn, weights.panelSize);
   for (auto [loop, variable] : llvm::enumerate(position)) {
     Value &sum = loop < nest.parallelLoops ? panel : done;
-    sum = b.addScaled(sum, variable, std::abs(weights.strides[loop]));
+    sum = b.addScaled(sum, variable, std::abs(weights.strides[loop].typical()));
   }
   int64_t turns = llvm::bit_floor<uint64_t>(tile.turns);
   Scalar next = b.scalar(panel) + b.scalar(done).apply<arith::DivUIOp>(b.index(turns));

@@ -5,6 +5,7 @@
 #include "compiler/lowering/LinalgBuilder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -91,7 +92,8 @@ private:
     for (int64_t row = rows.first; row < rows.second; ++row)
       for (int64_t column = 0; column < columns; column += tiling.lanes) {
         Cell cell{Shape(nest.loops(), 0), std::min(tiling.lanes, columns - column),
-                  static_cast<size_t>(row * vectors + column / tiling.lanes % vectors)};
+                  static_cast<size_t>(row * vectors + column / tiling.lanes % vectors),
+                  tiling.reducesLanes ? stepLimit : tile.columnLimit};
         for (auto [along, amount] : {std::pair(tiling.rowLoop, row),
                                      std::pair(tiling.vectorLoop, column), std::pair(loop, step)})
           if (along >= 0)
@@ -101,6 +103,8 @@ private:
   }
 
   const Bound *boundOn(int64_t loop) const {
+    if (tile.rowBound && tile.rowBound->tapLoop == loop)
+      return &*tile.rowBound;
     const Bound *bound =
         llvm::find_if(nest.bounds, [&](const Bound &x) { return x.tapLoop == loop; });
     return bound == nest.bounds.end() ? nullptr : bound;
@@ -108,7 +112,9 @@ private:
 
   /// Whether the padding that `bound` describes is known while compiling.
   bool isStatic(const Bound &bound) const {
-    return bound.outputLoop < 0 || bound.outputLoop == tiling.rowLoop;
+    if (bound.outputLoop >= 0 && bound.outputLoop == tiling.rowLoop)
+      return !tiling.cuts.isOpen || tile.rowBound;
+    return bound.outputLoop < 0 && bound.isFixed();
   }
 
   RowRange rowsAt(int64_t loop, int64_t step, RowRange rows) const {
@@ -135,8 +141,8 @@ private:
     if (nest.stepInputs > 0 && tiling.lanes > 1 && !tiling.reducesLanes &&
         nest.inputs[0].strides[tiling.vectorLoop] != 0)
       llvm::sort(cells, [&](const Cell &x, const Cell &y) {
-        return std::pair(code.shiftOf(nest.inputs[0], x), x.accumulator) <
-               std::pair(code.shiftOf(nest.inputs[0], y), y.accumulator);
+        return std::pair(code.shiftOf(nest.inputs[0], x).typical(), x.accumulator) <
+               std::pair(code.shiftOf(nest.inputs[0], y).typical(), y.accumulator);
       });
     if (loop >= 0 && position[loop])
       Prefetcher(*this, tile, position).beforeSteps(loop, end - first);
@@ -177,7 +183,7 @@ private:
   }
 
   /// Steps [first, end) of the innermost loop, for which the same rows count.
-  Values emitInnermost(int64_t loop, int64_t first, int64_t end, RowRange rows, Values sums) {
+  Values emitInnermost(int64_t loop, int64_t first, Extent end, RowRange rows, Values sums) {
     int64_t updates = machine.updatesPerIteration;
     // LLVM regroups the additions of unrolled steps, and then runs out of registers.
     if (splitsWords(*nest.step, machine, tiling.lanes))
@@ -187,19 +193,34 @@ private:
                          ? mostNarrowTerms
                          : std::clamp<int64_t>(llvm::bit_floor(updates / sums.size()), 1, 4);
     auto sameRows = [&](int64_t) { return rows; };
-    int64_t whole = first + (end - first) / unroll * unroll;
-    if (whole > first)
+    // The rare small tiles of an open loop are kept short, since they are compiled like the others.
+    if (tiling.cuts.isOpen && !tiling.reducesLanes && !nest.narrowTerm &&
+        (2 * tile.rows < tiling.rows || tile.columnLimit))
+      unroll = 1;
+    Extent whole = first + floorDiv(end - first, unroll) * unroll;
+    if (whole != first)
       sums = forSteps(loop, b.index(first), b.index(whole), unroll, sums, [&](Values carried) {
         return emitSteps(loop, 0, unroll, sameRows, std::move(carried));
       });
-    return whole < end ? emitSteps(loop, whole, end, sameRows, sums) : sums;
+    if (whole == end)
+      return sums;
+    if (end.isFixed())
+      return emitSteps(loop, whole.fixed(), end.fixed(), sameRows, sums);
+    int64_t step = tiling.reducesLanes ? tiling.lanes : 1;
+    return forSteps(loop, b.index(whole), b.index(end), step, sums, [&](Values carried) {
+      llvm::SaveAndRestore limited(stepLimit);
+      if (step > 1 && !exactDiv(end - whole, step))
+        stepLimit = minimum(b.index(end) - b.scalar(position[loop]), b.index(step));
+      return emitSteps(loop, 0, step, sameRows, std::move(carried));
+    });
   }
 
   /// The taps that read no padding, when that depends on where the tile is.
   std::pair<Scalar, Scalar> tapsInside(const Bound &bound) {
-    Scalar start =
-        b.scalar(b.addScaled(b.index(bound.start), position[bound.outputLoop], bound.outputStep));
-    auto tapsBefore = [&](int64_t limit) {
+    Scalar start = b.scalar(b.addScaled(b.index(bound.start),
+                                        bound.outputLoop < 0 ? nullptr : position[bound.outputLoop],
+                                        bound.outputStep));
+    auto tapsBefore = [&](Extent limit) {
       Scalar distance = maximum(b.index(limit) - start, b.index(0));
       Scalar taps = (distance + (bound.tapStep - 1)).apply<arith::DivUIOp>(b.index(bound.tapStep));
       return minimum(taps, b.index(nest.extents[bound.tapLoop]));
@@ -210,7 +231,15 @@ private:
   Values emitLoops(Dims remaining, RowRange rows, Values sums) {
     if (remaining.empty())
       return emitSteps(-1, 0, 1, [&](int64_t) { return rows; }, sums);
-    int64_t loop = remaining.consume_front(), extent = nest.extents[loop];
+    int64_t loop = remaining.consume_front();
+    if (Extent open = nest.extents[loop]; !open.isFixed()) {
+      if (remaining.empty())
+        return emitInnermost(loop, 0, open, rows, sums);
+      return forSteps(loop, b.index(0), b.index(open), 1, sums, [&](Values carried) {
+        return emitLoops(remaining, rows, std::move(carried));
+      });
+    }
+    int64_t extent = nest.extents[loop].fixed();
     if (const Bound *bound = boundOn(loop); bound && !isStatic(*bound)) {
       auto [begin, end] = tapsInside(*bound);
       return forSteps(loop, begin, end, 1, sums, [&](Values carried) {
@@ -224,7 +253,7 @@ private:
     SmallVector<Run> runs{{0, extent}};
     if (boundOn(loop))
       runs = findRuns(extent,
-                      [&](int64_t step) { return Shape{rowsOf(step).first, rowsOf(step).second}; });
+                      [&](int64_t step) { return Sizes{rowsOf(step).first, rowsOf(step).second}; });
     for (auto [first, count] : runs) {
       RowRange inside = rowsOf(first);
       if (inside.first >= inside.second)
@@ -255,6 +284,8 @@ private:
   const TileInstance &tile;
   SmallVector<Value> position;
   int64_t vectors;
+  /// In the last vector of an open reduction: how many of its lanes count.
+  Value stepLimit;
   /// The reduction loops, outermost first.
   Shape loops;
 };
@@ -263,13 +294,13 @@ private:
 
 std::pair<int64_t, int64_t> rowsInside(const Bound &bound, int64_t firstRow, int64_t rows,
                                        int64_t tap) {
-  int64_t start = bound.start + tap * bound.tapStep + firstRow * bound.outputStep;
+  int64_t start = bound.start.fixed() + tap * bound.tapStep + firstRow * bound.outputStep;
   auto rowsBefore = [&](int64_t limit) -> int64_t {
     if (bound.outputStep == 0)
       return start < limit ? rows : 0;
     return std::clamp<int64_t>(ceilDiv(limit - start, bound.outputStep), 0, rows);
   };
-  return {rowsBefore(0), rowsBefore(bound.extent)};
+  return {rowsBefore(0), rowsBefore(bound.extent.fixed())};
 }
 
 void emitRegisterTile(const TileContext &context, const TileInstance &tile) {

@@ -12,6 +12,11 @@ struct TileInstance {
   int64_t firstRow = 0;
   int64_t rows = 1;
   int64_t columns = 1;
+  /// For one vector at the end of an open loop: how many of its lanes count.
+  mlir::Value columnLimit;
+  /// In an open row loop: the padding as these rows meet it, counted from `firstRow`. Without it,
+  /// the tile has one row and finds its padding when it runs.
+  std::optional<Bound> rowBound;
   /// With weights that stream from memory: the tile's number among those that share a panel. Each
   /// prefetches its part of the next panel.
   mlir::Value turn;

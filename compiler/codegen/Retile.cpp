@@ -17,14 +17,13 @@ namespace {
 /// Keeps the size and the blocks of filters, which are in the weights' form.
 TileChoice retileWinograd(FusedOp fused, const Machine &machine) {
   WinogradAttr packed = fused.getWinogradAttr();
-  Dims result = shapeOf(fused.getAnchor()->getResult(0));
-  int64_t channels = shapeOf(fused.getAnchor()->getOperand(0))[1];
-  WinogradChoice own = chooseWinograd({result[0], result[2], result[3], channels, result[1]},
-                                      packed.getSize(), machine);
+  ConvShape shape = ConvShape::of(fused.getAnchor());
+  WinogradChoice own = chooseWinograd(shape, packed.getSize(), machine);
   fused.setWinogradAttr(WinogradAttr::get(fused.getContext(), packed.getSize(), own.strip, own.band,
                                           packed.getFilters(), own.shared));
-  ProductShape product{own.band * own.strip, packed.getFilters(), channels};
-  product.rowStrideBytes = channels * 4;
+  ProductShape product{own.band * own.strip, packed.getFilters(), shape.channels};
+  product.rowStrideBytes = shape.channels * 4;
+  product.hasOpenRows = shape.isOpen;
   return chooseTile(product, machine, {.panelColumns = fused.getTileAttr().getColumns()});
 }
 

@@ -46,8 +46,7 @@ std::optional<ConvShape> shapeForWinograd(Layer &layer) {
   std::optional<HostTensor> weights = getConstantView(layer.weights().get());
   if (isExact(conv) || (weights && !isModerate(*weights)))
     return std::nullopt;
-  Dims result = shapeOf(conv);
-  ConvShape shape{result[0], result[2], result[3], shapeOf(conv.getInput())[1], result[1]};
+  ConvShape shape = ConvShape::of(conv);
   return std::min(shape.channels, shape.filters) >= 8 ? std::optional(shape) : std::nullopt;
 }
 
@@ -75,9 +74,9 @@ private:
   using Identity = std::pair<StringAttr, Type>;
 
   Identity identify(Layer &layer) {
-    RankedTensorType result = typeOf(layer.op.getValue());
+    Value result = layer.op.getValue();
     return {names.nameOf(layer.weights().get()),
-            result.clone(result.getShape().take_back(hasWindows(layer.op.getAnchor()) ? 3 : 1))};
+            typeLike(result, sizesOf(result).takeBack(hasWindows(layer.op.getAnchor()) ? 3 : 1))};
   }
 
   const Layer *findEarlier(Layer &layer) {
@@ -89,8 +88,8 @@ private:
     auto conv = dyn_cast<Conv2dOp>(*layer.op.getAnchor());
     if (!conv || dtypeOf(conv.getInput()) != DType::F32 || !getConstantView(layer.weights().get()))
       return false;
-    int64_t channels = shapeOf(conv.getInput())[1], width = channels / conv.getGroups();
-    return shapeOf(conv)[1] == channels && channels >= 16 && llvm::isPowerOf2_64(width) &&
+    int64_t channels = extentOf(conv.getInput(), 1).typical(), width = channels / conv.getGroups();
+    return extentOf(conv, 1) == channels && channels >= 16 && llvm::isPowerOf2_64(width) &&
            width * conv.getStride()[1] < machine.vectorBytes / 4;
   }
 
@@ -98,7 +97,7 @@ private:
     Layer layer{fused};
     Operation *anchor = fused.getAnchor();
     ProductShape shape = *fused.getAnchor().getProductShape();
-    layer.weightBytes = bytesOf(typeOf(anchor->getOperand(1)));
+    layer.weightBytes = typicalBytesOf(anchor->getOperand(1));
     if (!isa<Product>(anchor)) {
       if (!isChannelwise(anchor) && shape.columns > 1)
         layer.tile = chooseTile(shape, machine);
@@ -107,18 +106,20 @@ private:
     if (isChannelwise(anchor) || hasNarrowGroups(layer)) {
       layer.spansGroups = !isChannelwise(anchor);
       if (!prefersPlanes(anchor))
-        layer.tile = chooseChannelwiseTile(
-            shapeOf(fused.getValue())[1], getWindow(anchor, 1).kernel, shape.elementBytes, machine);
+        layer.tile =
+            chooseChannelwiseTile(extentOf(fused.getValue(), 1).typical(),
+                                  getWindow(anchor, 1).kernel, shape.elementBytes, machine);
       return layer;
     }
-    int64_t contiguousSteps = shapeOf(anchor->getOperand(1))[channelDimsOf(anchor).summed];
+    int64_t contiguousSteps = typicalShapeOf(anchor->getOperand(1))[channelDimsOf(anchor).summed];
     int64_t lanes = machine.vectorBytes / shape.elementBytes;
     if (shape.columns == 1 ||
         (!shape.wordsOf && 2 * shape.columns < lanes && contiguousSteps >= 2 * lanes))
       return layer;
     const Layer *twin = findEarlier(layer);
     layer.tile = chooseTile(shape, machine, {.vectors = twin ? twin->tile.vectors : 0});
-    double repeats = static_cast<double>(countOf(fused.getValue())) / (shape.rows * shape.columns);
+    double repeats =
+        static_cast<double>(typicalCountOf(fused.getValue())) / (shape.rows * shape.columns);
     layer.cycles =
         withStreaming(layer.tile.cyclesPerStep * shape.steps * repeats, layer.weightBytes);
     return layer;

@@ -52,6 +52,28 @@ constexpr double longFormula = 4;
 constexpr double spillingFormula = 6;
 constexpr double hugeFormula = 48;
 
+/// A tile at a border needs no more rows than this, so that short rows have room for both.
+constexpr int64_t fewestEdgeRows = 3;
+/// From this many rows on, parts of even size never have two rows fewer than a tile.
+constexpr int64_t manyRows = 512;
+
+/// An open stride is never one, whatever its typical value.
+int64_t plannedStride(Extent stride) {
+  return stride.isFixed() ? stride.fixed() : std::max<int64_t>(stride.typical(), 16);
+}
+
+/// The room that a loop offers to a tile.
+int64_t roomAlong(const Nest &nest, int64_t loop) {
+  return std::clamp<int64_t>(nest.extents[loop].most(), 1, maxElements);
+}
+
+double typicalCount(const Nest &nest, int64_t loops) {
+  double count = 1;
+  for (int64_t loop = 0; loop < loops; ++loop)
+    count *= nest.typicalExtent(loop);
+  return count;
+}
+
 double formulaCycles(Block *formula) {
   double cycles = 0;
   if (formula)
@@ -80,7 +102,7 @@ double cyclesAlong(const Nest &nest, int64_t loop, int64_t lanes) {
     if (llvm::any_of(access.indirect,
                      [&](auto x) { return variesAlong(nest, x.first, loop, seen); }))
       return gatheredLaneCycles * lanes;
-    int64_t stride = access.laneStride(loop);
+    int64_t stride = plannedStride(access.laneStride(loop));
     return stride <= 1 ? contiguous : stridedLaneCost * contiguous * std::min(lanes, 2 * stride);
   };
   double step = formulaCycles(nest.step), finish = formulaCycles(nest.finish) + 1;
@@ -89,9 +111,9 @@ double cyclesAlong(const Nest &nest, int64_t loop, int64_t lanes) {
   for (const Access &output : nest.outputs)
     finish += accessCycles(output, storeCycles);
 
-  Dims extents = nest.extents;
-  double results = product(extents.take_front(nest.parallelLoops)), steps = product(extents);
-  double share = static_cast<double>(ceilDiv(extents[loop], lanes)) / extents[loop];
+  double results = typicalCount(nest, nest.parallelLoops), steps = typicalCount(nest, nest.loops());
+  double share =
+      static_cast<double>(ceilDiv(nest.typicalExtent(loop), lanes)) / nest.typicalExtent(loop);
   if (loop < nest.parallelLoops)
     return (steps * step + results * finish) * share;
   return steps * step * share + results * (formulaCycles(nest.finish) + joinCycles);
@@ -101,12 +123,12 @@ double cyclesAlong(const Nest &nest, int64_t loop, int64_t lanes) {
 double chooseVectorLoop(const Nest &nest, const Machine &machine, Tiling &tiling) {
   Value element = nest.narrowTerm ? nest.narrowTerm : nest.initial;
   int64_t bytes = element ? element.getType().getIntOrFloatBitWidth() / 8 : 4;
-  double best = product(nest.extents) * scalarCycles;
+  double best = typicalCount(nest, nest.loops()) * scalarCycles;
   for (int64_t loop = nest.loops() - 1; loop >= 0; --loop) {
     if (nest.tile ? loop != nest.vectorLoop : nest.isBounded(loop))
       continue;
     int64_t lanes =
-        nest.tile ? nest.tile.getLanes() : chooseLanes(nest.extents[loop], bytes, machine);
+        nest.tile ? nest.tile.getLanes() : chooseLanes(roomAlong(nest, loop), bytes, machine);
     double cycles = cyclesAlong(nest, loop, lanes);
     if (tiling.vectorLoop < 0 || cycles < best)
       std::tie(best, tiling.vectorLoop, tiling.lanes) = std::tuple(cycles, loop, lanes);
@@ -125,7 +147,7 @@ int64_t transposedLoop(const Nest &nest, const Tiling &tiling) {
   for (const Access &access : llvm::concat<const Access>(nest.inputs, nest.outputs))
     for (int64_t loop = 0; loop < nest.parallelLoops; ++loop)
       if (loop != tiling.vectorLoop && access.strides[loop] == 1 &&
-          access.strides[tiling.vectorLoop] > 1)
+          plannedStride(access.strides[tiling.vectorLoop]) > 1)
         return loop;
   return -1;
 }
@@ -135,12 +157,12 @@ void chooseRegisterTile(const Nest &nest, Tiling &tiling) {
   for (int64_t loop = 0; loop < nest.parallelLoops; ++loop)
     if (loop != tiling.vectorLoop && !(weights && weights->strides[loop] != 0) &&
         (tiling.rowLoop < 0 ||
-         nest.extents[loop] >= std::min(nest.extents[tiling.rowLoop], usefulRows)))
+         nest.typicalExtent(loop) >= std::min(nest.typicalExtent(tiling.rowLoop), usefulRows)))
       tiling.rowLoop = loop;
   if (tiling.vectorLoop < 0)
     return;
 
-  int64_t rowExtent = tiling.rowLoop < 0 ? 1 : nest.extents[tiling.rowLoop];
+  int64_t rowExtent = tiling.rowLoop < 0 ? 1 : roomAlong(nest, tiling.rowLoop);
   if (nest.tile) {
     tiling.rows = nest.tile.getRows();
     tiling.vectors = nest.tile.getVectors();
@@ -149,24 +171,71 @@ void chooseRegisterTile(const Nest &nest, Tiling &tiling) {
   if (nest.step) {
     tiling.rows = std::min(rowExtent, nest.bounds.empty() ? usefulRows : independentSums);
     if (!tiling.reducesLanes && nest.loops() == nest.parallelLoops + 1 && nest.bounds.empty() &&
-        nest.extents[tiling.vectorLoop] >= independentSums * tiling.lanes)
+        nest.typicalExtent(tiling.vectorLoop) >= independentSums * tiling.lanes)
       tiling.rows = 1;
     tiling.vectors =
         nest.narrowTerm && tiling.reducesLanes ? mostNarrowTerms : independentSums / tiling.rows;
   } else if (int64_t loop = transposedLoop(nest, tiling); loop >= 0) {
     tiling.rowLoop = loop;
-    tiling.rows = std::min(nest.extents[loop], std::max(tiling.lanes, fewestTransposedRows));
+    tiling.rows = std::min(roomAlong(nest, loop), std::max(tiling.lanes, fewestTransposedRows));
   } else {
     double cycles = formulaCycles(nest.finish);
     tiling.vectors = cycles > hugeFormula ? 1 : nest.outputs.size() > 1 ? 2 : 4;
   }
-  tiling.vectors = std::min(tiling.vectors, ceilDiv(nest.extents[tiling.vectorLoop], tiling.lanes));
+  tiling.vectors =
+      std::min(tiling.vectors, ceilDiv(roomAlong(nest, tiling.vectorLoop), tiling.lanes));
+}
+
+void cutOpenRows(const Nest &nest, Tiling &tiling) {
+  const Bound *bound = nest.boundAlong(tiling.rowLoop);
+  if (tiling.rowLoop < 0 ||
+      (nest.extents[tiling.rowLoop].isFixed() && (!bound || bound->isFixed())))
+    return;
+  RowCuts &cuts = tiling.cuts;
+  cuts.isOpen = true;
+  Extent extent = nest.extents[tiling.rowLoop];
+  int64_t typical = nest.typicalExtent(tiling.rowLoop);
+  int64_t rows = tiling.rows = nest.step ? std::min(tiling.rows, independentSums) : tiling.rows;
+  if (bound && bound->start.isFixed()) {
+    int64_t before = ceilDiv(-bound->start.fixed(), bound->outputStep),
+            after = ceilDiv(bound->overhang, bound->outputStep);
+    int64_t edge = std::min(std::max(typical / 4, fewestEdgeRows), rows);
+    cuts.first = before > 0 ? std::max(before, std::min(edge + 1, rows)) : 0;
+    cuts.last = after > 0 ? std::max(after, edge) : 0;
+    cuts.hasEdges = std::max(before, after) > rows
+                        ? 0
+                        : Claim::atMost(cuts.first + cuts.last, extent).asNumber();
+  } else if (bound) {
+    cuts.hasEdges = 0;
+  }
+  cuts.middle = extent - cuts.hasEdges * (cuts.first + cuts.last);
+  cuts.parts = ceilDiv(cuts.middle, rows);
+
+  // Parts of even size are nearly whole tiles. Without a product, single rows cost little more.
+  cuts.sizes = {rows};
+  if (weightsOf(nest) && nest.inputs[0].strides[tiling.vectorLoop] == 0)
+    cuts.sizes.append({rows - 1, typical < manyRows ? rows - 2 : 1, rows > 6 ? rows / 2 : 1});
+  else if (nest.tile)
+    cuts.sizes.append({rows / 2, rows / 4});
+  llvm::erase_if(cuts.sizes, [&](int64_t size) { return size < 2 || cuts.hasEdges == 0; });
+  cuts.sizes.erase(llvm::unique(cuts.sizes), cuts.sizes.end());
+}
+
+/// A power of two of tasks shares out evenly among the usual numbers of threads, and an even number
+/// nearly so.
+Extent countTasks(const Nest &nest, double cycles) {
+  if (nest.extents.isFixed())
+    return llvm::bit_floor<uint64_t>(std::clamp<double>(cycles / cyclesPerTask, 1, mostTasks));
+  auto stepsPerPair =
+      static_cast<int64_t>(2 * cyclesPerTask * typicalCount(nest, nest.loops()) / cycles) + 1;
+  return smaller(larger(floorDiv(nest.extents.count(), stepsPerPair) * 2, 1), mostTasks);
 }
 
 void assignAxes(const Nest &nest, Tiling &tiling) {
   const Access *weights = weightsOf(nest);
   if (tiling.rowLoop >= 0)
-    tiling.rowTiles = ceilDiv(nest.extents[tiling.rowLoop], tiling.rows);
+    tiling.rowTiles = tiling.cuts.isOpen ? tiling.cuts.count()
+                                         : ceilDiv(nest.extents[tiling.rowLoop], tiling.rows);
   if (tiling.vectorLoop >= 0 && !tiling.reducesLanes)
     tiling.columnTiles = ceilDiv(nest.extents[tiling.vectorLoop], tiling.columns());
   for (int64_t loop = 0; loop < nest.parallelLoops; ++loop) {
@@ -181,7 +250,8 @@ void assignAxes(const Nest &nest, Tiling &tiling) {
 /// The bytes that an access touches over the whole nest, at most.
 int64_t footprint(const Nest &nest, const Access &access) {
   int64_t visited = 1, span = 1;
-  for (auto [extent, stride] : llvm::zip(nest.extents, access.strides)) {
+  for (auto [loop, stride] : llvm::enumerate(access.strides.typical())) {
+    int64_t extent = nest.typicalExtent(loop);
     visited *= stride == 0 ? 1 : extent;
     span += std::abs(stride) * (extent - 1);
   }
@@ -194,6 +264,7 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
   Tiling tiling;
   double cycles = chooseVectorLoop(nest, machine, tiling);
   chooseRegisterTile(nest, tiling);
+  cutOpenRows(nest, tiling);
   assignAxes(nest, tiling);
   if (formulaCycles(nest.finish) > longFormula && nest.outputs.size() == 1)
     tiling.interleave = machine.vectorRegisters / 4;
@@ -210,28 +281,29 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
     const Access &rows = nest.inputs[0];
     tiling.prefetchesRows = !tiling.columnsOutside && tiling.rowLoop >= 0 && isFar(rows, machine) &&
                             nest.loops() == nest.parallelLoops + 1 && rows.strides.back() == 1 &&
-                            rows.strides[tiling.rowLoop] <= 2 * nest.extents.back();
+                            nest.extents.back().isFixed() && tiling.columnTiles.isFixed() &&
+                            rows.strides[tiling.rowLoop].most() <= 2 * nest.extents.back().fixed();
   }
   if (!parallel)
     return tiling;
 
-  // A power of two of tasks shares out evenly among the usual numbers of threads.
-  int64_t tasks =
-      llvm::bit_floor<uint64_t>(std::clamp<double>(cycles / cyclesPerTask, 1, mostTasks));
+  Extent tasks = countTasks(nest, cycles);
   if (tiling.columnsOutside) {
     // The rows of a block stay in cache while the panels go by.
-    int64_t needed = ceilDiv(footprint(nest, nest.inputs[0]) * 2, machine.l2Bytes);
-    tiling.rowBlocks =
-        std::clamp<int64_t>(needed, 1, ceilDiv(tiling.rowTiles, fewestTilesPerPanel));
-    tiling.columnBlocks = std::min(tiling.columnTiles, ceilDiv(tasks, tiling.rowBlocks));
-    if (tiling.rowBlocks * tiling.columnBlocks < std::min(tasks, fewestStreamingTasks))
-      tiling.rowBlocks =
-          std::clamp<int64_t>(std::min(tasks, fewestStreamingTasks) / tiling.columnBlocks,
-                              tiling.rowBlocks, ceilDiv(tiling.rowTiles, fewestTilesPerPanel));
+    int64_t bytes = footprint(nest, nest.inputs[0]) * 2;
+    Extent needed = ceilDiv(bytes, machine.l2Bytes),
+           mostBlocks = ceilDiv(tiling.rowTiles, fewestTilesPerPanel);
+    if (!tiling.rowTiles.isFixed())
+      needed = ceilDiv(tiling.rowTiles, tiling.rowTiles.typical() * machine.l2Bytes / bytes);
+    tiling.rowBlocks = smaller(larger(needed, 1), mostBlocks);
+    tiling.columnBlocks = smaller(tiling.columnTiles, ceilDiv(tasks, tiling.rowBlocks));
+    Extent enough = floorDiv(smaller(tasks, fewestStreamingTasks), tiling.columnBlocks);
+    tiling.rowBlocks = smaller(larger(enough, tiling.rowBlocks), mostBlocks);
   } else {
-    tiling.rowBlocks = std::min(tiling.rowTiles, tasks);
-    if (tiling.rowBlocks < fewestRowBlocks)
-      tiling.columnBlocks = std::min(tiling.columnTiles, ceilDiv(tasks, tiling.rowBlocks));
+    tiling.rowBlocks = smaller(tiling.rowTiles, tasks);
+    Extent hasFew = Claim::atMost(tiling.rowBlocks, fewestRowBlocks - 1).asNumber();
+    tiling.columnBlocks =
+        larger(hasFew * smaller(tiling.columnTiles, ceilDiv(tasks, tiling.rowBlocks)), 1);
   }
   return tiling;
 }

@@ -8,6 +8,21 @@ namespace tcc {
 /// How many terms of a widening sum are added in their own type, to share the cost of widening.
 inline constexpr int64_t mostNarrowTerms = 8;
 
+/// How a row loop is cut into parts if its length, or its padding, is known only at run time.
+struct RowCuts {
+  bool isOpen = false;
+  /// The rows of the first and of the last tile, which know their padding. Zero if there is none.
+  int64_t first = 0, last = 0;
+  /// One if the loop is long enough for those two. Otherwise zero, and each row finds its own
+  /// padding.
+  Extent hasEdges = 1;
+  /// The rows between them, and their parts. A part takes the largest tiles of `sizes` that fit.
+  Extent middle, parts;
+  Shape sizes;
+
+  Extent count() const { return parts + hasEdges * ((first > 0) + (last > 0)); }
+};
+
 /// How a nest is cut into register tiles, and those into tasks.
 ///
 /// Tiles are numbered along two axes. The row axis is the row loop with the loops around it; the
@@ -28,8 +43,9 @@ struct Tiling {
   bool rollsEpilogue = false;
 
   Shape outerRowLoops, outerColumnLoops;
-  int64_t rowTiles = 1, columnTiles = 1;
-  int64_t rowBlocks = 1, columnBlocks = 1;
+  RowCuts cuts;
+  Extent rowTiles = 1, columnTiles = 1;
+  Extent rowBlocks = 1, columnBlocks = 1;
   /// Whether a panel of weights meets all the rows of a block before the next one is read.
   bool columnsOutside = false;
 

@@ -29,12 +29,18 @@ void compileModel(const std::string &path, const std::string &output,
 ModelSummary summarizeModel(const std::string &path, const ImportOptions &options) {
   Context context;
   ModelSummary summary = describeModel(context, path, options);
-  if (!summary.problem.empty() || std::ranges::none_of(summary.inputs, &Port::batched))
+  if (std::ranges::none_of(summary.inputs, &Port::batched))
     return summary;
   // Whether the samples of a run-time batch are independent shows only in further imports.
   try {
-    importInference(context, path, options, /*severalPlans=*/false);
+    ModelGraphs model = importInference(context, path, options, /*severalPlans=*/false);
+    std::tie(summary.inputs, summary.outputs, summary.extents) =
+        std::tie(model.inputs, model.outputs, model.extents);
+    summary.problem.clear();
+    summary.problems.clear();
   } catch (const Error &error) {
+    if (!summary.problem.empty())
+      return summary;
     summary.problem = error.what();
     summary.problems.push_back({.cause = summary.problem});
   }

@@ -85,7 +85,7 @@ void addGraphPasses(OpPassManager &passes, const PassOptions &options) {
     addSimplifyingPasses(passes, options);
   } else {
     passes.addPass(createLimitLibertiesPass({.exact = options.exact}));
-    passes.addPass(createDecomposePass({.explicitPadding = true}));
+    passes.addPass(createDecomposePass({.explicitPadding = true, .streams = false}));
   }
   passes.addPass(createFusePass({.alone = !options.optimize}));
   passes.addPass(createAssignLayoutPass());
@@ -122,6 +122,7 @@ void addKernelPasses(OpPassManager &passes, const PassOptions &options, bool ret
 Variant translate(ModuleOp module, const ModelGraphs &model, const Target &target,
                   WeightsBlob &weights, llvm::LLVMContext &context) {
   Variant variant{target, {model.inputs, model.outputs}};
+  variant.program.extents = model.extents;
   std::vector<Plan> &plans = variant.program.plans;
   for (const EntryPoint &entry : model.entries)
     plans.push_back(readPlan(module.lookupSymbol<PlanOp>(entry.function), entry.batch, weights));

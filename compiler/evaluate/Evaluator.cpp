@@ -19,7 +19,7 @@ namespace {
 constexpr int64_t largestResultBytes = int64_t{4} << 30;
 
 HostTensor evaluateConcat(ConcatOp op, ArrayRef<HostTensor> parts) {
-  HostTensor result = HostTensor::allocate(dtypeOf(op), shapeOf(op));
+  HostTensor result = HostTensor::allocate(parts.front().dtype, shapeOf(op));
   int64_t start = 0;
   for (const HostTensor &part : parts) {
     int64_t size = part.shape()[op.getDim()];
@@ -142,13 +142,15 @@ std::optional<HostTensor> evaluateComposite(Operation *op, ArrayRef<HostTensor> 
 std::optional<HostTensor> evaluateOp(Operation *op, ArrayRef<HostTensor> operands) {
   if (auto constant = dyn_cast<ConstantOp>(op))
     return HostTensor::of(constant.getValue());
-  if (!isa<ShapeRule>(op) || op->getNumResults() != 1 ||
-      bytesOf(typeOf(op->getResult(0))) > largestResultBytes)
+  if (!isa<ShapeRule>(op) || op->getNumResults() != 1 || isOpen(op->getResult(0)) ||
+      isa<RangeOp>(op) || bytesOf(op->getResult(0)) > largestResultBytes)
     return std::nullopt;
   Value result = op->getResult(0);
   if (countOf(result) == 0)
     return HostTensor::allocate(dtypeOf(result), shapeOf(result));
   if (isView(op)) {
+    if (auto slice = dyn_cast<SliceOp>(op); slice && !slice.getStart().isFixed())
+      return std::nullopt;
     HostTensor source = operands.front();
     if (!applyView(op, source.layout))
       source = source.contiguous();

@@ -19,10 +19,10 @@ constexpr int64_t chunk = 8;
 constexpr int64_t otherChunk = 3;
 constexpr int64_t largeBatch = 1021;
 
-Port portOf(Type type, Attribute name, bool batched) {
-  auto tensor = cast<RankedTensorType>(type);
-  return {cast<StringAttr>(name).str(), *toDType(tensor.getElementType()), tensor.getShape().vec(),
-          batched};
+Port portOf(Type type, Attribute name, bool batched, bool isOpenModel) {
+  Sizes sizes = sizesOf(type);
+  return {cast<StringAttr>(name).str(), *toDType(cast<RankedTensorType>(type).getElementType()),
+          Dims(sizes.typical()).vec(), batched, isOpenModel ? sizes : Sizes()};
 }
 
 void markBatchedOutputs(func::FuncOp single, func::FuncOp several,
@@ -70,13 +70,13 @@ void refuseBranchesOnBatch(func::FuncOp single, func::FuncOp several, const std:
                 "--input-shape");
 }
 
-} // namespace
-
-ModelGraphs importInference(MLIRContext &context, const std::string &path,
-                            const ImportOptions &options, bool severalPlans) {
-  ImportedModel single = importModel(context, path, options);
+/// Adds the ports and, for a batch, the proof and the plan for several samples.
+ModelGraphs completeGraphs(ImportedModel single, const std::string &path,
+                           const ImportOptions &options, bool severalPlans) {
+  MLIRContext &context = *single.module->getContext();
   ModelGraphs model{std::move(single.module), {{defaultEntry.str()}}};
   model.warnings = std::move(single.warnings);
+  model.extents = std::move(single.extents);
   func::FuncOp main = model.firstFunction();
   auto isBatched = [&](unsigned output) { return bool(main.getResultAttr(output, batchedAttr)); };
 
@@ -97,11 +97,41 @@ ModelGraphs importInference(MLIRContext &context, const std::string &path,
     }
   }
 
+  bool isOpenModel = llvm::any_of(main.getArguments(), isOpen);
   for (auto [i, type] : llvm::enumerate(main.getArgumentTypes()))
-    model.inputs.push_back(portOf(type, main.getArgAttr(i, portNameAttr), single.batchedInputs[i]));
+    model.inputs.push_back(
+        portOf(type, main.getArgAttr(i, portNameAttr), single.batchedInputs[i], isOpenModel));
   for (auto [i, type] : llvm::enumerate(main.getResultTypes()))
-    model.outputs.push_back(portOf(type, main.getResultAttr(i, portNameAttr), isBatched(i)));
+    model.outputs.push_back(
+        portOf(type, main.getResultAttr(i, portNameAttr), isBatched(i), isOpenModel));
   return model;
+}
+
+/// The model with its first extents as symbols, which asks nothing of its samples.
+std::optional<ImportedModel> importUnbatched(MLIRContext &context, const std::string &path,
+                                             const ImportOptions &options) {
+  if (options.train)
+    return std::nullopt;
+  try {
+    ImportedModel model = importModel(context, path, options, std::nullopt);
+    return model.extents.symbols.empty() ? std::nullopt : std::optional(std::move(model));
+  } catch (const Error &) {
+    return std::nullopt;
+  }
+}
+
+} // namespace
+
+ModelGraphs importInference(MLIRContext &context, const std::string &path,
+                            const ImportOptions &options, bool severalPlans) {
+  try {
+    return completeGraphs(importModel(context, path, options), path, options, severalPlans);
+  } catch (const Error &) {
+    std::optional<ImportedModel> model = importUnbatched(context, path, options);
+    if (!model)
+      throw;
+    return completeGraphs(std::move(*model), path, options, severalPlans);
+  }
 }
 
 } // namespace tcc

@@ -5,8 +5,9 @@
 
 namespace tcc {
 
-/// Imports a model for inference. If it has a run-time batch, proves that its samples are
-/// independent, and with `severalPlans` adds a function that takes several at once. Throws `Error`.
+/// Imports a model for inference. If only its first extents are open and its samples prove to be
+/// independent, it has a batch, and `severalPlans` adds a function that takes several samples at
+/// once. Any other open extent is a symbol. Throws `Error`.
 ModelGraphs importInference(mlir::MLIRContext &context, const std::string &path,
                             const ImportOptions &options, bool severalPlans);
 

@@ -20,6 +20,7 @@ struct ModelGraphs {
   std::vector<EntryPoint> entries;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  OpenExtents extents;
   std::vector<std::string> warnings;
   /// With `--train`: the arrays of the function `trainingEntry`.
   std::optional<TrainingSignature> training;

@@ -1,7 +1,9 @@
 add_library(tcc_import STATIC
   GraphBuilder.cpp
   Import.cpp
+  InputExtents.cpp
   Inputs.cpp
+  KnownValues.cpp
   OutputLayers.cpp
   Problems.cpp
   Promotion.cpp

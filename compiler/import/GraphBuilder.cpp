@@ -5,6 +5,7 @@
 #include "dialect/Dialect.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Liberties.h"
+#include "extents/Text.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
 
@@ -17,8 +18,21 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-/// The most elements that an importer may compute in one tensor, to learn a shape or an index.
-constexpr int64_t maxEvaluatedElements = int64_t{1} << 28;
+void recordExtents(func::FuncOp function, const OpenExtents &extents, bool isBatch) {
+  Builder b(function);
+  auto isLimited = [&](const Symbol &batch) {
+    return batch.least > 0 || batch.most < maxElements || !extents.conditions.empty();
+  };
+  if (isBatch && isLimited(extents.symbols.front()))
+    function->setAttr(batchAttr,
+                      b.getStringAttr(formatExtent(Extent(extents.symbols.front()), true)));
+  SmallVector<Attribute> pairs;
+  for (const Condition &condition : extents.conditions)
+    pairs.push_back(
+        b.getStrArrayAttr({formatExtent(condition.claim.margin, true), condition.message}));
+  if (!pairs.empty())
+    function->setAttr(conditionsAttr, b.getArrayAttr(pairs));
+}
 
 } // namespace
 
@@ -44,39 +58,47 @@ Shape wrapDims(Dims dims, int64_t rank) {
   return rank == 0 ? Shape() : wrapped;
 }
 
-void checkShape(Dims shape) {
+void checkShape(const Sizes &shape) {
   require(shape.size() <= maxRank,
           "a tensor has " + Twine(shape.size()) + " dimensions; the limit is " + Twine(maxRank));
   Shape nonzero;
-  for (int64_t extent : shape) {
-    require(extent >= 0, "a tensor has the negative extent " + Twine(extent));
-    nonzero.push_back(std::max<int64_t>(extent, 1));
+  for (Extent extent : shape) {
+    if (!assumeAtMost(0, extent))
+      throw Error("a tensor has the negative extent " + formatExtent(extent));
+    nonzero.push_back(std::max<int64_t>(extent.typical(), 1));
   }
   if (product(nonzero) > maxElements)
-    throw Error("a tensor of shape " + formatShape(shape) + " is too large");
+    throw Error("a tensor of shape " + shape.format() + " is too large");
 }
 
-GraphBuilder::GraphBuilder(OpBuilder &builder, const ImportOptions &options, int64_t batch)
-    : TensorBuilder(builder, builder.getUnknownLoc()), options(options), batch(batch),
+GraphBuilder::GraphBuilder(OpBuilder &builder, const ImportOptions &options, ExtentChoice choice)
+    : TensorBuilder(builder, builder.getUnknownLoc()), options(options), choice(std::move(choice)),
       block(std::make_unique<Block>()), outputLayers(options.outputLayers) {
   builder.setInsertionPointToEnd(block.get());
 }
 
 void GraphBuilder::fail(const std::string &message) { throw Error(message); }
 
-std::optional<SmallVector<Value>> GraphBuilder::addInputs(ArrayRef<DeclaredInput> declared) {
-  std::optional<std::vector<Port>> ports;
-  if (auto refusal =
-          attempt("", [&] { ports = resolveInputs(declared, options.inputShapes, problems); }))
+std::optional<SmallVector<Value>> GraphBuilder::addInputs(ArrayRef<DeclaredInput> declared,
+                                                          const DeclaredExtents &extents) {
+  std::optional<ResolvedInputs> resolved;
+  if (auto refusal = attempt(
+          "", [&] { resolved = resolveInputs(declared, extents, options, choice, problems); }))
     problems.note(refusal->cause);
-  if (!ports)
+  if (!resolved)
     return std::nullopt;
-  summary.inputs = std::move(*ports);
+  summary.inputs = std::move(resolved->ports);
+  summary.extents = std::move(resolved->extents);
+  for (std::string &warning : resolved->warnings)
+    warn(std::move(warning));
+  isOpenModel = llvm::any_of(summary.inputs, [](const Port &port) { return !port.sizes.empty(); });
+
+  ConditionScope scope(summary.extents.conditions, "an input");
   SmallVector<Value> values;
   for (const Port &port : summary.inputs) {
-    Shape shape{Dims(port.shape)};
+    Sizes shape = isOpenModel ? port.sizes : Sizes(port.shape);
     if (port.batched)
-      shape[0] = batch;
+      shape[0] = *choice.batch;
     checkShape(shape);
     values.push_back(block->insertArgument(values.size(), tensorType(shape, port.dtype),
                                            builder.getUnknownLoc()));
@@ -142,8 +164,10 @@ void GraphBuilder::setResults(ArrayRef<Value> values) {
   summary.outputs.clear();
   bool hasBatch = llvm::is_contained(model.batchedInputs, true);
   for (auto [index, value] : llvm::enumerate(values)) {
-    Port port{"output" + std::to_string(index), dtypeOf(value), shapeOf(value).vec()};
-    port.batched = hasBatch && !port.shape.empty() && port.shape[0] == batch;
+    Port port{"output" + std::to_string(index), dtypeOf(value), Dims(typicalShapeOf(value)).vec()};
+    port.batched = hasBatch && !port.shape.empty() && port.shape[0] == choice.batch;
+    if (isOpenModel)
+      port.sizes = sizesOf(value);
     summary.outputs.push_back(std::move(port));
   }
 }
@@ -151,6 +175,8 @@ void GraphBuilder::setResults(ArrayRef<Value> values) {
 std::optional<Refusal> GraphBuilder::attempt(StringRef layer, function_ref<void()> body) {
   llvm::SaveAndRestore<Location> restore(
       location, layer.empty() ? location : NameLoc::get(builder.getStringAttr(layer)));
+  ConditionScope scope(summary.extents.conditions,
+                       isOpenModel && !layer.empty() ? "layer " + quote(layer) : "the model");
   try {
     body();
     return std::nullopt;
@@ -163,7 +189,7 @@ std::optional<Refusal> GraphBuilder::attempt(StringRef layer, function_ref<void(
   }
 }
 
-Value GraphBuilder::standIn(Dims shape, DType dtype, bool dependsOnData) {
+Value GraphBuilder::standIn(const Sizes &shape, DType dtype, bool dependsOnData) {
   checkShape(shape);
   return dependsOnData ? block->addArgument(tensorType(shape, dtype), location)
                        : broadcast(full({}, dtype, 1), shape);
@@ -207,28 +233,6 @@ Value GraphBuilder::narrow(Value x, DType dtype) {
   return result;
 }
 
-std::optional<HostTensor> GraphBuilder::tryEvaluate(Value x) {
-  if (countOf(x) > maxEvaluatedElements)
-    return std::nullopt;
-  return evaluator.evaluate(x);
-}
-
-HostTensor GraphBuilder::evaluate(Value x, StringRef what) {
-  std::optional<HostTensor> value = tryEvaluate(x);
-  if (!value)
-    throw DefiniteError(what.str() + " depends on the data, but must be known when compiling");
-  return *value;
-}
-
-void GraphBuilder::checkAtRunTime(Value failed, StringRef message) {
-  if (branchCondition)
-    failed = create<AndOp>(failed, branchCondition);
-  if (std::optional<HostTensor> known = tryEvaluate(failed))
-    require(!llvm::is_contained(known->toIntegers(), 1), message);
-  else
-    check(failed, message);
-}
-
 void GraphBuilder::inBranch(Value condition, function_ref<void()> body) {
   llvm::SaveAndRestore restore(
       branchCondition, branchCondition ? create<AndOp>(branchCondition, condition) : condition);
@@ -249,6 +253,29 @@ void GraphBuilder::warnOfState() {
         " as it runs, but a compiled model keeps no state: every run starts from the saved values");
 }
 
+/// Passes take composite ops apart, and cannot refuse. What they will need of the run-time extents
+/// is found out here.
+void GraphBuilder::tryCompositeOps() {
+  for (Operation &original : *block) {
+    if (!isa<Decomposable>(original) ||
+        llvm::none_of(llvm::concat<Value>(original.getOperands(), original.getResults()), isOpen))
+      continue;
+    Block scratch;
+    OpBuilder::InsertionGuard restore(builder);
+    builder.setInsertionPointToEnd(&scratch);
+    builder.clone(original);
+    std::string layer = getLayerName(original.getLoc());
+    std::optional<Refusal> refusal = attempt(layer, [&] {
+      for (Operation &op : scratch)
+        if (auto composite = dyn_cast<Decomposable>(op))
+          composite.decompose(*this);
+    });
+    if (refusal)
+      problems.note(layer, original.getName().stripDialect(), refusal->cause);
+  }
+  problems.reject();
+}
+
 ImportedModel GraphBuilder::finish() {
   outputLayers.noteMissing(problems);
   problems.reject();
@@ -262,6 +289,8 @@ ImportedModel GraphBuilder::finish() {
     if (isOpTriviallyDead(&op))
       op.erase();
   warnOfState();
+  if (isOpenModel)
+    tryCompositeOps();
 
   model.module = ModuleOp::create(nowhere);
   (*model.module)->setAttr(versionAttr, builder.getI64IntegerAttr(moduleVersion));
@@ -279,6 +308,8 @@ ImportedModel GraphBuilder::finish() {
     main.setResultAttr(index, portNameAttr, builder.getStringAttr(port.name));
   for (size_t index : batchedOutputs)
     main.setResultAttr(index, batchedAttr, builder.getUnitAttr());
+  recordExtents(main, summary.extents, llvm::is_contained(model.batchedInputs, true));
+  model.extents = summary.extents;
   return std::move(model);
 }
 

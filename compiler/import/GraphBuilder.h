@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/evaluate/Evaluator.h"
+#include "compiler/evaluate/ExtentEvaluator.h"
 #include "compiler/import/Import.h"
 #include "compiler/import/Inputs.h"
 #include "compiler/import/OutputLayers.h"
@@ -16,6 +16,11 @@ namespace tcc {
 /// Marks an argument or result whose first extent is the run-time batch.
 inline constexpr llvm::StringLiteral batchedAttr = "tcc.batched";
 
+/// On a saved function: the symbol of its batch, and its conditions as pairs of a margin and a
+/// text.
+inline constexpr llvm::StringLiteral batchAttr = "tcc.batch";
+inline constexpr llvm::StringLiteral conditionsAttr = "tcc.conditions";
+
 /// Throws `Error` unless `condition` holds. For what a file may get wrong.
 void require(bool condition, const llvm::Twine &message);
 
@@ -25,18 +30,21 @@ int64_t wrapDim(int64_t dim, int64_t rank);
 Shape wrapDims(Dims dims, int64_t rank);
 
 /// Throws unless a tensor can have this shape.
-void checkShape(Dims shape);
+void checkShape(const Sizes &shape);
 
 class TrainingStep;
 
 /// What all importers build a model with. An invalid op throws `Error`.
 class GraphBuilder : public TensorBuilder {
 public:
-  GraphBuilder(mlir::OpBuilder &builder, const ImportOptions &options, int64_t batch);
+  GraphBuilder(mlir::OpBuilder &builder, const ImportOptions &options, ExtentChoice choice);
 
   /// Adds all the inputs, once. They have their own types, so `widen` them. Gives nothing if it has
   /// noted a problem with any.
-  std::optional<llvm::SmallVector<Value>> addInputs(llvm::ArrayRef<DeclaredInput> declared);
+  std::optional<llvm::SmallVector<Value>> addInputs(llvm::ArrayRef<DeclaredInput> declared,
+                                                    const DeclaredExtents &extents = {});
+  /// Whether any extent is a symbol in this import.
+  bool hasOpenExtents() const { return isOpenModel; }
   /// Declares all the weights, used or not, once, and applies `--weights` to them.
   void declareWeights(std::vector<DeclaredWeight> declared);
   /// A declared weight in its own type. Tied weights give one value.
@@ -53,7 +61,7 @@ public:
   [[nodiscard]] std::optional<Refusal> attempt(llvm::StringRef layer,
                                                llvm::function_ref<void()> body);
   /// Takes the place of a tensor that a problem keeps from being built.
-  Value standIn(Dims shape, DType dtype, bool dependsOnData);
+  Value standIn(const Sizes &shape, DType dtype, bool dependsOnData);
 
   /// Throws the problems so far unless every `--output-layer` is among `layers`, since only then is
   /// it known how much of the model is needed.
@@ -79,7 +87,13 @@ public:
   std::optional<HostTensor> tryEvaluate(Value x);
   /// The same, or an error saying that `what` ("the shape") must not depend on the inputs.
   HostTensor evaluate(Value x, llvm::StringRef what);
-  /// As `check`, but if `failed` is a constant it throws now or does nothing.
+  /// The same for integers, which may also be computed from run-time extents.
+  std::optional<Sizes> tryEvaluateExtents(Value x);
+  Sizes evaluateExtents(Value x, llvm::StringRef what);
+  /// `x`, or the same integers built straight from the extents if they depend on nothing else.
+  Value simplifyExtents(Value x);
+  /// As `check`, but if `failed` is a constant it throws now or does nothing, and if it depends
+  /// only on extents it becomes a condition of the model.
   void checkAtRunTime(Value failed, llvm::StringRef message);
   /// Builds a branch whose run-time checks count only when the scalar `condition` holds.
   void inBranch(Value condition, llvm::function_ref<void()> body);
@@ -90,8 +104,7 @@ public:
   ImportedModel finish();
 
   const ImportOptions &options;
-  /// The extent that stands for the run-time batch in this import.
-  const int64_t batch;
+  const ExtentChoice choice;
   /// Null unless the import is of a training step.
   TrainingStep *step = nullptr;
   Problems problems;
@@ -102,6 +115,9 @@ protected:
 private:
   void setResults(llvm::ArrayRef<Value> values);
   void warnOfState();
+  void tryCompositeOps();
+  /// Nothing unless `x` has exact formulas that are whole numbers.
+  std::optional<Sizes> exactExtents(Value x);
 
   ImportedModel model;
   ModelSummary summary;
@@ -114,7 +130,9 @@ private:
   llvm::StringMap<Value> loadedWeights;
   llvm::DenseMap<Value, Value> widened;
   std::vector<std::string> changedWeights;
+  bool isOpenModel = false;
   Evaluator evaluator;
+  ExtentEvaluator extentEvaluator{evaluator};
 };
 
 } // namespace tcc

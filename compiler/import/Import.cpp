@@ -3,6 +3,7 @@
 #include "compiler/import/Importers.h"
 #include "compiler/import/TrainingStep.h"
 #include "dialect/Dialect.h"
+#include "extents/Ranges.h"
 #include "runtime/io/FileFormat.h"
 #include "runtime/support/Failure.h"
 
@@ -42,6 +43,56 @@ ImportedModel run(Importer importer, const InputFile &file, GraphBuilder &g) {
   return g.finish();
 }
 
+/// One import, which keeps what it has learnt of a model if it fails.
+struct Attempt {
+  Attempt(mlir::MLIRContext &context, const InputFile &file, const ImportOptions &options,
+          const ExtentChoice &choice)
+      : builder(&context), g(builder, options, choice) {
+    Importer importer = importerFor(file, detectFormat(file));
+    try {
+      model = run(importer, file, g);
+    } catch (const Error &error) {
+      failure = std::current_exception();
+      message = error.what();
+    }
+  }
+
+  mlir::OpBuilder builder;
+  GraphBuilder g;
+  ImportedModel model;
+  std::exception_ptr failure;
+  std::string message;
+};
+
+/// Imports a model as often as it takes to find typical extents that work, and their true ranges.
+std::unique_ptr<Attempt> importBest(mlir::MLIRContext &context, const InputFile &file,
+                                    const ImportOptions &options, ExtentChoice choice) {
+  auto best = std::make_unique<Attempt>(context, file, options, choice);
+  FileFormat format = detectFormat(file);
+  if (!best->g.hasOpenExtents() || format == FileFormat::MlirText ||
+      format == FileFormat::MlirBytecode)
+    return best;
+  auto tryAgain = [&] {
+    auto next = std::make_unique<Attempt>(context, file, options, choice);
+    bool works = !next->failure;
+    if (works)
+      best = std::move(next);
+    return works;
+  };
+  if (best->failure && format != FileFormat::Pt2) {
+    choice.guessesLong = true;
+    tryAgain();
+  }
+  if (best->failure)
+    return best;
+  OpenExtents extents = best->model.extents;
+  for (const Symbol &symbol : extents.symbols)
+    choice.ranges.push_back(narrowed(symbol, extents.conditions, extents.reasons));
+  if (choice.ranges != extents.symbols && tryAgain())
+    best->model.extents.reasons.merge(extents.reasons);
+  return best;
+}
+
 } // namespace
 
 mlir::func::FuncOp ImportedModel::entry() const {
@@ -49,12 +100,12 @@ mlir::func::FuncOp ImportedModel::entry() const {
 }
 
 ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
-                          const ImportOptions &options, int64_t batch) {
+                          const ImportOptions &options, std::optional<int64_t> batch) {
   return inFile(path, [&] {
-    InputFile file = InputFile::open(path);
-    mlir::OpBuilder builder(&context);
-    GraphBuilder g(builder, options, batch);
-    return run(importerFor(file, detectFormat(file)), file, g);
+    std::unique_ptr<Attempt> best = importBest(context, InputFile::open(path), options, {batch});
+    if (best->failure)
+      std::rethrow_exception(best->failure);
+    return std::move(best->model);
   });
 }
 
@@ -63,7 +114,7 @@ ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
   return inFile(path, [&] {
     InputFile file = InputFile::open(path);
     mlir::OpBuilder builder(&context);
-    GraphBuilder g(builder, options, batch);
+    GraphBuilder g(builder, options, {batch});
     TrainingStep step(g, isBatched);
     g.step = &step;
     return run(importerFor(file, detectFormat(file)), file, g);
@@ -74,26 +125,15 @@ ModelSummary describeModel(mlir::MLIRContext &context, const std::string &path,
                            const ImportOptions &options) {
   return inFile(path, [&] {
     InputFile file = InputFile::open(path);
-    FileFormat format = detectFormat(file);
-    Importer importer = importerFor(file, format);
-    mlir::OpBuilder builder(&context);
-    GraphBuilder g(builder, options, 1);
-    std::string problem;
-    try {
-      run(importer, file, g);
-    } catch (const Error &error) {
-      const ModelSummary &known = g.getSummary();
-      bool isUnreadable = known.ops.empty() && known.parameters == 0 && known.inputs.empty();
-      if (isUnreadable)
-        throw;
-      problem = error.what();
-    }
-    ModelSummary summary = g.getSummary();
-    summary.format = formatName(format);
-    if (!problem.empty() && g.problems.empty())
-      g.problems.note(problem);
-    g.problems.addTo(summary);
-    summary.problem = std::move(problem);
+    std::unique_ptr<Attempt> best = importBest(context, file, options, {});
+    ModelSummary summary = best->g.getSummary();
+    if (best->failure && summary.ops.empty() && summary.parameters == 0 && summary.inputs.empty())
+      std::rethrow_exception(best->failure);
+    summary.format = formatName(detectFormat(file));
+    if (best->failure && best->g.problems.empty())
+      best->g.problems.note(best->message);
+    best->g.problems.addTo(summary);
+    summary.problem = best->message;
     return summary;
   });
 }

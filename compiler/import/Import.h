@@ -31,6 +31,7 @@ struct ImportedModel {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   /// For each input, whether its first extent is the run-time batch.
   std::vector<bool> batchedInputs;
+  OpenExtents extents;
   /// For the user. They are the same for every batch.
   std::vector<std::string> warnings;
   StepSignature step;
@@ -38,10 +39,11 @@ struct ImportedModel {
   mlir::func::FuncOp entry() const;
 };
 
-/// Reads a model of any format, with `batch` samples wherever it has a run-time batch. Loads the
-/// dialects that it needs into `context`. Throws a `FileError`.
+/// Reads a model of any format. If only its first extents are open, it gets `batch` samples there;
+/// otherwise, or without a `batch`, its open extents stay symbols. Loads the dialects that it needs
+/// into `context`. Throws a `FileError`.
 ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
-                          const ImportOptions &options, int64_t batch = 1);
+                          const ImportOptions &options, std::optional<int64_t> batch = 1);
 
 /// Reads the forward pass of a training step. With `isBatched`, its inputs' first extent counts
 /// samples, of which the last may be filler. `importModel` with `options.train` gives the same

@@ -4,31 +4,63 @@
 #include "compiler/import/Problems.h"
 #include "dialect/Types.h"
 
+#include "llvm/ADT/StringMap.h"
+
 namespace tcc {
 
 /// What a model's file says of one input.
 struct DeclaredInput {
-  static constexpr int64_t dynamic = -1;
-
   std::string name;
   /// If neither the file nor the user gives a type, it is f32.
   std::optional<DType> dtype;
-  /// A dynamic first extent becomes the run-time batch; any other needs `--input-shape`.
-  std::optional<Shape> shape;
-  /// The file's name for each extent, if it has any. Extents of one name are equal.
-  std::vector<std::string> symbols;
+  /// An open extent is a positive multiple of a symbol, plus a constant.
+  std::optional<Sizes> sizes;
   /// Why the model cannot take this input, if it cannot.
   std::string problem;
 };
 
-/// For each input, the `--input-shape` that is meant for it, or null.
-std::vector<const InputShape *> matchInputShapes(llvm::ArrayRef<DeclaredInput> declared,
-                                                 llvm::ArrayRef<InputShape> given);
+/// What a model's file says of the symbols in its inputs, beside their ranges.
+struct DeclaredExtents {
+  /// The conditions under which the graph is the model.
+  std::vector<Condition> guards;
+  /// For each other name that `--extent` may use, the symbol's.
+  llvm::StringMap<std::string> aliases;
+  /// Whether a symbol must have one value everywhere. Otherwise `--input-shape` may overrule that.
+  bool isBinding = false;
+  /// Whether they are those of a compiled model already, and must stay as they are.
+  bool isSettled = false;
+};
+
+/// What differs between the imports of one model.
+struct ExtentChoice {
+  /// If only first extents are open, they are the batch, and this number stands for it. Without
+  /// one, they stay symbols like any others.
+  std::optional<int64_t> batch = 1;
+  /// Whether a length that the file gives no example of is taken to be long, as a sound's is.
+  bool guessesLong = false;
+  /// Ranges that an earlier import has narrowed.
+  std::vector<Symbol> ranges;
+};
+
+struct ResolvedInputs {
+  std::vector<Port> ports;
+  OpenExtents extents;
+  std::vector<std::string> warnings;
+};
+
+/// The symbol for an open extent that a file gives neither a range nor an example of.
+/// `isOpen` tells of each dimension of the input.
+Symbol guessSymbol(std::string name, llvm::ArrayRef<bool> isOpen, size_t dim,
+                   const ExtentChoice &choice);
+
+/// "image_dim2", for an extent that has no name of its own.
+std::string nameOfDimension(llvm::StringRef input, size_t dim);
 
 /// Settles each input's type and shape from the file and from `--input-shape`, which wins. If that
 /// fails, it notes why.
-std::optional<std::vector<Port>> resolveInputs(llvm::ArrayRef<DeclaredInput> declared,
-                                               llvm::ArrayRef<InputShape> given,
-                                               Problems &problems);
+std::optional<ResolvedInputs> resolveInputs(llvm::ArrayRef<DeclaredInput> declared,
+                                            const DeclaredExtents &extents,
+                                            const ImportOptions &options,
+                                            const ExtentChoice &choice, Problems &problems);
 
 } // namespace tcc

@@ -16,10 +16,22 @@ struct InputShape {
   std::vector<int64_t> shape;
   bool runtimeBatch = false;
   std::optional<DType> dtype;
+  /// Empty, or for each dimension the name of its run-time extent, which is empty for a number.
+  /// With `runtimeBatch` the first is "N".
+  std::vector<std::string> extentNames;
+};
+
+/// One `--extent`.
+struct ExtentRange {
+  std::string name;
+  int64_t least;
+  std::optional<int64_t> typical;
+  int64_t most;
 };
 
 struct ImportOptions {
   std::vector<InputShape> inputShapes;
+  std::vector<ExtentRange> extents;
   std::string weights;
   std::string weightsKey;
   /// Whether `weights` may lack some of the model's tensors or hold others.

@@ -18,6 +18,7 @@ struct ModelSummary {
   std::string format;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  OpenExtents extents;
   int64_t parameters = 0;
   /// How often each op occurs, by its name in the model's format.
   std::map<std::string, int64_t> ops;

@@ -88,9 +88,9 @@ Value TrainingStep::realSamples(int64_t extent) {
   if (!isBatched)
     return g.fullInt({}, DType::I64, extent);
   compose::Expr samples(g, setting(offsetof(tcc_training_settings, samples)));
-  if (extent == g.batch)
+  if (extent == *g.choice.batch)
     return samples;
-  g.checkAtRunTime((samples < g.batch) & isTraining(),
+  g.checkAtRunTime((samples < *g.choice.batch) & isTraining(),
                    "batch norm sees the batch merged with another dimension, so a training batch "
                    "cannot be short");
   return g.fullInt({}, DType::I64, extent);

@@ -3,10 +3,12 @@
 namespace tcc {
 
 AnchorLowerings::AnchorLowerings() {
+  addAttentionLowerings(*this);
   addConvLowerings(*this);
   addLinearLowerings(*this);
   addPoolLowerings(*this);
   addReduceLowerings(*this);
+  addShapeLowerings(*this);
 }
 
 AnchorLowerings::Lowering AnchorLowerings::find(mlir::Operation *anchor) {

@@ -24,9 +24,11 @@ private:
 };
 
 // Each family of ops has a file that adds its own.
+void addAttentionLowerings(AnchorLowerings &lowerings);
 void addConvLowerings(AnchorLowerings &lowerings);
 void addLinearLowerings(AnchorLowerings &lowerings);
 void addPoolLowerings(AnchorLowerings &lowerings);
 void addReduceLowerings(AnchorLowerings &lowerings);
+void addShapeLowerings(AnchorLowerings &lowerings);
 
 } // namespace tcc

@@ -42,14 +42,14 @@ std::string describeSchedule(FusedOp fused) {
 LayerAttr describeLayer(Operation *op) {
   SmallVector<std::string> ops, schedules;
   if (auto chain = dyn_cast<ChainOp>(op))
-    schedules.push_back("blocks of " + formatShape(chain.getBlock()));
+    schedules.push_back("blocks of " + chain.getBlock().format());
   int64_t flops = 0;
   op->walk([&](FusedOp fused) {
     ops.push_back(describeOp(fused));
     if (std::string schedule = describeSchedule(fused); !schedule.empty())
       schedules.push_back(schedule);
     if (Anchor anchor = fused.getAnchor(); anchor && anchor.getProductShape())
-      flops += 2 * countOf(fused.getValue()) * countSteps(anchor);
+      flops += 2 * typicalCountOf(fused.getValue()) * countSteps(anchor);
   });
   Builder builder(op);
   return LayerAttr::get(op->getContext(), builder.getStringAttr(getLayerName(op->getLoc())),

@@ -62,6 +62,10 @@ private:
 
 Type View::elementType() const { return cast<MemRefType>(buffer.getType()).getElementType(); }
 
+Sizes roomFor(const Sizes &shape) {
+  return llvm::map_to_vector(shape, [](Extent x) { return x.dependsOn(isLocal) ? x.most() : x; });
+}
+
 Scalar combine(Reduction kind, Scalar a, Scalar b) {
   switch (kind) {
   case Reduction::Sum:
@@ -80,35 +84,42 @@ Scalar multiplyAdd(Scalar a, Scalar b, Scalar c) {
   return a.isFloat() ? a.apply<math::FmaOp>(b, c) : a * b + c;
 }
 
-View LinalgBuilder::shifted(View view, int64_t dim, Scalar position, int64_t steps) {
+View LinalgBuilder::shifted(View view, int64_t dim, Scalar position, Extent steps) {
   view.offset = addScaled(view.offset, position, steps * view.layout.strides[dim]);
   return view;
 }
 
-View LinalgBuilder::scratch(const Layout &layout, Type elementType) {
+View LinalgBuilder::scratch(const OpenLayout &layout, Type elementType) {
   return {scratchBuffer(layout.span(), elementType), layout};
 }
 
-Value LinalgBuilder::memref(const View &view) {
-  const Layout &layout = view.layout;
-  Value offset = view.offset ? scalar(view.offset) + index(layout.offset) : Value();
-  return ViewOp::create(builder, location, MemRefType::get(layout.shape, view.elementType()),
-                        view.buffer, offset, offset ? 0 : layout.offset, layout.strides);
+View LinalgBuilder::scratch(const Sizes &shape, Dims order, Type elementType) {
+  View view = scratch(OpenLayout::inOrder(roomFor(shape), order), elementType);
+  view.layout.shape = shape;
+  return view;
 }
 
-Value LinalgBuilder::panels(const View &view, int64_t dim, int64_t extent) {
-  Shape shape(view.shape().drop_back());
+Value LinalgBuilder::memref(const View &view) {
+  const OpenLayout &layout = view.layout;
+  Value offset = view.offset ? scalar(view.offset) + index(layout.offset) : Value();
+  return ViewOp::create(
+      builder, location, MemRefType::get(layout.shape.typical(), view.elementType()), view.buffer,
+      offset, offset ? 0 : layout.offset, layout.strides,
+      layout.shape.isFixed() ? Attribute() : sizesAttribute(builder.getContext(), layout.shape));
+}
+
+Value LinalgBuilder::panels(const View &view, int64_t dim, Extent extent) {
+  Sizes shape = view.shape().dropBack();
   if (view.shape().back() == 1)
-    return memref(
-        view.with({shape, Shape(Dims(view.layout.strides).drop_back()), view.layout.offset}));
+    return memref(view.with({shape, view.layout.strides.dropBack(), view.layout.offset}));
   shape[dim] = extent;
-  return PanelsOp::create(builder, location, MemRefType::get(shape, view.elementType()),
+  return PanelsOp::create(builder, location, MemRefType::get(shape.typical(), view.elementType()),
                           memref(view), dim);
 }
 
-Value LinalgBuilder::padded(Value source, Dims low, Dims shape) {
+Value LinalgBuilder::padded(Value source, const Sizes &low, Dims shape) {
   auto type = cast<MemRefType>(source.getType());
-  if (shape == type.getShape())
+  if (shape == type.getShape() && low.isFixed())
     return source;
   return PaddedOp::create(builder, location, type.clone(shape), source, low);
 }
@@ -129,9 +140,18 @@ void LinalgBuilder::fill(const View &view, DType dtype, double value) {
   map({}, view, [&](ArrayRef<Scalar>) { return Scalars{scalar(constant)}; });
 }
 
+void LinalgBuilder::count(const View &vector, Extent start) {
+  forEach(vector.shape().front(), [&](Scalar i) {
+    Scalar value = scalar(
+        arith::IndexCastOp::create(builder, location, vector.elementType(), i + index(start)));
+    map({}, shifted(vector, 0, i).sliced(0, 0, 1),
+        [&](ArrayRef<Scalar>) { return Scalars{value}; });
+  });
+}
+
 void LinalgBuilder::map(ArrayRef<View> inputs, ArrayRef<View> outputs, Formula formula) {
   InsideNest nest(*this, nullptr);
-  Dims shape = outputs.front().shape();
+  const Sizes &shape = outputs.front().shape();
   SmallVector<Operand> operands;
   for (const View &view : llvm::concat<const View>(inputs, outputs))
     operands.push_back({memref(view.broadcastTo(shape))});
@@ -147,7 +167,7 @@ void LinalgBuilder::fillAndReduce(const ReductionSpec &reduction, const View &re
                 [&](ArrayRef<Scalar>) { return Scalars{scalar(identity)}; });
   SmallVector<Operand> operands(reduction.inputs);
   // linalg takes a loop's extent from an operand that it indexes alone, so here is one, unread.
-  Operand extents{memref(result.with({reduction.steps, Shape(reduction.steps.size(), 0)}))};
+  Operand extents{memref(result.with({reduction.steps, Sizes::repeat(reduction.steps.size(), 0)}))};
   for (size_t step = 0; step < reduction.steps.size(); ++step)
     extents.indices.push_back(loop(rank + step));
   operands.append({extents, {sums}});
@@ -165,7 +185,8 @@ void LinalgBuilder::reduce(const ReductionSpec &reduction, ArrayRef<View> inputs
                            const View &result, Formula epilogue) {
   InsideNest nest(*this, &reduction);
   Type element = storageType(toElementType(builder.getContext(), reduction.dtype));
-  Value sums = AccumulatorOp::create(builder, location, MemRefType::get(result.shape(), element));
+  Value sums =
+      AccumulatorOp::create(builder, location, MemRefType::get(result.shape().typical(), element));
   fillAndReduce(reduction, result, sums);
   SmallVector<Operand> operands;
   for (const View &input : inputs)
@@ -177,12 +198,15 @@ void LinalgBuilder::reduce(const ReductionSpec &reduction, ArrayRef<View> inputs
 
 Scalar LinalgBuilder::gather(Value source, Dims dims, ArrayRef<Scalar> indices) {
   SmallVector<Value> position;
-  for (auto [dim, extent] : llvm::zip(dims, cast<MemRefType>(source.getType()).getShape())) {
+  for (auto [dim, extent] : llvm::zip(dims, source.getDefiningOp<ViewOp>().getSizes())) {
     if (dim >= 0) {
       position.push_back(linalg::IndexOp::create(builder, location, dim));
       continue;
     }
-    Scalar inside = clamp(indices.consume_front(), 0, extent - 1);
+    Scalar wanted = indices.consume_front();
+    Scalar inside = extent.isFixed()
+                        ? clamp(wanted, 0, extent.fixed() - 1)
+                        : minimum(maximum(wanted, wanted.integer(0)), toInteger(index(extent - 1)));
     position.push_back(
         arith::IndexCastOp::create(builder, location, builder.getIndexType(), inside));
   }

@@ -11,19 +11,19 @@ namespace tcc {
 /// Elements of a flat buffer, from `offset` (null for none) plus the layout's own offset.
 struct View {
   mlir::Value buffer;
-  Layout layout;
+  OpenLayout layout;
   mlir::Value offset;
 
-  Dims shape() const { return layout.shape; }
+  const Sizes &shape() const { return layout.shape; }
   mlir::Type elementType() const;
-  View with(Layout other) const { return {buffer, std::move(other), offset}; }
-  View sliced(int64_t dim, int64_t start, int64_t size, int64_t step = 1) const {
+  View with(OpenLayout other) const { return {buffer, std::move(other), offset}; }
+  View sliced(int64_t dim, Extent start, Extent size, int64_t step = 1) const {
     return with(layout.sliced(dim, start, size, step));
   }
   /// Only for shapes that split or add dimensions, or merge dense ones.
-  View reshaped(Dims other) const { return with(*layout.reshaped(other)); }
+  View reshaped(const Sizes &other) const { return with(layout.reshaped(other).value()); }
   View transposed(Dims permutation) const { return with(layout.transposed(permutation)); }
-  View broadcastTo(Dims wider) const { return with(layout.broadcastTo(wider)); }
+  View broadcastTo(const Sizes &wider) const { return with(layout.broadcastTo(wider)); }
 };
 
 /// An operand of a linalg op. With no `indices`, loop i walks dimension i.
@@ -36,7 +36,7 @@ struct Operand {
 struct ReductionSpec {
   Reduction kind;
   DType dtype;
-  Shape steps;
+  Sizes steps;
   llvm::SmallVector<Operand> inputs;
   /// Gives the next partial result.
   std::function<Scalar(Scalar partial, llvm::ArrayRef<Scalar> inputs)> step;
@@ -44,6 +44,9 @@ struct ReductionSpec {
   int64_t vectorLoop = 0;
   bool widens = false;
 };
+
+/// The largest that `shape` gets for any values of the local symbols.
+Sizes roomFor(const Sizes &shape);
 
 Scalar combine(Reduction kind, Scalar a, Scalar b);
 /// `a * b + c`, rounded once where the processor can.
@@ -62,15 +65,19 @@ public:
   mlir::AffineExpr loop(int64_t position) { return builder.getAffineDimExpr(position); }
 
   /// Moves a view `steps * position` places along `dim`.
-  View shifted(View view, int64_t dim, Scalar position, int64_t steps = 1);
-  View scratch(const Layout &layout, mlir::Type elementType);
+  View shifted(View view, int64_t dim, Scalar position, Extent steps = 1);
+  View scratch(const OpenLayout &layout, mlir::Type elementType);
+  /// The same for a shape that varies with local symbols, in the room of its largest.
+  View scratch(const Sizes &shape, Dims order, mlir::Type elementType);
   mlir::Value memref(const View &view);
   /// `view` with its last dimension joined to `dim`, which then has the given extent.
-  mlir::Value panels(const View &view, int64_t dim, int64_t extent);
-  /// A view with `low` unstored elements before it, in a memref of the given shape.
-  mlir::Value padded(mlir::Value source, Dims low, Dims shape);
+  mlir::Value panels(const View &view, int64_t dim, Extent extent);
+  /// A view with `low` unstored elements before it, in a memref of the given typical shape.
+  mlir::Value padded(mlir::Value source, const Sizes &low, Dims shape);
 
   void fill(const View &view, DType dtype, double value);
+  /// Fills a vector of integers with `start`, `start + 1` and so on.
+  void count(const View &vector, Extent start);
   /// Applies `formula` at every position of the outputs, which have one shape.
   void map(llvm::ArrayRef<View> inputs, llvm::ArrayRef<View> outputs, Formula formula);
   void reduce(const ReductionSpec &reduction, const View &result);

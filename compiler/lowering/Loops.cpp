@@ -1,29 +1,25 @@
 #include "compiler/lowering/Loops.h"
 
+#include "dialect/KernelOps.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
 namespace tcc {
 
-SmallVector<Run> findRuns(int64_t count, function_ref<Shape(int64_t)> signature) {
+SmallVector<Run> findRuns(int64_t count, function_ref<Sizes(int64_t)> signature) {
   SmallVector<Run> runs;
-  Shape previous;
+  Sizes previous;
   for (int64_t i = 0; i < count; ++i) {
-    Shape current = signature(i);
+    Sizes current = signature(i);
     if (i == 0 || current != previous)
       runs.push_back({i, 0});
     ++runs.back().count;
     previous = current;
   }
   return runs;
-}
-
-Scalar EvenSplit::start(Scalar part) const {
-  Scalar base = part * part.integer(total / parts);
-  return total % parts == 0 ? base : base + part.apply<arith::MinUIOp>(part.integer(total % parts));
 }
 
 SmallVector<Run> EvenSplit::runs() const {
@@ -33,23 +29,42 @@ SmallVector<Run> EvenSplit::runs() const {
   return {{0, larger}, {larger, parts - larger}};
 }
 
-Scalar LoopBuilder::index(int64_t value) {
-  return scalar(arith::ConstantIndexOp::create(builder, location, value));
+Scalar LoopBuilder::index(Extent value) {
+  if (value.isFixed())
+    return scalar(arith::ConstantIndexOp::create(builder, location, value.fixed()));
+  return scalar(IndexOp::create(builder, location, builder.getIndexType(), value));
 }
 
-Value LoopBuilder::addScaled(Value base, Value term, int64_t scale) {
+Scalar LoopBuilder::toInteger(Scalar index) {
+  return scalar(arith::IndexCastOp::create(builder, location, builder.getI64Type(), index));
+}
+
+Extent LoopBuilder::bind(Scalar value, int64_t typical, int64_t most) {
+  Extent symbol(localSymbol(localSymbols++, typical, most));
+  if (!symbol.isFixed())
+    BindOp::create(builder, location, value, symbol);
+  return symbol;
+}
+
+Scalar LoopBuilder::startOfPart(Extent total, Extent parts, Scalar part) {
+  Scalar base = part * index(floorDiv(total, parts));
+  Extent rest = floorMod(total, parts);
+  return rest == 0 ? base : base + part.apply<arith::MinUIOp>(index(rest));
+}
+
+Value LoopBuilder::addScaled(Value base, Value term, Extent scale) {
   if (!term || scale == 0)
     return base;
   Scalar scaled = scale == 1 ? scalar(term) : scalar(term) * index(scale);
   return base ? scalar(base) + scaled : scaled;
 }
 
-SmallVector<Scalar> LoopBuilder::delinearize(Scalar flat, Dims extents) {
+SmallVector<Scalar> LoopBuilder::delinearize(Scalar flat, const Sizes &extents) {
   SmallVector<Scalar> digits(extents.size(), flat);
   for (int64_t dim = static_cast<int64_t>(extents.size()) - 1; dim >= 0; --dim) {
     if (extents[dim] == 1) {
       digits[dim] = index(0);
-    } else if (product(extents.take_front(dim)) == 1) {
+    } else if (extents.takeFront(dim).count() == 1) {
       digits[dim] = flat;
     } else {
       digits[dim] = flat.apply<arith::RemUIOp>(index(extents[dim]));
@@ -59,8 +74,13 @@ SmallVector<Scalar> LoopBuilder::delinearize(Scalar flat, Dims extents) {
   return digits;
 }
 
-Value LoopBuilder::scratchBuffer(int64_t count, Type elementType) {
-  return memref::AllocaOp::create(builder, location, MemRefType::get(count, elementType));
+Value LoopBuilder::scratchBuffer(Extent count, Type elementType) {
+  auto buffer = ScratchOp::create(
+      builder, location, MemRefType::get(std::max<int64_t>(count.typical(), 0), elementType),
+      Attribute(), Attribute());
+  if (!count.isFixed())
+    buffer.setCount(count);
+  return buffer;
 }
 
 void LoopBuilder::forEach(Scalar begin, Scalar end, function_ref<void(Scalar)> body) {
@@ -70,7 +90,7 @@ void LoopBuilder::forEach(Scalar begin, Scalar end, function_ref<void(Scalar)> b
   });
 }
 
-void LoopBuilder::forEach(int64_t count, function_ref<void(Scalar)> body) {
+void LoopBuilder::forEach(Extent count, function_ref<void(Scalar)> body) {
   Scalar zero = index(0);
   if (count == 1)
     return body(zero);
@@ -87,8 +107,9 @@ LoopBuilder::Values LoopBuilder::fold(Scalar begin, Scalar end, int64_t step, Va
   return loop.getResults();
 }
 
-void LoopBuilder::forAll(int64_t count, function_ref<void(Scalar)> body) {
-  OpFoldResult bound = builder.getIndexAttr(count);
+void LoopBuilder::forAll(Extent count, function_ref<void(Scalar)> body) {
+  OpFoldResult bound =
+      count.isFixed() ? OpFoldResult(builder.getIndexAttr(count.fixed())) : Value(index(count));
   auto loop = scf::ForallOp::create(builder, location, bound, ValueRange(), std::nullopt);
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToStart(loop.getBody());
@@ -99,13 +120,19 @@ void LoopBuilder::dispatch(Scalar position, ArrayRef<Run> runs, function_ref<voi
   if (runs.size() == 1)
     return body(runs.front());
   size_t half = runs.size() / 2;
-  auto branch = scf::IfOp::create(builder, location, position < index(runs[half].first),
-                                  /*withElseRegion=*/true);
+  branch(
+      position < index(runs[half].first), [&] { dispatch(position, runs.take_front(half), body); },
+      [&] { dispatch(position, runs.drop_front(half), body); });
+}
+
+void LoopBuilder::branch(Scalar condition, function_ref<void()> ifTrue,
+                         function_ref<void()> ifFalse) {
+  auto op = scf::IfOp::create(builder, location, condition, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToStart(branch.thenBlock());
-  dispatch(position, runs.take_front(half), body);
-  builder.setInsertionPointToStart(branch.elseBlock());
-  dispatch(position, runs.drop_front(half), body);
+  builder.setInsertionPointToStart(op.thenBlock());
+  ifTrue();
+  builder.setInsertionPointToStart(op.elseBlock());
+  ifFalse();
 }
 
 } // namespace tcc

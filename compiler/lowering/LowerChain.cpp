@@ -13,39 +13,45 @@ View part(View view, const Box &box) {
   return view;
 }
 
-/// Blocks at the edges have other sizes and padding than the rest, and so get code of their own.
+/// Along a fixed extent, the blocks at the edges get code of their own, since they have other sizes
+/// and padding than the rest. Along an open one, sizes are formulas of the block's position.
 class ChainLowering {
 public:
   ChainLowering(LinalgBuilder &b, ChainOp chain, ArrayRef<View> operands, const View &result)
       : b(b), chain(chain), operands(operands), result(result),
         stages(chain.getBody()->getOps<FusedOp>()), runs(rankOf(chain)) {
-    for (auto [extent, size] : llvm::zip(shapeOf(chain), chain.getBlock()))
+    for (auto [extent, size] : llvm::zip(sizesOf(chain), chain.getBlock()))
       grid.push_back(ceilDiv(extent, size));
   }
 
   void build() {
     Dims order = *stages.back().getOrder();
-    b.forAll(product(grid), [&](Scalar task) {
-      SmallVector<Scalar> digits = b.delinearize(task, permute(grid, order));
+    b.forAll(grid.count(), [&](Scalar task) {
+      SmallVector<Scalar> digits = b.delinearize(task, grid.permuted(order));
       for (int64_t digit : invertPermutation(order))
         position.push_back(digits[digit]);
+      for (auto [count, index] : llvm::zip(grid, position))
+        origin.push_back(count.isFixed() ? 0 : b.bind(index));
       dispatchFrom(0);
     });
   }
 
 private:
   SmallVector<Box> boxesAt(Dims at) {
-    return *neededBoxes(stages, Box::blockOf(shapeOf(chain), chain.getBlock(), at));
+    Sizes block = origin;
+    for (auto [index, shift] : llvm::zip(block, at))
+      index += shift;
+    return neededBoxes(stages, Box::blockOf(sizesOf(chain), chain.getBlock(), block)).value();
   }
 
-  static int64_t padTop(FusedOp stage, const Box &box) {
+  static Extent padTop(FusedOp stage, const Box &box) {
     if (!hasWindows(stage.getAnchor()))
       return 0;
-    return std::max<int64_t>(-getWindow(stage.getAnchor(), 0).position(box.start[2], 0), 0);
+    return larger(-getWindow(stage.getAnchor(), 0).position(box.start[2], 0), 0);
   }
 
-  Shape signature(Dims at) {
-    Shape signature;
+  Sizes signature(Dims at) {
+    Sizes signature;
     for (auto [stage, box] : llvm::zip(stages, boxesAt(at))) {
       llvm::append_range(signature, box.size);
       signature.push_back(padTop(stage, box));
@@ -63,23 +69,24 @@ private:
       at[dim] = index;
       return signature(at);
     };
-    b.dispatch(position[dim], findRuns(grid[dim], signatureAt), [&](Run run) {
-      runs[dim] = run;
-      dispatchFrom(dim + 1);
-    });
+    b.dispatch(position[dim], findRuns(grid[dim].isFixed() ? grid[dim].fixed() : 1, signatureAt),
+               [&](Run run) {
+                 runs[dim] = run;
+                 dispatchFrom(dim + 1);
+               });
   }
 
   /// A view that is known for any one block, and within the current runs moves evenly with it.
   View follow(function_ref<View(ArrayRef<Box>)> viewFor) {
     Shape first = llvm::map_to_vector<6>(runs, [](Run run) { return run.first; });
     View view = viewFor(boxesAt(first));
-    int64_t origin = view.layout.offset;
+    Extent start = view.layout.offset;
     for (size_t dim = 0; dim < grid.size(); ++dim) {
       if (runs[dim].count == 1)
         continue;
       Shape next = first;
       ++next[dim];
-      int64_t step = viewFor(boxesAt(next)).layout.offset - origin;
+      Extent step = viewFor(boxesAt(next)).layout.offset - start;
       view.offset = b.addScaled(view.offset, position[dim], step);
       view.layout.offset -= step * first[dim];
     }
@@ -105,7 +112,7 @@ private:
       if (stage == stages.back())
         results.push_back(follow([&](ArrayRef<Box> all) { return part(result, all.back()); }));
       else
-        results.push_back(b.scratch(Layout::inOrder(boxes[i].size, *stage.getOrder()),
+        results.push_back(b.scratch(boxes[i].size, *stage.getOrder(),
                                     storageType(typeOf(stage.getValue()).getElementType())));
       BoundRegion region(stage, inputs, results.back());
       region.padTop = padTop(stage, boxes[i]);
@@ -118,7 +125,9 @@ private:
   ArrayRef<View> operands;
   const View &result;
   SmallVector<FusedOp> stages;
-  Shape grid;
+  Sizes grid;
+  /// The position as an extent along each open dimension, and otherwise zero.
+  Sizes origin;
   SmallVector<Scalar> position;
   /// Per dimension, the run of blocks whose code is being built.
   SmallVector<Run> runs;

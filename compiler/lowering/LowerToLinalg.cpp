@@ -24,7 +24,11 @@ namespace {
 
 MemRefType flatType(Type tensorType) {
   auto type = cast<RankedTensorType>(tensorType);
-  return MemRefType::get(type.getNumElements(), storageType(type.getElementType()));
+  return MemRefType::get(product(sizesOf(type).typical()), storageType(type.getElementType()));
+}
+
+int64_t typicalSpan(const OpenLayout &layout) {
+  return Layout{layout.shape.typical(), layout.strides.typical()}.span();
 }
 
 /// Builds kernels, each before the plan that first launches it.
@@ -39,14 +43,14 @@ public:
     OpBuilder builder(isa<PlanOp>(parent) ? parent : parent->getParentOfType<PlanOp>());
     Location location = builder.getUnknownLoc();
     auto kernel = KernelOp::create(builder, location, "kernel" + std::to_string(count++),
-                                   reads.size(), IntegerAttr(), IntegerAttr());
+                                   reads.size(), Attribute(), Attribute());
     Block *block = builder.createBlock(&kernel.getRegion());
     SmallVector<View> own;
     SmallVector<Value> buffers;
-    Shape offsets;
+    Sizes offsets;
     for (const View &view : llvm::concat<const View>(reads, writes)) {
-      Value buffer =
-          block->addArgument(MemRefType::get(view.layout.span(), view.elementType()), location);
+      Value buffer = block->addArgument(
+          MemRefType::get(typicalSpan(view.layout), view.elementType()), location);
       own.push_back({buffer, {view.layout.shape, view.layout.strides}});
       buffers.push_back(view.buffer);
       offsets.push_back(view.layout.offset);
@@ -96,6 +100,14 @@ public:
   }
 
 private:
+  Value createBuffer(Location location, Extent count, Type element) {
+    auto buffer = BufferOp::create(builder, location, MemRefType::get(count.typical(), element),
+                                   IntegerAttr(), Attribute(), DenseI64ArrayAttr());
+    if (!count.isFixed())
+      buffer.setCount(count);
+    return buffer;
+  }
+
   View bufferOf(const Place &place) {
     if (!place.owner)
       return outputs[place.output];
@@ -108,7 +120,8 @@ private:
           builder, constant.getLoc(), type.clone(HostTensor::of(constant.getValue()).layout.span()),
           constant.getValue());
     else
-      known.buffer = BufferOp::create(builder, place.owner.getLoc(), type, IntegerAttr());
+      known.buffer =
+          createBuffer(place.owner.getLoc(), sizesOf(place.owner).count(), type.getElementType());
     return known;
   }
 
@@ -124,7 +137,7 @@ private:
 
   void lowerCopy(OpOperand &use) {
     Place from = placement.of(use.get()), to = placement.destination(use);
-    if (from == to || countOf(use.get()) == 0)
+    if (from == to || isEmpty(use.get()))
       return;
     auto copy = [](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
       b.map(reads, writes, [](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars(x); });
@@ -139,9 +152,8 @@ private:
       lowerCopy(use);
   }
 
-  View allocate(Location location, const Layout &layout) {
-    auto type = MemRefType::get(layout.span(), builder.getF32Type());
-    return {BufferOp::create(builder, location, type, IntegerAttr()), layout};
+  View allocate(Location location, const OpenLayout &layout) {
+    return {createBuffer(location, layout.span(), builder.getF32Type()), layout};
   }
 
   /// Weights that are no constants, and a shared input, are transformed by kernels of their own.
@@ -219,7 +231,10 @@ void lowerFunction(func::FuncOp function, KernelBuilder &kernels) {
   OpBuilder builder(function);
   size_t inputs = function.getNumArguments();
   auto plan = PlanOp::create(builder, function.getLoc(), function.getName(), inputs, IntegerAttr(),
-                             function->getAttrOfType<DenseI64ArrayAttr>(arraysAttr));
+                             function->getAttrOfType<DenseI64ArrayAttr>(arraysAttr), Attribute());
+  if (std::vector<Symbol> symbols = symbolsOf(function.getArgumentTypes()); !symbols.empty())
+    plan.setSymbols(Sizes(llvm::to_vector_of<Extent>(
+        llvm::map_range(symbols, [](const Symbol &x) { return Extent(x); }))));
   Block *steps = builder.createBlock(&plan.getRegion());
   SmallVector<View> ports;
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))

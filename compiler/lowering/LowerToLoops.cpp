@@ -1,3 +1,4 @@
+#include "compiler/lowering/Loops.h"
 #include "compiler/lowering/Passes.h"
 #include "dialect/Forms.h"
 #include "dialect/KernelOps.h"
@@ -15,19 +16,22 @@ namespace tcc {
 namespace {
 
 void lowerView(IRRewriter &rewriter, ViewOp view) {
-  MLIRContext *context = view.getContext();
-  MemRefType type = view.getType();
-  OpFoldResult offset = rewriter.getIndexAttr(view.getStart());
+  LoopBuilder b(rewriter, view.getLoc());
+  auto indices = [&](const Sizes &extents) {
+    return llvm::map_to_vector(extents, [&](Extent x) -> OpFoldResult {
+      return x.isFixed() ? OpFoldResult(rewriter.getIndexAttr(x.fixed())) : Value(b.index(x));
+    });
+  };
+  auto inType = [](ArrayRef<OpFoldResult> values) { return decomposeMixedValues(values).first; };
+  SmallVector<OpFoldResult> offset = indices(view.getStart());
+  SmallVector<OpFoldResult> sizes = indices(view.getSizes()), strides = indices(view.getStrides());
   if (view.getOffset())
-    offset = rewriter.createOrFold<arith::AddIOp>(
-        view.getLoc(), view.getOffset(),
-        arith::ConstantIndexOp::create(rewriter, view.getLoc(), view.getStart()));
-  auto strided = StridedLayoutAttr::get(
-      context, view.getOffset() ? ShapedType::kDynamic : view.getStart(), view.getStrides());
-  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(
-      view, MemRefType::get(type.getShape(), type.getElementType(), strided), view.getSource(),
-      offset, getAsIndexOpFoldResult(context, type.getShape()),
-      getAsIndexOpFoldResult(context, view.getStrides()));
+    offset[0] = Value(b.scalar(view.getOffset()) + b.index(view.getStart()));
+  auto type = MemRefType::get(
+      inType(sizes), view.getType().getElementType(),
+      StridedLayoutAttr::get(view.getContext(), inType(offset)[0], inType(strides)));
+  rewriter.replaceOpWithNewOp<memref::ReinterpretCastOp>(view, type, view.getSource(), offset[0],
+                                                         sizes, strides);
 }
 
 LogicalResult lowerOp(IRRewriter &rewriter, Operation *op) {

@@ -26,7 +26,7 @@ Factors::Factors(LinalgBuilder &b, BoundRegion &region) {
   word = wordLength(anchor);
   int64_t dim = channelDimsOf(anchor).input;
   assert(input.layout.strides[dim] == 1 && "a word's elements must be neighbours");
-  input = input.sliced(dim, 0, input.shape()[dim] / word, word);
+  input = input.sliced(dim, 0, floorDiv(input.shape()[dim], word), word);
   auto words = MemRefType::get(cast<MemRefType>(input.buffer.getType()).getShape(), wordType);
   input.buffer = WordsOp::create(b.builder, b.location, words, input.buffer);
   step = [](Scalar sum, ArrayRef<Scalar> x) {

@@ -10,20 +10,20 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-Layout ownLayout(Value tensor) {
+OpenLayout ownLayout(Value tensor) {
   Operation *op = tensor.getDefiningOp();
   if (!op || isa<IfOp>(op))
-    return Layout::rowMajor(shapeOf(tensor));
+    return OpenLayout::rowMajor(sizesOf(tensor));
   if (auto constant = dyn_cast<ConstantOp>(op))
-    return HostTensor::of(constant.getValue()).layout;
-  return Layout::inOrder(shapeOf(tensor), op->getAttrOfType<DenseI64ArrayAttr>("order"));
+    return opened(HostTensor::of(constant.getValue()).layout);
+  return OpenLayout::inOrder(sizesOf(tensor), op->getAttrOfType<DenseI64ArrayAttr>("order"));
 }
 
-bool viewsSurvive(Value tensor, const Layout &layout) {
+bool viewsSurvive(Value tensor, const OpenLayout &layout) {
   return llvm::all_of(tensor.getUsers(), [&](Operation *user) {
     if (!isView(user))
       return true;
-    std::optional<Layout> viewed = applyView(user, layout);
+    std::optional<OpenLayout> viewed = applyView(user, layout);
     return viewed && viewsSurvive(user->getResult(0), *viewed);
   });
 }
@@ -34,7 +34,7 @@ bool Place::operator==(const Place &other) const {
   if (owner != other.owner || output != other.output || layout.offset != other.layout.offset)
     return false;
   for (auto [extent, a, b] : llvm::zip(layout.shape, layout.strides, other.layout.strides))
-    if (extent > 1 && a != b)
+    if (extent.most() > 1 && a != b)
       return false;
   return true;
 }
@@ -67,13 +67,14 @@ Place Placement::of(Value tensor) const {
 Place Placement::destination(OpOperand &use) const {
   Operation *op = use.getOwner();
   if (op->getNumResults() == 0)
-    return {nullptr, use.getOperandNumber(), Layout::rowMajor(shapeOf(use.get()))};
+    return {nullptr, use.getOperandNumber(), OpenLayout::rowMajor(sizesOf(use.get()))};
   Place place = of(op->getResult(0));
   if (auto concat = dyn_cast<ConcatOp>(op)) {
-    int64_t dim = concat.getDim(), start = 0;
+    int64_t dim = concat.getDim();
+    Extent start;
     for (Value earlier : concat.getInputs().take_front(use.getOperandNumber()))
-      start += shapeOf(earlier)[dim];
-    place.layout = place.layout.sliced(dim, start, shapeOf(use.get())[dim]);
+      start += sizesOf(earlier)[dim];
+    place.layout = place.layout.sliced(dim, start, sizesOf(use.get())[dim]);
   }
   return place;
 }
@@ -84,9 +85,9 @@ void Placement::tryToPlace(Value tensor, Place place) {
   Operation *op = tensor.getDefiningOp();
   if (isa_and_nonnull<ReshapeOp, TransposeOp>(op)) {
     auto transpose = dyn_cast<TransposeOp>(op);
-    std::optional<Layout> layout =
+    std::optional<OpenLayout> layout =
         transpose ? place.layout.transposed(invertPermutation(transpose.getPermutation()))
-                  : place.layout.reshaped(shapeOf(op->getOperand(0)));
+                  : place.layout.reshaped(sizesOf(op->getOperand(0)));
     if (layout)
       tryToPlace(op->getOperand(0), {place.owner, place.output, *layout});
     return;

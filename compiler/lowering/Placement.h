@@ -10,7 +10,7 @@ namespace tcc {
 struct Place {
   mlir::Value owner;
   int64_t output = 0;
-  Layout layout;
+  OpenLayout layout;
 
   bool operator==(const Place &other) const;
 };

@@ -63,7 +63,7 @@ RegionFormula::RegionFormula(LinalgBuilder &b, BoundRegion &region, Value target
   }
 }
 
-SmallVector<View> RegionFormula::inputs(Dims shape) const {
+SmallVector<View> RegionFormula::inputs(const Sizes &shape) const {
   return llvm::map_to_vector(arguments,
                              [&](Value x) { return region.viewOf(x).broadcastTo(shape); });
 }
@@ -103,7 +103,7 @@ void lowerRegion(LinalgBuilder &b, BoundRegion &region) {
 }
 
 void lowerReduction(LinalgBuilder &b, BoundRegion &region, const ReductionSpec &reduction,
-                    Dims space) {
+                    const Sizes &space) {
   View result = region.result.reshaped(space);
   if (region.op.getYielded() == region.op.getAnchor()->getResult(0))
     return b.reduce(reduction, result);

@@ -13,7 +13,7 @@ struct BoundRegion {
   View result;
   llvm::SmallVector<View, 0> furtherResults;
   /// For a convolution or pool: the rows of padding above the input that the block reads.
-  int64_t padTop = 0;
+  Extent padTop;
 
   BoundRegion(FusedOp op, llvm::ArrayRef<View> operands, llvm::ArrayRef<View> results);
 
@@ -32,7 +32,7 @@ public:
   RegionFormula(LinalgBuilder &b, BoundRegion &region, mlir::Value target);
 
   /// The operands that the formula reads at its own position, broadcast to `shape`.
-  llvm::SmallVector<View> inputs(Dims shape) const;
+  llvm::SmallVector<View> inputs(const Sizes &shape) const;
   /// Takes and gives elements as they are stored. `anchor` is the anchor's result, if it is needed.
   Scalar build(llvm::ArrayRef<Scalar> inputs, std::optional<Scalar> anchor = std::nullopt) const;
 
@@ -51,7 +51,7 @@ void lowerRegion(LinalgBuilder &b, BoundRegion &region);
 /// Builds a region whose anchor is `reduction`, with its epilogue. `space` is the result's shape as
 /// the reduction's loops see it, which may split dimensions.
 void lowerReduction(LinalgBuilder &b, BoundRegion &region, const ReductionSpec &reduction,
-                    Dims space);
+                    const Sizes &space);
 
 /// Builds a kernel's tasks, one for each block of the chain.
 void lowerChain(LinalgBuilder &b, ChainOp chain, llvm::ArrayRef<View> operands, const View &result);

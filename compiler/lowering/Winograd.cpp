@@ -44,23 +44,33 @@ Scalars outputTransform(ArrayRef<Scalar> p) {
 /// The view at each position of `dim`.
 SmallVector<View> unstack(const View &view, int64_t dim) {
   SmallVector<View> parts;
-  for (int64_t i = 0; i < view.shape()[dim]; ++i)
+  for (int64_t i = 0; i < view.shape()[dim].fixed(); ++i)
     parts.push_back(view.sliced(dim, i, 1));
   return parts;
 }
 
 /// Dense, except that planes of dimension 0 are a cache line further apart: the transforms touch
 /// every plane at once, and at a power of two apart they would share one set of the cache.
-Layout staggered(Dims shape) {
-  Layout layout = Layout::rowMajor(shape);
+OpenLayout staggered(const Sizes &shape) {
+  OpenLayout layout = OpenLayout::rowMajor(shape);
   layout.strides[0] = roundUp(layout.strides[0], 32) + 16;
   return layout;
 }
 
 /// Of `length` positions from `start`, the first inside [0, extent), and how many are.
-Shape visiblePart(int64_t start, int64_t length, int64_t extent) {
-  int64_t first = std::max<int64_t>(-start, 0);
-  return {first, std::min(length, extent - start) - first};
+Sizes visiblePart(Extent start, Extent length, Extent extent) {
+  Extent first = larger(-start, 0);
+  return {first, smaller(length, extent - start) - first};
+}
+
+/// Builds `body` for the `part` at `position`, which is one of `count`. Parts of fixed sizes get
+/// code for each size.
+void forPart(LinalgBuilder &b, Scalar position, Extent count, function_ref<Sizes(Extent)> part,
+             function_ref<void(const Sizes &)> body) {
+  if (!count.isFixed())
+    return body(part(b.bind(position)));
+  b.dispatch(position, findRuns(count.fixed(), [&](int64_t i) { return part(i); }),
+             [&](Run run) { body(part(run.first)); });
 }
 
 } // namespace
@@ -68,23 +78,44 @@ Shape visiblePart(int64_t start, int64_t length, int64_t extent) {
 WinogradLowering::WinogradLowering(LinalgBuilder &b, BoundRegion &region)
     : b(b), region(region), schedule(region.op.getWinogradAttr()), m(schedule.getSize()),
       side(m + 2) {
-  Dims result = region.result.shape();
-  channels = shapeOf(region.op.getAnchor()->getOperand(0))[1];
-  filters = result[1];
+  const Sizes &result = region.result.shape();
+  channels = extentOf(region.op.getAnchor()->getOperand(0), 1).fixed();
+  filters = result[1].fixed();
   blocks = ceilDiv(filters, schedule.getFilters());
-  grid = {result[0], ceilDiv(result[2], m), ceilDiv(result[3], m * schedule.getStrip())};
-  strips = product(grid);
-  bands = {strips, ceilDiv(strips, schedule.getBand())};
+  mostTiles = schedule.getStrip() * schedule.getBand();
+  Extent across = ceilDiv(result[3], m);
+  // The scratch memory has room for the longest strip.
+  int64_t longest =
+      across.isFixed() ? schedule.getStrip() : std::min(2 * schedule.getStrip(), mostTiles);
+  Extent perRow = ceilDiv(across, longest);
+  tiles = across.isFixed() ? longest : smaller(ceilDiv(across, perRow), longest);
+  grid = {result[0], ceilDiv(result[2], m), perRow};
+  strips = grid.count();
+  bands = ceilDiv(strips, floorDiv(mostTiles, tiles));
 }
 
 /// [point, tile, channel]
-Layout WinogradLowering::pointsLayout(int64_t stripCount, int64_t depth) const {
-  return staggered({side * side, stripCount * schedule.getStrip(), depth});
+OpenLayout WinogradLowering::pointsLayout(Extent tileCount, int64_t depth) const {
+  return staggered({side * side, tileCount, depth});
+}
+
+View WinogradLowering::scratchForPoints(Extent stripCount, int64_t depth) {
+  Extent count = stripCount * tiles;
+  return b.scratch(pointsLayout(count.isFixed() ? count : mostTiles, depth), b.builder.getF32Type())
+      .sliced(1, 0, count);
+}
+
+void WinogradLowering::forBand(Scalar band, Scalar first, function_ref<void(Extent)> body) {
+  if (!strips.isFixed()) {
+    Scalar count = b.startOfPart(strips, bands, band + 1) - first;
+    return body(b.bind(count, floorDiv(strips, bands).typical(), mostTiles));
+  }
+  EvenSplit split{strips.fixed(), bands.fixed()};
+  b.dispatch(band, split.runs(), [&](Run run) { body(split.size(run.first)); });
 }
 
 /// [point row, point column, tile, channel]
 View WinogradLowering::stripOf(const View &points, Scalar strip) {
-  int64_t tiles = schedule.getStrip();
   return b.shifted(points, 1, strip, tiles)
       .sliced(1, 0, tiles)
       .reshaped({side, side, tiles, points.shape()[2]});
@@ -92,33 +123,24 @@ View WinogradLowering::stripOf(const View &points, Scalar strip) {
 
 void WinogradLowering::transformInput(Scalar strip, const View &points) {
   auto conv = region.anchor<Conv2dOp>();
-  int64_t tiles = schedule.getStrip(), width = tiles * m + 2;
-  Window rows = conv.getWindow(0), columns = conv.getWindow(1);
+  Extent width = tiles * m + 2;
+  Window columns = conv.getWindow(1);
   SmallVector<Scalar> at = b.delinearize(strip, grid);
   View input = region.viewOf(conv.getInput()).transposed({0, 2, 3, 1}).sliced(0, 0, 1);
   input = b.shifted(b.shifted(b.shifted(input, 0, at[0]), 1, at[1], m), 2, at[2], tiles * m);
-  View half = b.scratch(staggered({side, width, channels}), input.elementType())
+  View half = b.scratch(staggered({side, width.most(), channels}), input.elementType())
+                  .sliced(1, 0, width)
                   .reshaped({1, side, width, channels});
 
-  auto rowsOf = [&](int64_t i) { return visiblePart(rows.position(i * m, 0), side, rows.input); };
-  auto columnsOf = [&](int64_t i) {
+  auto columnsOf = [&](Extent i) {
     return visiblePart(columns.position(i * tiles * m, 0), width, columns.input);
   };
-  b.dispatch(at[2], findRuns(grid[2], columnsOf), [&](Run across) {
-    Shape x = columnsOf(across.first);
-    for (auto [start, end] : {std::pair<int64_t, int64_t>{0, x[0]}, {x[0] + x[1], width}})
-      if (start < end)
+  forPart(b, at[2], grid[2], columnsOf, [&](const Sizes &x) {
+    for (auto [start, end] : {std::pair<Extent, Extent>{0, x[0]}, {x[0] + x[1], width}})
+      if (!alwaysAtMost(end, start))
         b.fill(half.sliced(2, start, end - start), DType::F32, 0);
-    b.dispatch(at[1], findRuns(grid[1], rowsOf), [&](Run down) {
-      Shape y = rowsOf(down.first);
-      View visible =
-          input.sliced(1, y[0] - rows.padBefore, y[1]).sliced(2, x[0] - columns.padBefore, x[1]);
-      b.map(unstack(visible, 1), unstack(half.sliced(2, x[0], x[1]), 1), [&](ArrayRef<Scalar> d) {
-        Scalars all(side, d[0].constant(0));
-        llvm::copy(d, all.begin() + y[0]);
-        return inputTransform(all);
-      });
-    });
+    transformColumns(input.sliced(2, x[0] - columns.padBefore, x[1]), at[1],
+                     half.sliced(2, x[0], x[1]));
   });
 
   SmallVector<View> taps;
@@ -127,12 +149,44 @@ void WinogradLowering::transformInput(Scalar strip, const View &points) {
   b.map(taps, unstack(points, 1), inputTransform);
 }
 
-void WinogradLowering::multiplyAndStore(Scalar firstStrip, int64_t stripCount, Scalar block,
+/// Transforms down each column. `input` starts at the tile's first row, less any padding.
+void WinogradLowering::transformColumns(const View &input, Scalar tileRow, const View &half) {
+  Window rows = region.anchor<Conv2dOp>().getWindow(0);
+  if (rows.input.isFixed()) {
+    auto rowsOf = [&](Extent i) { return visiblePart(rows.position(i * m, 0), side, rows.input); };
+    return forPart(b, tileRow, grid[1], rowsOf, [&](const Sizes &y) {
+      b.map(unstack(input.sliced(1, y[0] - rows.padBefore, y[1]), 1), unstack(half, 1),
+            [&](ArrayRef<Scalar> d) {
+              Scalars all(side, d[0].constant(0));
+              llvm::copy(d, all.begin() + y[0].fixed());
+              return inputTransform(all);
+            });
+    });
+  }
+  // A row of padding is read from the nearest real one, and then cleared.
+  SmallVector<View> nearest;
+  Scalars isReal;
+  Scalar top = tileRow * m;
+  for (int64_t i = 0; i < side; ++i) {
+    Scalar row = top + (i - rows.padBefore),
+           inside = minimum(maximum(row, b.index(0)), b.index(rows.input - 1));
+    nearest.push_back(b.shifted(input, 1, inside - top).sliced(1, 0, 1));
+    isReal.push_back(equal(row, inside));
+  }
+  b.map(nearest, unstack(half, 1), [&](ArrayRef<Scalar> d) {
+    Scalars all;
+    for (auto [x, real] : llvm::zip(d, isReal))
+      all.push_back(select(real, x, x.constant(0)));
+    return inputTransform(all);
+  });
+}
+
+void WinogradLowering::multiplyAndStore(Scalar firstStrip, Extent stripCount, Scalar block,
                                         const View &points) {
-  View products = b.scratch(pointsLayout(stripCount, schedule.getFilters()), points.elementType());
+  View products = scratchForPoints(stripCount, schedule.getFilters());
   // [block, point, panel, channel, filter of the panel]
   View weights = region.viewOf(region.op.getAnchor()->getOperand(1));
-  weights = b.shifted(weights, 0, block).sliced(0, 0, 1).reshaped(weights.shape().drop_front());
+  weights = b.shifted(weights, 0, block).sliced(0, 0, 1).reshaped(weights.shape().dropFront());
   AffineExpr point = b.loop(0), tile = b.loop(1), filter = b.loop(2), channel = b.loop(3);
   Operand lhs{b.memref(points), {point, tile, channel}};
   Operand rhs{b.panels(weights, 1, schedule.getFilters()), {point, filter, channel}};
@@ -149,8 +203,10 @@ void WinogradLowering::multiplyAndStore(Scalar firstStrip, int64_t stripCount, S
 }
 
 void WinogradLowering::transformOutput(Scalar strip, Scalar block, const View &products) {
-  int64_t tiles = schedule.getStrip(), width = tiles * m, depth = schedule.getFilters();
-  View half = b.scratch(staggered({side, width, depth}), products.elementType())
+  Extent width = tiles * m;
+  int64_t depth = schedule.getFilters();
+  View half = b.scratch(staggered({side, width.most(), depth}), products.elementType())
+                  .sliced(1, 0, width)
                   .reshaped({side, 1, width, depth});
   SmallVector<View> columns;
   for (int64_t i = 0; i < m; ++i)
@@ -158,10 +214,10 @@ void WinogradLowering::transformOutput(Scalar strip, Scalar block, const View &p
   b.map(unstack(products, 1), columns, outputTransform);
 
   // The last position along each axis may hang over the result's edge.
-  Shape result = permute(region.result.shape(), {0, 2, 3, 1}), steps{1, m, width, depth};
+  Sizes result = region.result.shape().permuted({0, 2, 3, 1}), steps{1, m, width, depth};
   SmallVector<Scalar> at = b.delinearize(strip, grid);
   at.push_back(block);
-  Shape sizes(4, 1);
+  Sizes sizes = Sizes::repeat(4, 1);
   std::function<void(int64_t)> clip = [&](int64_t dim) {
     if (dim == 4) {
       auto locate = [&](View view) {
@@ -172,47 +228,58 @@ void WinogradLowering::transformOutput(Scalar strip, Scalar block, const View &p
       };
       return storeRows(half.sliced(2, 0, sizes[2]).sliced(3, 0, sizes[3]), locate, sizes[1]);
     }
-    auto sizeOf = [&](int64_t i) { return visiblePart(i * steps[dim], steps[dim], result[dim]); };
-    b.dispatch(at[dim], findRuns(ceilDiv(result[dim], steps[dim]), sizeOf), [&](Run run) {
-      sizes[dim] = sizeOf(run.first)[1];
+    auto sizeOf = [&](Extent i) { return visiblePart(i * steps[dim], steps[dim], result[dim]); };
+    forPart(b, at[dim], ceilDiv(result[dim], steps[dim]), sizeOf, [&](const Sizes &part) {
+      sizes[dim] = part[1];
       clip(dim + 1);
     });
   };
   clip(1);
 }
 
-void WinogradLowering::storeRows(const View &rows, function_ref<View(View)> locate,
-                                 int64_t height) {
+void WinogradLowering::storeRows(const View &rows, function_ref<View(View)> locate, Extent height) {
   RegionFormula epilogue(b, region, region.op.getYielded());
   SmallVector<View> inputs = unstack(rows, 0);
   auto extras = llvm::map_to_vector(epilogue.inputs(region.result.shape()), locate);
-  for (int64_t row = 0; row < height; ++row)
+  // If the height is open, the rows beyond it go to the last real one, which is stored after them.
+  Shape stored = identityPermutation(height.isFixed() ? height.fixed() : m);
+  if (!height.isFixed())
+    std::ranges::reverse(stored);
+  auto rowOf = [&](const View &view, int64_t row) {
+    return view.sliced(1, height.isFixed() || row == 0 ? row : smaller(row, height - 1), 1);
+  };
+  View result = locate(region.result);
+  SmallVector<View> outputs;
+  for (int64_t row : stored) {
+    outputs.push_back(rowOf(result, row));
     for (const View &extra : extras)
-      inputs.push_back(extra.sliced(1, row, 1));
-  b.map(inputs, unstack(locate(region.result), 1), [&](ArrayRef<Scalar> x) {
-    Scalars results = outputTransform(x.take_front(side));
-    results.truncate(height);
-    for (auto [row, value] : llvm::enumerate(results))
-      value = epilogue.build(x.slice(side + row * extras.size(), extras.size()), value);
+      inputs.push_back(rowOf(extra, row));
+  }
+  b.map(inputs, outputs, [&](ArrayRef<Scalar> x) {
+    Scalars transformed = outputTransform(x.take_front(side)), results;
+    for (auto [i, row] : llvm::enumerate(stored))
+      results.push_back(
+          epilogue.build(x.slice(side + i * extras.size(), extras.size()), transformed[row]));
     return results;
   });
 }
 
-Layout WinogradLowering::weightsLayout() const {
+OpenLayout WinogradLowering::weightsLayout() const {
   int64_t width = region.op.getTileAttr().getColumns();
-  return Layout::rowMajor({blocks, side * side, schedule.getFilters() / width, channels, width});
+  return OpenLayout::rowMajor(
+      {blocks, side * side, schedule.getFilters() / width, channels, width});
 }
 
 void WinogradLowering::buildWeightTransform(const View &packed) {
   auto conv = region.anchor<Conv2dOp>();
-  Dims shape = packed.shape();
+  const Sizes &shape = packed.shape();
   View weights = region.viewOf(conv.getWeight())
                      .reshaped({blocks, 1, shape[2], shape[4], channels, 3, 3})
                      .transposed({0, 1, 2, 4, 3, 5, 6});
   SmallVector<View> taps;
   for (const View &row : unstack(weights, 5))
     for (const View &tap : unstack(row, 6))
-      taps.push_back(tap.reshaped(tap.shape().drop_back(2)));
+      taps.push_back(tap.reshaped(tap.shape().dropBack(2)));
   if (conv.getMirrored())
     std::reverse(taps.begin(), taps.end());
   b.map(taps, unstack(packed, 1), [&](ArrayRef<Scalar> x) {
@@ -232,11 +299,10 @@ void WinogradLowering::buildWeightTransform(const View &packed) {
 }
 
 void WinogradLowering::buildWhole() {
-  b.forAll(bands.parts, [&](Scalar band) {
-    Scalar first = bands.start(band);
-    b.dispatch(band, bands.runs(), [&](Run run) {
-      int64_t count = bands.size(run.first);
-      View points = b.scratch(pointsLayout(count, channels), b.builder.getF32Type());
+  b.forAll(bands, [&](Scalar band) {
+    Scalar first = b.startOfPart(strips, bands, band);
+    forBand(band, first, [&](Extent count) {
+      View points = scratchForPoints(count, channels);
       b.forEach(count, [&](Scalar i) { transformInput(first + i, stripOf(points, i)); });
       b.forEach(blocks, [&](Scalar block) { multiplyAndStore(first, count, block, points); });
     });
@@ -248,13 +314,12 @@ void WinogradLowering::buildInputTransform(const View &points) {
 }
 
 void WinogradLowering::buildProducts(const View &points) {
-  b.forAll(bands.parts * blocks, [&](Scalar task) {
-    SmallVector<Scalar> at = b.delinearize(task, {bands.parts, blocks});
-    Scalar first = bands.start(at[0]);
-    View rest = b.shifted(points, 1, first, schedule.getStrip());
-    b.dispatch(at[0], bands.runs(), [&](Run run) {
-      int64_t count = bands.size(run.first);
-      multiplyAndStore(first, count, at[1], rest.sliced(1, 0, count * schedule.getStrip()));
+  b.forAll(bands * blocks, [&](Scalar task) {
+    SmallVector<Scalar> at = b.delinearize(task, {bands, blocks});
+    Scalar first = b.startOfPart(strips, bands, at[0]);
+    View rest = b.shifted(points, 1, first, tiles);
+    forBand(at[0], first, [&](Extent count) {
+      multiplyAndStore(first, count, at[1], rest.sliced(1, 0, count * tiles));
     });
   });
 }

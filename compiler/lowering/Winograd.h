@@ -9,7 +9,8 @@ namespace tcc {
 /// The output is cut into tiles of m x m, and each row of tiles into strips. The input of a strip
 /// is transformed to (m + 2)^2 points per tile and channel; each point is then one matrix product
 /// over channels, for a band of strips; and the products are transformed back, strip by strip.
-/// Both transforms go one axis at a time, so that they fit in registers.
+/// Both transforms go one axis at a time, so that they fit in registers. If the width is open, the
+/// schedule gives only the size of a band, and the strips are cut when the model runs.
 class WinogradLowering {
 public:
   WinogradLowering(LinalgBuilder &b, BoundRegion &region);
@@ -18,21 +19,24 @@ public:
   void buildWhole();
 
   /// For a shared schedule: two kernels, with a buffer of this layout between them.
-  Layout sharedLayout() const { return pointsLayout(strips, channels); }
+  OpenLayout sharedLayout() const { return pointsLayout(strips * tiles, channels); }
   void buildInputTransform(const View &points);
   void buildProducts(const View &points);
 
   /// For weights that are no constants: a kernel that does what `packWinogradWeights` would.
-  Layout weightsLayout() const;
+  OpenLayout weightsLayout() const;
   void buildWeightTransform(const View &packed);
 
 private:
-  Layout pointsLayout(int64_t stripCount, int64_t depth) const;
+  OpenLayout pointsLayout(Extent tileCount, int64_t depth) const;
+  View scratchForPoints(Extent stripCount, int64_t depth);
+  void forBand(Scalar band, Scalar first, llvm::function_ref<void(Extent stripCount)> body);
   View stripOf(const View &points, Scalar strip);
   void transformInput(Scalar strip, const View &points);
-  void multiplyAndStore(Scalar firstStrip, int64_t stripCount, Scalar block, const View &points);
+  void transformColumns(const View &input, Scalar tileRow, const View &half);
+  void multiplyAndStore(Scalar firstStrip, Extent stripCount, Scalar block, const View &points);
   void transformOutput(Scalar strip, Scalar block, const View &products);
-  void storeRows(const View &rows, llvm::function_ref<View(View)> locate, int64_t height);
+  void storeRows(const View &rows, llvm::function_ref<View(View)> locate, Extent height);
 
   LinalgBuilder &b;
   BoundRegion &region;
@@ -41,9 +45,11 @@ private:
   int64_t m, side;
   int64_t channels, filters, blocks;
   /// Strips are numbered by image, row of tiles, and position in the row.
-  Shape grid;
-  int64_t strips;
-  EvenSplit bands;
+  Sizes grid;
+  Extent strips, bands;
+  /// The tiles of a strip, and the most that a band may hold.
+  Extent tiles;
+  int64_t mostTiles;
 };
 
 } // namespace tcc

@@ -37,14 +37,14 @@ bool suitsWinograd(Conv2dOp conv) {
   return conv.getGroups() == 1 && shapeOf(conv.getWeight()).take_back(2) == Dims{3, 3} &&
          conv.getStride() == Dims{1, 1} && conv.getDilation() == Dims{1, 1} &&
          *llvm::max_element(conv.getPadding()) <= 2 &&
-         std::min(shapeOf(conv.getInput())[1], shapeOf(conv)[1]) >= 32 &&
-         product(shapeOf(conv).take_back(2)) >= winogradPixels;
+         *llvm::min_element(shapeOf(conv.getWeight()).take_front(2)) >= 32 &&
+         sizesOf(conv).takeBack(2).count().typical() >= winogradPixels;
 }
 
 bool isSlowerNarrow(Operation *op, const PrecisionOptions &options) {
   bool inBytes = options.type == Precision::Int8;
   auto conv = dyn_cast<Conv2dOp>(op);
-  int64_t filters = shapeOf(op->getResult(0))[channelDimsOf(op).result];
+  int64_t filters = extentOf(op->getResult(0), channelDimsOf(op).result).fixed();
   if (filters < fewestFilters)
     return true;
   if (isChannelwise(op))
@@ -77,7 +77,9 @@ Filters Filters::of(Operation *product, const HostTensor &weights) {
 
 Filters WeightedLayer::filters() const { return Filters::of(product, *getConstantView(weights())); }
 
-int64_t WeightedLayer::channels() const { return shapeOf(input())[channelDimsOf(product).input]; }
+int64_t WeightedLayer::channels() const {
+  return extentOf(input(), channelDimsOf(product).input).typical();
+}
 
 std::vector<WeightedLayer> findLayers(Block &body) {
   std::vector<WeightedLayer> layers;

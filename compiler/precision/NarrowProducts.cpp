@@ -57,7 +57,7 @@ Value multiplyBytes(TensorBuilder &b, Operation *product, Value input, int64_t z
 Value multiplyNarrow(TensorBuilder &b, Operation *product, Value input, Value weights,
                      int64_t zeroPoint) {
   auto conv = dyn_cast<Conv2dOp>(product);
-  int64_t dim = channelDimsOf(product).input, channels = shapeOf(input)[dim];
+  int64_t dim = channelDimsOf(product).input, channels = extentOf(input, dim).fixed();
   int64_t word = conv && conv.getGroups() > 1 ? 1 : 4 / elementSize(dtypeOf(input));
   Shape low(rankOf(input), 0), high = low, extra(rankOf(weights), 0);
   high[dim] = extra[channelDimsOf(product).summed] = roundUp(channels, word) - channels;

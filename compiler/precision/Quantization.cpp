@@ -36,11 +36,11 @@ std::vector<double> channelWeights(ArrayRef<WeightedLayer> readers) {
 /// a text do. A channel of a small, late map answers to something that no sample may contain.
 bool showsEveryChannel(const WeightedLayer &layer, int64_t samples) {
   constexpr int64_t manyPixels = 700, manyTokens = 1000;
-  Dims shape = shapeOf(layer.input());
+  Shape shape = typicalShapeOf(layer.input());
   if (hasWindows(layer.product))
     return shape[2] * shape[3] >= manyPixels;
   // Either of two leading extents may be the batch.
-  int64_t tokens = shape.size() > 2 ? *llvm::max_element(shape.drop_back()) : 1;
+  int64_t tokens = shape.size() > 2 ? *llvm::max_element(Dims(shape).drop_back()) : 1;
   return tokens > 1 && tokens * samples >= manyTokens;
 }
 
@@ -72,7 +72,9 @@ std::vector<double> chooseSpreads(ArrayRef<double> magnitudes, ArrayRef<double> 
 std::vector<double> tapShares(Operation *product) {
   if (!hasWindows(product))
     return {1};
-  auto share = [](const Window &window, int64_t tap) {
+  auto share = [](Window open, int64_t tap) {
+    open.input = open.input.typical();
+    FixedWindow window = open.fixed();
     int64_t inside = 0;
     for (int64_t output = 0; output < window.output(); ++output)
       inside += window.position(output, tap) >= 0 && window.position(output, tap) < window.input;

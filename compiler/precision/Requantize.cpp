@@ -105,7 +105,7 @@ Value dropClamp(TensorBuilder &b, Operation *op) {
 Value poolNarrowValues(TensorBuilder &b, Operation *op) {
   if (!isa<MaxPool2dOp>(op))
     return nullptr;
-  auto isSameInPlane = [](Value x) { return product(shapeOf(x).take_back(2)) == 1; };
+  auto isSameInPlane = [](Value x) { return sizesOf(x).takeBack(2).count() == 1; };
   SmallVector<Operation *> decoding;
   Operation *step = op->getOperand(0).getDefiningOp();
   for (; isa_and_nonnull<AddOp, MulOp>(step); step = step->getOperand(0).getDefiningOp()) {

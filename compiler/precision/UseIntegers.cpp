@@ -39,7 +39,7 @@ struct Dequantized {
 
   /// The elements of a constant that broadcasts to the bytes, as the product sees them.
   std::optional<HostTensor> evaluate(Value value) const {
-    std::optional<HostTensor> tensor = Evaluator().evaluate(value);
+    std::optional<HostTensor> tensor = isOpen(bytes) ? std::nullopt : Evaluator().evaluate(value);
     if (tensor)
       tensor->layout = tensor->layout.broadcastTo(shapeOf(bytes));
     for (Operation *view : views)
@@ -50,7 +50,7 @@ struct Dequantized {
 
 std::optional<double> evaluateNumber(Value value) {
   std::optional<HostTensor> tensor =
-      countOf(value) == 1 ? Evaluator().evaluate(value) : std::nullopt;
+      isOneElement(value) ? Evaluator().evaluate(value) : std::nullopt;
   return tensor ? std::optional(tensor->toDoubles().front()) : std::nullopt;
 }
 
@@ -80,8 +80,8 @@ Value multiplyAsIntegers(TensorBuilder &b, Operation *op) {
   std::optional<Dequantized> input = Dequantized::match(op->getOperand(0));
   std::optional<Dequantized> weights = Dequantized::match(op->getOperand(1));
   auto conv = dyn_cast<Conv2dOp>(op);
-  if (!input || !weights || mayOverflow(op) || countOf(op->getOperand(0)) == 0 ||
-      countOf(op->getOperand(1)) == 0 || !cast<Product>(op).sharesWeights())
+  if (!input || !weights || mayOverflow(op) || isEmpty(op->getOperand(0)) ||
+      isEmpty(op->getOperand(1)) || !cast<Product>(op).sharesWeights())
     return nullptr;
   std::optional<double> offset = evaluateNumber(input->offset), step = evaluateNumber(input->scale);
   if (!offset || !step)
@@ -99,7 +99,7 @@ Value multiplyAsIntegers(TensorBuilder &b, Operation *op) {
   if (isSigned)
     bytes = b.cast(b.add(b.cast(bytes, DType::I32), 128), DType::U8);
   for (Operation *view : input->views)
-    bytes = b.rebuildAs(b.tensorType(shapeOf(view->getResult(0)), DType::U8), view, bytes);
+    bytes = b.rebuildAs(b.tensorType(sizesOf(view->getResult(0)), DType::U8), view, bytes);
   Value result = multiplyBytes(b, op, bytes, std::lround(zero), *step, *filters);
   return conv && conv.getBias() ? b.add(result, b.alongDim(conv.getBias(), 1, 4)) : result;
 }

@@ -2,6 +2,7 @@
 
 // What a model takes and gives, as the importers find it and the back end publishes it.
 
+#include "extents/Ranges.h"
 #include "runtime/support/DType.h"
 
 #include <string>
@@ -16,6 +17,19 @@ struct Port {
   /// With `batched`, the first extent is that of one sample.
   std::vector<int64_t> shape;
   bool batched = false;
+  /// In a model with run-time extents other than a batch, every port has its true shape here, and
+  /// its typical one in `shape`.
+  Sizes sizes;
+};
+
+/// What varies from call to call. A model whose ports are `batched` has one symbol, its batch.
+struct OpenExtents {
+  /// In order of first appearance. Each extent of an input is a constant, or a positive multiple of
+  /// one of these plus a constant, or a formula of those that such extents settle.
+  std::vector<Symbol> symbols;
+  /// Beyond the symbols' ranges, in the order in which to check them.
+  std::vector<Condition> conditions;
+  Reasons reasons;
 };
 
 /// A `tcc_training_array`.

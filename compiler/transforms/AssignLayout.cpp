@@ -28,14 +28,14 @@ bool feedsWindows(Value value, int depth = 3) {
 /// Picks, among the layouts of an op's operands, the one for its result to follow.
 class Vote {
 public:
-  explicit Vote(Dims shape) : best(Layout::rowMajor(shape)) {}
+  explicit Vote(const Sizes &shape) : best(OpenLayout::rowMajor(shape)) {}
 
   /// The operand that moves the most data wins. An unusual layout was chosen for a reason, so it
   /// wins a tie.
-  void consider(const Layout &layout) {
+  void consider(const OpenLayout &layout) {
     int64_t elements = 1;
     for (auto [extent, stride] : llvm::zip(layout.shape, layout.strides))
-      elements *= stride == 0 ? 1 : extent;
+      elements *= stride == 0 ? 1 : extent.typical();
     int64_t score = 2 * elements + !llvm::is_sorted(layout.order());
     if (score > bestScore)
       std::tie(best, bestScore) = std::pair(layout, score);
@@ -44,7 +44,7 @@ public:
   Shape order() const { return best.order(); }
 
 private:
-  Layout best;
+  OpenLayout best;
   int64_t bestScore = 0;
 };
 
@@ -52,7 +52,7 @@ class LayoutAssigner {
 public:
   void run(Block &block) {
     for (Value argument : block.getArguments())
-      layouts[argument] = Layout::rowMajor(shapeOf(argument));
+      layouts[argument] = OpenLayout::rowMajor(sizesOf(argument));
     for (Operation &op : block) {
       if (auto fused = dyn_cast<FusedOp>(op))
         assign(fused);
@@ -63,7 +63,7 @@ public:
       else if (auto branch = dyn_cast<IfOp>(op))
         assign(branch);
       else if (auto constant = dyn_cast<ConstantOp>(op))
-        layouts[constant] = HostTensor::of(constant.getValue()).layout;
+        layouts[constant] = opened(HostTensor::of(constant.getValue()).layout);
     }
   }
 
@@ -75,14 +75,16 @@ private:
     OpOperand &use(unsigned operand) {
       return *fused.getOperandFor(fused.getAnchor()->getOperand(operand));
     }
-    const Layout &layoutOf(unsigned operand) override {
+    const OpenLayout &layoutOf(unsigned operand) override {
       return assigner.layouts[use(operand).get()];
     }
     bool isConstant(unsigned operand) override {
       return getConstantView(use(operand).get()).has_value();
     }
     void copy(unsigned operand, Dims order) override { assigner.copy(use(operand), order); }
-    Shape followInputs(Dims space) override { return assigner.followOperands(fused, space); }
+    Shape followInputs(const Sizes &space) override {
+      return assigner.followOperands(fused, space);
+    }
 
     LayoutAssigner &assigner;
     FusedOp fused;
@@ -91,7 +93,7 @@ private:
   void setOrder(Operation *op, Dims order) {
     op->setAttr("order", DenseI64ArrayAttr::get(op->getContext(), order));
     for (Value result : op->getResults())
-      layouts[result] = Layout::inOrder(shapeOf(result), order);
+      layouts[result] = OpenLayout::inOrder(sizesOf(result), order);
   }
 
   /// Makes `use` read a copy in the given order: for a constant, one made now.
@@ -107,9 +109,9 @@ private:
       HostTensor stored = constant->view(constant->layout.transposed(order));
       ElementsAttr elements = stored.toAttribute(builder.getContext());
       Value value = ConstantOp::create(builder, b.location, elements.getType(), elements, nullptr);
-      layouts[value] = Layout::rowMajor(stored.shape());
+      layouts[value] = OpenLayout::rowMajor(stored.shape());
       known = b.transpose(value, invertPermutation(order));
-      layouts[known] = Layout::inOrder(shapeOf(source), order);
+      layouts[known] = OpenLayout::inOrder(sizesOf(source), order);
     } else {
       known = FusedOp::createCopy(builder, b.location, source).getValue();
       setOrder(known.getDefiningOp(), order);
@@ -121,17 +123,19 @@ private:
     Value result = view->getResult(0);
     OpOperand &input = view->getOpOperand(0);
     if (!applyView(view, layouts[input.get()])) {
-      std::optional<Layout> wanted;
+      std::optional<OpenLayout> wanted;
       if (feedsWindows(result))
-        wanted = Layout::inOrder(shapeOf(result), channelsLast).reshaped(shapeOf(input.get()));
-      copy(input, wanted ? wanted->order() : identityPermutation(rankOf(input.get())));
+        wanted = OpenLayout::inOrder(sizesOf(result), channelsLast).reshaped(sizesOf(input.get()));
+      bool suits =
+          wanted && applyView(view, OpenLayout::inOrder(sizesOf(input.get()), wanted->order()));
+      copy(input, suits ? wanted->order() : identityPermutation(rankOf(input.get())));
     }
-    Layout layout = *applyView(view, layouts[input.get()]);
+    OpenLayout layout = *applyView(view, layouts[input.get()]);
     layouts[result] = layout;
   }
 
   void assign(ConcatOp concat) {
-    Vote vote(shapeOf(concat));
+    Vote vote(sizesOf(concat));
     for (Value part : concat.getInputs())
       vote.consider(layouts[part]);
     setOrder(concat, vote.order());
@@ -143,26 +147,26 @@ private:
       if (!layouts[use.get()].isRowMajor())
         copy(use, identityPermutation(rankOf(use.get())));
     for (Value result : branch.getResults())
-      layouts[result] = Layout::rowMajor(shapeOf(result));
+      layouts[result] = OpenLayout::rowMajor(sizesOf(result));
   }
 
   /// The source of a gather as its result walks it, as if the indices counted up.
-  Layout gatheredLayout(GatherOp gather, const Layout &source) {
-    Layout layout{Shape(shapeOf(gather)), Shape(rankOf(gather), 0)};
+  OpenLayout gatheredLayout(GatherOp gather, const OpenLayout &source) {
+    OpenLayout layout{sizesOf(gather), Sizes::repeat(rankOf(gather), 0)};
     auto index = gather.getIndices().begin();
     for (auto [dim, stride] : llvm::zip(gather.getDims(), source.strides)) {
       if (dim >= 0) {
         layout.strides[dim] += stride;
         continue;
       }
-      Layout indices = Layout::rowMajor(shapeOf(*index++)).broadcastTo(layout.shape);
+      OpenLayout indices = OpenLayout::rowMajor(sizesOf(*index++)).broadcastTo(layout.shape);
       for (auto [total, step] : llvm::zip(layout.strides, indices.strides))
         total += step == 0 ? 0 : stride;
     }
     return layout;
   }
 
-  Shape followOperands(FusedOp fused, Dims space) {
+  Shape followOperands(FusedOp fused, const Sizes &space) {
     Vote vote(space);
     for (auto [operand, argument] : llvm::zip(fused.getInputs(), fused.getBody()->getArguments())) {
       if (auto gather = cast_or_null<GatherOp>(getGatherFrom(argument)))
@@ -173,7 +177,7 @@ private:
     return vote.order();
   }
 
-  Shape chooseOrder(FusedOp fused, Dims space) {
+  Shape chooseOrder(FusedOp fused, const Sizes &space) {
     if (Anchor anchor = fused.getAnchor()) {
       AnchorOperands operands(*this, fused);
       return anchor.arrange(operands);
@@ -186,13 +190,13 @@ private:
 
   void assign(FusedOp fused) {
     Anchor anchor = fused.getAnchor();
-    Dims space =
-        shapeOf(anchor && anchor.takesPrologue() ? anchor->getOperand(0) : fused.getValue());
+    Sizes space =
+        sizesOf(anchor && anchor.takesPrologue() ? anchor->getOperand(0) : fused.getValue());
     Shape order = chooseOrder(fused, space);
     setOrder(fused, order);
 
     // Constants that are read element by element can as well lie in the same order.
-    int64_t innermost = Layout::inOrder(space, order).innermostDim();
+    int64_t innermost = OpenLayout::inOrder(space, order).innermostDim();
     for (OpOperand &use : fused->getOpOperands()) {
       int64_t missing = space.size() - rankOf(use.get());
       if (fused.readsWhole(use.getOperandNumber()) || innermost < missing ||
@@ -206,7 +210,7 @@ private:
     }
   }
 
-  DenseMap<Value, Layout> layouts;
+  DenseMap<Value, OpenLayout> layouts;
   DenseMap<std::pair<Value, Attribute>, Value> copies;
 };
 

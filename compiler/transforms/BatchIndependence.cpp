@@ -218,8 +218,8 @@ private:
     if (slice)
       fact.narrow([&](int64_t stride) {
         return slice.getStep() == 1 && twinSlice.getStep() == 1 &&
-               slice.getStart() % (stride * batches[0]) == 0 &&
-               slice.getStart() / batches[0] * batches[1] == twinSlice.getStart();
+               slice.getStart().fixed() % (stride * batches[0]) == 0 &&
+               slice.getStart().fixed() / batches[0] * batches[1] == twinSlice.getStart().fixed();
       });
     return true;
   }

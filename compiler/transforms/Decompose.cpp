@@ -16,6 +16,8 @@ namespace tcc {
 
 namespace {
 
+constexpr int64_t widestOpenBorder = 4;
+
 Value decomposeComposite(TensorBuilder &b, Operation *op) {
   auto composite = dyn_cast<Decomposable>(op);
   return composite ? composite.decompose(b) : nullptr;
@@ -41,22 +43,32 @@ Value dropDetach(TensorBuilder &, Operation *op) {
   return isa<DetachOp>(op) ? op->getOperand(0) : nullptr;
 }
 
-Value storePadding(TensorBuilder &b, Operation *op) {
+Value storePaddingAlong(TensorBuilder &b, Operation *op, ArrayRef<int> axes) {
   auto windowed = dyn_cast<Windowed>(op);
   if (!windowed)
     return nullptr;
-  Shape low(4, 0), high(4, 0);
+  Sizes low = Sizes::repeat(4, 0), high = low;
+  Shape padding(4, 0);
   for (int axis : {0, 1}) {
-    low[2 + axis] = getWindow(op, axis).padBefore;
-    high[2 + axis] = getWindow(op, axis).overhang();
+    Window window = getWindow(op, axis);
+    // Without `ceil_mode`, the padding must itself say where the last window ends.
+    bool isStored = llvm::is_contained(axes, axis) || window.ceilMode;
+    if (isStored) {
+      low[2 + axis] = window.padBefore;
+      high[2 + axis] = window.ceilMode ? larger(window.excess(), 0) : window.overhang();
+    } else {
+      std::tie(padding[axis], padding[2 + axis]) = std::pair(window.padBefore, window.padAfter);
+    }
   }
   if (low[2] + low[3] + high[2] + high[3] == 0)
     return nullptr;
   SmallVector<Value> operands(op->getOperands());
   Value &x = operands.front();
   x = b.pad(x, b.scalar(x, windowed.getPaddingValue()), low, high);
-  return withPadding(b, op, operands, {0, 0, 0, 0});
+  return withPadding(b, op, operands, padding);
 }
+
+Value storePadding(TensorBuilder &b, Operation *op) { return storePaddingAlong(b, op, {0, 1}); }
 
 /// Skipping the border takes code for each tap that meets it, and vectors that run along channels.
 Value storeAwkwardPadding(TensorBuilder &b, Operation *op) {
@@ -67,7 +79,13 @@ Value storeAwkwardPadding(TensorBuilder &b, Operation *op) {
     return outputs > 40 || (outputs > 8 && window.kernel > 16);
   };
   bool awkward = isWide(getWindow(op, 0)) || isWide(getWindow(op, 1)) || prefersPlanes(op);
-  return awkward ? storePadding(b, op) : nullptr;
+  if (awkward)
+    return storePadding(b, op);
+  // In a row of run-time length, only the first and the last tile can skip a border.
+  int axis = extentOf(op->getResult(0), 3) == 1 ? 0 : 1;
+  Window row = getWindow(op, axis);
+  bool exceedsTile = std::max(row.padBefore, row.overhang()) > widestOpenBorder * row.stride;
+  return !row.input.isFixed() && exceedsTile ? storePaddingAlong(b, op, axis) : nullptr;
 }
 
 struct Decompose : impl::DecomposePassBase<Decompose> {
@@ -83,9 +101,10 @@ struct Decompose : impl::DecomposePassBase<Decompose> {
       check.getFailedMutable().assign(
           b.reduce(Reduction::Max, failed, identityPermutation(rankOf(failed))));
     });
-    applyRules(getOperation(), {foldConstant, decomposeComposite, dropDetach, splitOffBias,
-                                mirrorConstantWeights, widenSum, splitLongReduction,
-                                explicitPadding ? storePadding : storeAwkwardPadding});
+    applyRules(getOperation(),
+               {foldConstant, streams ? streamAttention : unstreamAttention, decomposeComposite,
+                dropDetach, splitOffBias, mirrorConstantWeights, widenSum, splitLongReduction,
+                explicitPadding ? storePadding : storeAwkwardPadding});
     getOperation().walk([](CheckOp check) {
       if (getSplat(check.getFailed()) == 0)
         check.erase();

@@ -40,8 +40,9 @@ public:
   /// Slices that do not overlap, as those of a split, are joined rather than each padded and added.
   Value finish(TensorBuilder &b) {
     llvm::sort(slices, [](auto x, auto y) {
-      return x.first.getStart() != y.first.getStart() ? x.first.getStart() < y.first.getStart()
-                                                      : x.first->isBeforeInBlock(y.first);
+      return x.first.getStart().fixed() != y.first.getStart().fixed()
+                 ? x.first.getStart().fixed() < y.first.getStart().fixed()
+                 : x.first->isBeforeInBlock(y.first);
     });
     while (!slices.empty())
       add(b, joinSlices(b));
@@ -60,13 +61,13 @@ private:
         parts.push_back(b.full(shape, dtype, 0));
     };
     for (auto [slice, term] : std::exchange(slices, {})) {
-      if (slice.getDim() != dim || slice.getStart() < end) {
+      if (slice.getDim() != dim || slice.getStart().fixed() < end) {
         slices.emplace_back(slice, term);
         continue;
       }
-      skipTo(slice.getStart());
+      skipTo(slice.getStart().fixed());
       parts.push_back(term);
-      end = slice.getStart() + slice.getSize();
+      end = slice.getStart().fixed() + slice.getSize().fixed();
     }
     skipTo(extent);
     return b.concat(parts, dim);
@@ -81,6 +82,10 @@ struct Differentiate : impl::DifferentiatePassBase<Differentiate> {
     if (failed(requireForm(getOperation(), Form::Graph)))
       return signalPassFailure();
     for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (!symbolsOf(function.getArgumentTypes()).empty()) {
+        function.emitError("a function with run-time extents cannot be differentiated");
+        return signalPassFailure();
+      }
       Block &body = function.front();
       SmallVector<Value> variables(body.getArguments()), seeds;
       prepareToDifferentiate(body, variables);

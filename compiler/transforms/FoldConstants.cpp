@@ -78,13 +78,18 @@ bool isModerate(const HostTensor &constant) {
 
 Value foldConstant(TensorBuilder &b, Operation *op) {
   Value result = op->getResult(0);
-  if (countOf(result) == 0)
-    return b.full(shapeOf(result), dtypeOf(result), 0);
-  if (isa<Product, ReduceOp>(op) && countOf(op->getOperand(0)) == 0) {
+  // An open constant is a broadcast of a scalar.
+  if (isEmpty(result))
+    return isOpen(result) && isa<BroadcastOp>(op) && rankOf(op->getOperand(0)) == 0
+               ? nullptr
+               : b.full(sizesOf(result), dtypeOf(result), 0);
+  if (isa<Product, ReduceOp>(op) && isEmpty(op->getOperand(0))) {
     auto reduce = dyn_cast<ReduceOp>(op);
-    return b.full(shapeOf(result), dtypeOf(result),
+    return b.full(sizesOf(result), dtypeOf(result),
                   reduce ? reductionIdentity(reduce.getKind(), dtypeOf(result)) : 0);
   }
+  if (isOpen(result))
+    return nullptr;
 
   SmallVector<HostTensor> operands;
   for (Value operand : op->getOperands()) {

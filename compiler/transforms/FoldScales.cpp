@@ -24,8 +24,10 @@ std::optional<int64_t> channelFromEnd(Value value) {
 /// Whether `value` is a constant of moderate size that varies at most along one dimension.
 bool isPerChannel(Value value, int64_t fromEnd) {
   std::optional<HostTensor> constant = getConstantView(value);
+  if (!constant)
+    return false;
   int64_t channels = rankOf(value) >= fromEnd ? shapeOf(value)[rankOf(value) - fromEnd] : 1;
-  return constant && countOf(value) == channels && isModerate(*constant);
+  return countOf(value) == channels && isModerate(*constant);
 }
 
 /// A product with weights, perhaps shifted by a constant.

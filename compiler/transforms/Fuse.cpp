@@ -96,7 +96,7 @@ private:
     if (role == Role::Whole)
       return std::nullopt;
     Value space = role == Role::PerStep ? anchor->getOperand(0) : root->getResult(0);
-    if (shapeOf(op->getResult(0)) != shapeOf(space))
+    if (sizesOf(op->getResult(0)) != sizesOf(space))
       return std::nullopt;
     if (isa<Elementwise>(op))
       return followsAnotherAnchor(op) ? std::nullopt : role;
@@ -136,10 +136,10 @@ bool isCheaperToRepeat(Operation *op) {
       !llvm::all_of(op->getUsers(), llvm::IsaPred<Elementwise, ReduceOp>))
     return false;
   Value result = op->getResult(0);
-  auto large = llvm::filter_to_vector(op->getOperands(),
-                                      [&](Value x) { return countOf(x) == countOf(result); });
+  auto large = llvm::filter_to_vector(
+      op->getOperands(), [&](Value x) { return sizesOf(x).count() == sizesOf(result).count(); });
   auto isAlike = [&](Operation *user) {
-    return isa<ReduceOp>(user) || shapeOf(user->getResult(0)) == shapeOf(result);
+    return isa<ReduceOp>(user) || sizesOf(user->getResult(0)) == sizesOf(result);
   };
   return large.size() == 1 && llvm::all_of(op->getUsers(), isAlike) &&
          llvm::any_of(large[0].getUsers(), [](Operation *user) { return isa<ReduceOp>(user); });

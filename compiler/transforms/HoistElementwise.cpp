@@ -22,16 +22,18 @@ Operation *findProducer(Value value) {
 }
 
 /// The shape in which `operand`, which broadcasts to the reshape's result, broadcasts to its input.
-std::optional<Shape> shapeBefore(ReshapeOp reshape, Value operand) {
-  std::optional<Layout> layout = Layout::rowMajor(shapeOf(operand))
-                                     .broadcastTo(shapeOf(reshape))
-                                     .reshaped(shapeOf(reshape.getInput()));
+std::optional<Sizes> shapeBefore(ReshapeOp reshape, Value operand) {
+  std::optional<OpenLayout> layout = OpenLayout::rowMajor(sizesOf(operand))
+                                         .broadcastTo(sizesOf(reshape))
+                                         .reshaped(sizesOf(reshape.getInput()));
   if (!layout)
     return std::nullopt;
   for (auto [extent, stride] : llvm::zip(layout->shape, layout->strides))
     if (stride == 0)
       extent = 1;
-  return layout->shape;
+  // Where only a condition of the model makes the counts equal, no new reshape could show it.
+  return layout->shape.count() == sizesOf(operand).count() ? std::optional(layout->shape)
+                                                           : std::nullopt;
 }
 
 /// `op` with `source` in place of `replaced`, and its other operands adapted to match.
@@ -50,7 +52,7 @@ Value hoist(TensorBuilder &b, Operation *op, ReshapeOp reshape) {
     return nullptr;
   Value result = applyTo(b, op, reshape, reshape.getInput(),
                          [&](Value x) { return b.reshape(x, *shapeBefore(reshape, x)); });
-  return b.reshape(result, shapeOf(reshape));
+  return b.reshape(result, sizesOf(reshape));
 }
 
 Value hoist(TensorBuilder &b, Operation *op, TransposeOp transpose) {
@@ -61,16 +63,23 @@ Value hoist(TensorBuilder &b, Operation *op, TransposeOp transpose) {
 }
 
 Value hoist(TensorBuilder &b, Operation *op, ConcatOp concat) {
-  int64_t dim = concat.getDim(), start = 0;
+  int64_t dim = concat.getDim();
+  Extent start;
   SmallVector<Value> parts;
   for (Value part : concat.getInputs()) {
-    int64_t size = shapeOf(part)[dim];
+    Extent size = sizesOf(part)[dim];
     parts.push_back(applyTo(b, op, concat, part, [&](Value x) {
-      return shapeOf(x)[dim] == 1 ? x : b.slice(x, dim, start, size);
+      return extentOf(x, dim) == 1 ? x : b.slice(x, dim, start, size);
     }));
     start += size;
   }
   return b.concat(parts, dim);
+}
+
+/// Whether each extent of `operand` is one, or the very formula that `wide` has.
+bool hasPlainBroadcast(Value operand, Value wide) {
+  return llvm::equal(sizesOf(operand), sizesOf(wide).takeBack(rankOf(operand)),
+                     [](Extent x, Extent y) { return x == 1 || x == y; });
 }
 
 } // namespace
@@ -82,7 +91,7 @@ Value hoistElementwise(TensorBuilder &b, Operation *op) {
   Operation *latest = nullptr, *step = nullptr;
   for (Value operand : op->getOperands()) {
     Operation *producer = findProducer(operand);
-    if (producer && shapeOf(operand) == shapeOf(op->getResult(0)) &&
+    if (producer && sizesOf(operand) == sizesOf(op->getResult(0)) &&
         (!latest || latest->isBeforeInBlock(producer))) {
       latest = producer;
       step = operand.getDefiningOp();
@@ -94,7 +103,12 @@ Value hoistElementwise(TensorBuilder &b, Operation *op) {
     return hoist(b, op, transpose);
   // Every part gets a copy of the op, which is worth it only for a few large ones.
   auto concat = dyn_cast_or_null<ConcatOp>(step);
-  return concat && concat.getInputs().size() <= 4 ? hoist(b, op, concat) : nullptr;
+  return concat &&
+                 llvm::all_of(op->getOperands(),
+                              [&](Value x) { return hasPlainBroadcast(x, concat); }) &&
+                 concat.getInputs().size() <= 4
+             ? hoist(b, op, concat)
+             : nullptr;
 }
 
 } // namespace tcc

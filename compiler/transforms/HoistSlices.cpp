@@ -16,24 +16,27 @@ namespace {
 
 /// Some positions along one dimension.
 struct Part {
-  int64_t dim, start, size, step;
+  int64_t dim;
+  Extent start, size;
+  int64_t step;
 
   bool operator==(const Part &) const = default;
 };
 
 /// The same elements in the reshape's input, if they are a part of that too.
 std::optional<Part> partBefore(ReshapeOp reshape, Part part) {
-  Dims after = shapeOf(reshape), before = shapeOf(reshape.getInput());
-  int64_t outer = product(after.take_front(part.dim));
-  int64_t unit = product(after.drop_front(part.dim + 1));
+  Sizes after = sizesOf(reshape), before = sizesOf(reshape.getInput());
+  Extent outer = after.takeFront(part.dim).count(), unit = after.dropFront(part.dim + 1).count();
   for (int64_t dim = 0; dim < std::ssize(before); ++dim) {
-    if (before[dim] == 1 || product(before.take_front(dim)) != outer)
+    if (before[dim] == 1 || before.takeFront(dim).count() != outer)
       continue;
-    int64_t other = product(before.drop_front(dim + 1));
+    Extent other = before.dropFront(dim + 1).count();
     if (other == unit)
       return Part{dim, part.start, part.size, part.step};
-    if (part.step == 1 && part.start * unit % other == 0 && part.size * unit % other == 0)
-      return Part{dim, part.start * unit / other, part.size * unit / other, 1};
+    std::optional<Extent> start = exactDiv(part.start * unit, other),
+                          size = exactDiv(part.size * unit, other);
+    if (part.step == 1 && start && size)
+      return Part{dim, *start, *size, 1};
   }
   return std::nullopt;
 }
@@ -57,7 +60,11 @@ std::optional<Narrowing> narrow(Operation *op, Part part) {
   for (OpOperand &operand : op->getOpOperands()) {
     std::optional<int64_t> dim = findOperandDim(operand, part.dim);
     std::optional<Part> &read = narrowing.operands.emplace_back();
-    if (dim && shapeOf(operand.get())[*dim] != 1)
+    Extent extent = dim ? extentOf(operand.get(), *dim) : 1;
+    if (extent != 1 && extent.typical() != extentOf(op->getResult(0), part.dim).typical() &&
+        !isa<GatherOp>(op))
+      return std::nullopt;
+    if (extent != 1)
       read = {*dim, part.start, part.size, part.step};
   }
   return narrowing;
@@ -79,7 +86,8 @@ private:
       return planned->second.operands[use.getOperandNumber()];
     auto slice = dyn_cast<SliceOp>(use.getOwner());
     // A larger part would save less than its gaps cost.
-    if (!slice || 2 * slice.getSize() > shapeOf(slice.getInput())[slice.getDim()])
+    if (!slice ||
+        2 * slice.getSize().typical() > extentOf(slice.getInput(), slice.getDim()).typical())
       return std::nullopt;
     return Part{slice.getDim(), slice.getStart(), slice.getSize(),
                 slice.getSize() == 1 ? 1 : slice.getStep()};
@@ -114,9 +122,9 @@ private:
                          : part ? b.slice(x, part->dim, part->start, part->size, part->step)
                                 : x);
     Value whole = op->getResult(0);
-    Shape shape(shapeOf(whole));
+    Sizes shape = sizesOf(whole);
     shape[planned->second.result.dim] = planned->second.result.size;
-    narrowed[whole] = b.rebuildAs(typeOf(whole).clone(shape), op, operands);
+    narrowed[whole] = b.rebuildAs(typeLike(whole, shape), op, operands);
   }
 
   DenseMap<Operation *, Narrowing> plans;

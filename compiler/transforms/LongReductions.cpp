@@ -21,7 +21,9 @@ struct Split {
   int64_t run;
 };
 
-int64_t lengthOf(ReduceOp reduce) { return countOf(reduce.getInput()) / countOf(reduce); }
+Extent lengthOf(ReduceOp reduce) {
+  return sizesOf(reduce.getInput()).permuted(reduce.getDims()).count();
+}
 
 /// Whether only a few ops part `value` from its rounding to a narrower type.
 bool isNarrowedSoon(Value value, int depth = 6) {
@@ -32,12 +34,12 @@ bool isNarrowedSoon(Value value, int depth = 6) {
 }
 
 std::optional<Split> chooseSplit(ReduceOp reduce) {
-  int64_t length = lengthOf(reduce);
+  int64_t length = lengthOf(reduce).typical();
   // With no wider type to add them in, f64 values are summed in a cascade of short sums.
   if (reduce.getKind() == Reduction::Sum && dtypeOf(reduce.getInput()) == DType::F64 &&
       length > 4 * shortSum && !isNarrowedSoon(reduce))
     return Split{2, shortSum};
-  if (length >= (countOf(reduce) >= 256 ? 1 << 20 : 1 << 16))
+  if (length >= (typicalCountOf(reduce) >= 256 ? 1 << 20 : 1 << 16))
     return Split{8, 4096};
   return std::nullopt;
 }
@@ -47,7 +49,7 @@ std::optional<Split> chooseSplit(ReduceOp reduce) {
 Value widenSum(TensorBuilder &b, Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
   if (!reduce || reduce.getKind() != Reduction::Sum || dtypeOf(reduce) != DType::F32 ||
-      lengthOf(reduce) <= shortSum)
+      lengthOf(reduce).most() <= shortSum)
     return nullptr;
   return b.cast(sumInDoubles(b, reduce.getInput(), reduce.getDims()), DType::F32);
 }
@@ -68,24 +70,22 @@ Value splitLongReduction(TensorBuilder &b, Operation *op) {
                                          : sumInDoubles(b, terms, dims);
   };
 
-  Shape dims;
+  Shape typical = typicalShapeOf(x), dims;
   llvm::copy_if(reduce.getDims(), std::back_inserter(dims),
-                [&](int64_t dim) { return shapeOf(x)[dim] > 1; });
+                [&](int64_t dim) { return extentOf(x, dim) != 1; });
   llvm::sort(dims);
   // The second-last of several dimensions is an outer one in both common layouts.
-  int64_t dim = dims[dims.size() > 1 ? dims.size() - 2 : 0], extent = shapeOf(x)[dim];
-  if (dims.size() > 1 && extent >= split->leastExtent) {
+  int64_t dim = dims[dims.size() > 1 ? dims.size() - 2 : 0];
+  if (dims.size() > 1 && typical[dim] >= split->leastExtent) {
     llvm::erase(dims, dim);
     return b.reduce(kind, firstStep(x, dims), dim);
   }
-  dim =
-      *llvm::max_element(dims, [&](int64_t i, int64_t j) { return shapeOf(x)[i] < shapeOf(x)[j]; });
-  extent = shapeOf(x)[dim];
-  if (extent < 2 * split->run || rankOf(x) == maxRank)
+  dim = *llvm::max_element(dims, [&](int64_t i, int64_t j) { return typical[i] < typical[j]; });
+  Extent extent = extentOf(x, dim);
+  if (typical[dim] < 2 * split->run || rankOf(x) == maxRank)
     return nullptr;
-  int64_t whole = extent / split->run * split->run;
-  Shape shape(shapeOf(x));
-  shape[dim] = extent / split->run;
+  Sizes shape = sizesOf(x).with(dim, floorDiv(extent, split->run));
+  Extent whole = shape[dim] * split->run;
   shape.insert(shape.begin() + dim + 1, split->run);
   Value runs = firstStep(b.reshape(b.slice(x, dim, 0, whole), shape), dim + 1);
   Value rest = b.cast(b.slice(x, dim, whole, extent - whole), dtypeOf(reduce));

@@ -4,11 +4,14 @@ def DecomposePass : Pass<"tcc-decompose", "::mlir::ModuleOp"> {
   let summary = "Reduce the graph to the ops that have a lowering";
   let description = [{
     Leaves views, concatenations, gathers, elementwise ops, reductions, scans, matrix products, max
-    and sum pools, and convolutions without a bias. Checks are left with one element, and constants
+    and sum pools, convolutions without a bias, and attention over many keys as one op.
+     Checks are left with one element, and constants
     are folded. No tensor that remains is empty. A long sum is taken in f64, or in several steps.
   }];
   let options = [Option<"explicitPadding", "explicit-padding", "bool", "false",
-                        "Store every window's padding, as scalar loops need">];
+                        "Store every window's padding, as scalar loops need">,
+                 Option<"streams", "stream-attention", "bool", "true",
+                        "Keep attention over many keys whole, which scalar loops cannot">];
 }
 
 def DifferentiatePass : Pass<"tcc-differentiate", "::mlir::ModuleOp"> {

@@ -23,6 +23,8 @@ struct RulePattern : RewritePattern {
     Operation *previous = op->getPrevNode();
     for (Rule rule : rules)
       if (Value replacement = rule(b, op)) {
+        // Two formulas for one extent may differ, but its users know it by the old one.
+        replacement = b.broadcast(replacement, sizesOf(op->getResult(0)));
         for (Operation *built = op->getPrevNode(); built != previous; built = built->getPrevNode())
           if (isExact(op) && canBeExact(built))
             makeExact(built);
@@ -60,9 +62,7 @@ void eraseUnused(Operation *module) {
 }
 
 Value withRank(TensorBuilder &b, Value x, int64_t rank) {
-  Shape shape(rank - rankOf(x), 1);
-  llvm::append_range(shape, shapeOf(x));
-  return b.reshape(x, shape);
+  return b.reshape(x, Sizes::repeat(rank - rankOf(x), 1).followedBy(sizesOf(x)));
 }
 
 } // namespace tcc

@@ -83,7 +83,7 @@ bool movesZero(Operation *op) {
 /// False for a constant, a single number such as a count, and a norm with an epsilon.
 bool mayHoldZeros(Value divisor) {
   Operation *op = divisor.getDefiningOp();
-  if (countOf(divisor) == 1 || getWeights(divisor))
+  if (isOneElement(divisor) || getWeights(divisor))
     return false;
   if (isView(op) || isa_and_nonnull<CastOp, PowOp, SqrtOp>(op))
     return mayHoldZeros(op->getOperand(0));
@@ -92,6 +92,8 @@ bool mayHoldZeros(Value divisor) {
 
 /// `value` where `x` is all `point`, if a few elementwise ops make it of `x` and constants.
 std::optional<HostTensor> evaluateAt(Value value, Value x, const HostTensor &point, int depth = 6) {
+  if (isOpen(x))
+    return std::nullopt;
   if (value == x)
     return point.view(point.layout.broadcastTo(shapeOf(x)));
   if (std::optional<HostTensor> constant = getConstantView(value))

@@ -42,7 +42,7 @@ bool leavesUnchanged(Operation *op, double rhs) {
 }
 
 Value simplifyWithSplat(TensorBuilder &b, Operation *op) {
-  Dims shape = shapeOf(op->getResult(0));
+  Sizes shape = sizesOf(op->getResult(0));
   if (auto where = dyn_cast<WhereOp>(op))
     if (std::optional<double> condition = getSplat(where.getCondition()))
       return b.broadcast(*condition != 0 ? where.getIfTrue() : where.getIfFalse(), shape);
@@ -73,7 +73,7 @@ Value broadcastAfterwards(TensorBuilder &b, Operation *op) {
   }
   if (!isa<Elementwise>(op) || llvm::equal(operands, op->getOperands()))
     return nullptr;
-  return b.broadcast(b.rebuild(op, operands), shapeOf(op->getResult(0)));
+  return b.broadcast(b.rebuild(op, operands), sizesOf(op->getResult(0)));
 }
 
 Value foldPaddingIntoWindow(TensorBuilder &b, Operation *op) {
@@ -82,9 +82,9 @@ Value foldPaddingIntoWindow(TensorBuilder &b, Operation *op) {
     return nullptr;
   auto pad = op->getOperand(0).getDefiningOp<PadOp>();
   if (!pad || getSplat(pad.getValue()) != cast<Windowed>(op).getPaddingValue() ||
-      countOf(pad.getInput()) == 0)
+      isEmpty(pad.getInput()) || !pad.getLow().isFixed() || !pad.getHigh().isFixed())
     return nullptr;
-  Dims low = pad.getLow(), high = pad.getHigh();
+  Shape low = pad.getLow().fixed(), high = pad.getHigh().fixed();
   Shape padding(op->getAttrOfType<DenseI64ArrayAttr>("padding").asArrayRef());
   for (auto [total, added] : llvm::zip(padding, std::array{low[2], low[3], high[2], high[3]})) {
     // A wide border is better stored; `tcc-decompose` draws the line.
@@ -127,7 +127,7 @@ Value scaleRowsAfterProduct(TensorBuilder &b, Operation *op) {
   auto mul = matmul && !isExact(op) ? matmul.getLhs().getDefiningOp<MulOp>() : nullptr;
   if (!mul || !mul->hasOneUse() || !mul.getLhs().getDefiningOp<ExpOp>() ||
       mul.getLhs().getType() != mul.getType() || !mul.getRhs().getDefiningOp<DivOp>() ||
-      rankOf(mul.getRhs()) == 0 || shapeOf(mul.getRhs()).back() != 1)
+      rankOf(mul.getRhs()) == 0 || sizesOf(mul.getRhs()).back() != 1)
     return nullptr;
   return b.mul(b.matmul(mul.getLhs(), matmul.getRhs()), mul.getRhs());
 }

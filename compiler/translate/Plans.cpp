@@ -10,6 +10,8 @@ public:
   PlanReader(PlanOp op, int64_t batch, WeightsBlob &blob)
       : plan{.batch = batch, .workspaceBytes = *op.getWorkspace()}, op(op),
         kernels(op->getParentOp()), blob(blob) {
+    if (op.getSymbols())
+      listBuffers();
     read(*op.getBody());
   }
 
@@ -33,6 +35,21 @@ private:
     }
   }
 
+  /// In the order of their typical offsets, each comes after all those below it.
+  void listBuffers() {
+    SmallVector<BufferOp> numbered;
+    op.walk<WalkOrder::PreOrder>([&](BufferOp buffer) { numbered.push_back(buffer); });
+    std::multimap<int64_t, BufferOp> byOffset;
+    for (BufferOp buffer : numbered)
+      byOffset.emplace(*buffer.getOffset(), buffer);
+    for (BufferOp buffer : llvm::make_second_range(byOffset)) {
+      bufferIndices[buffer] = std::ssize(plan.buffers);
+      plan.buffers.push_back({alignedBytes(buffer)});
+      for (int64_t number : buffer.getBelow().value_or(Dims()))
+        plan.buffers.back().below.push_back(bufferIndices.at(numbered[number]));
+    }
+  }
+
   int64_t stepCount() const { return std::ssize(plan.steps); }
 
   Step &add(Step step) {
@@ -40,8 +57,8 @@ private:
     return plan.steps.emplace_back(std::move(step));
   }
 
-  Address addressOf(Value buffer, int64_t element) {
-    int64_t offset = element * cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8;
+  Address addressOf(Value buffer, Extent element) {
+    Extent offset = element * (cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8);
     if (auto argument = dyn_cast<BlockArgument>(buffer)) {
       int64_t port = argument.getArgNumber(), inputs = op.getReadCount();
       if (std::optional<Dims> arrays = op.getArrays())
@@ -49,6 +66,8 @@ private:
       return port < inputs ? Address{Address::Region::Input, port, offset}
                            : Address{Address::Region::Output, port - inputs, offset};
     }
+    if (auto index = bufferIndices.find(buffer); index != bufferIndices.end())
+      return {Address::Region::Buffer, index->second, offset};
     if (auto temporary = buffer.getDefiningOp<BufferOp>())
       return {Address::Region::Workspace, 0, *temporary.getOffset() + offset};
     return {Address::Region::Weights, 0, weightOffsets.at(buffer) + offset};
@@ -60,7 +79,10 @@ private:
                              layer.getFlops()});
     auto kernel = kernels.lookup<KernelOp>(launch.getKernel());
     Step step{TccStepLaunch, launch.getKernel().str(), *kernel.getTasks()};
-    Dims offsets = launch.getOffsets();
+    if (op.getSymbols())
+      step.reads.push_back({Address::Region::Extents});
+    Sizes allOffsets = launch.getOffsets();
+    ArrayRef<Extent> offsets = allOffsets;
     for (Value buffer : launch.getReads()) {
       step.reads.push_back(addressOf(buffer, offsets.consume_front()));
       llvm::append_range(step.needs, backwardWriters.lookup(buffer));
@@ -71,7 +93,9 @@ private:
         backwardWriters[buffer].push_back(stepCount());
     }
     add(std::move(step));
-    plan.scratchBytes = std::max(plan.scratchBytes, *kernel.getScratch());
+    plan.scratchBytes = std::max(plan.scratchBytes, kernel.getScratch()->typical());
+    if (op.getSymbols() && !llvm::is_contained(plan.scratchSizes, *kernel.getScratch()))
+      plan.scratchSizes.push_back(*kernel.getScratch());
   }
 
   /// A step that looks at one byte.
@@ -95,7 +119,7 @@ private:
   PlanOp op;
   SymbolTable kernels;
   WeightsBlob &blob;
-  DenseMap<Value, int64_t> weightOffsets;
+  DenseMap<Value, int64_t> weightOffsets, bufferIndices;
   DenseMap<Value, Shape> backwardWriters;
 };
 

@@ -34,7 +34,8 @@ Value Conv2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
     return biasGradient(b, g);
   if (operand == 1)
     return inOrder(weightGradient(b, *this, getInput(), g, getPadding()));
-  Shape cut{getPadding()[0], getPadding()[1], getWindow(0).excess(), getWindow(1).excess()};
+  Shape cut{getPadding()[0], getPadding()[1], getWindow(0).fixed().excess(),
+            getWindow(1).fixed().excess()};
   return b.create<ConvTranspose2dOp>(g, inOrder(getWeight()), Value(), getStride(), cut,
                                      getDilation(), getGroups());
 }

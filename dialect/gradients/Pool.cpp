@@ -8,10 +8,10 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-using Windows = std::array<Window, 2>;
+using Windows = std::array<FixedWindow, 2>;
 
 bool areTiles(const Windows &windows) {
-  return llvm::all_of(windows, [](const Window &w) {
+  return llvm::all_of(windows, [](const FixedWindow &w) {
     return w.padBefore == 0 && w.overhang() == 0 && w.span() == w.kernel &&
            (w.stride == w.kernel || w.output() == 1);
   });
@@ -57,7 +57,7 @@ Value holdsMaximum(TensorBuilder &b, Value x, Value maximum) {
 }
 
 /// The number of the first tap along `dim` at which each window of `x` has its maximum `y`.
-Value winningTaps(TensorBuilder &b, Value x, Value y, int64_t dim, const Window &w) {
+Value winningTaps(TensorBuilder &b, Value x, Value y, int64_t dim, const FixedWindow &w) {
   x = padAlong(b, x, dim, w.padBefore, w.overhang(), -INFINITY);
   Value winner = b.scalar(x, w.kernel - 1);
   for (int64_t tap = w.kernel - 2; tap >= 0; --tap) {
@@ -69,7 +69,7 @@ Value winningTaps(TensorBuilder &b, Value x, Value y, int64_t dim, const Window 
 
 /// Gives each window's gradient to its winning tap. The inputs of one phase of the stride collect
 /// from the same taps, so each phase is a sum of shifted maps.
-Value routeToTaps(TensorBuilder &b, Value g, Value winners, int64_t dim, const Window &w) {
+Value routeToTaps(TensorBuilder &b, Value g, Value winners, int64_t dim, const FixedWindow &w) {
   int64_t length = ceilDiv(w.input, w.stride), before = ceilDiv(w.span() - 1, w.stride);
   int64_t after = std::max<int64_t>(length + ceilDiv(w.padBefore, w.stride) - w.output(), 0);
   Shape shape(shapeOf(g));
@@ -97,7 +97,7 @@ Value routeToTaps(TensorBuilder &b, Value g, Value winners, int64_t dim, const W
 } // namespace
 
 Value MaxPool2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  Windows w{getWindow(0), getWindow(1)};
+  Windows w{getWindow(0).fixed(), getWindow(1).fixed()};
   if (areTiles(w)) {
     Tiles tiles(b, getInput(), w);
     Value taps = tiles.tapNumbers();
@@ -115,7 +115,7 @@ Value MaxPool2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
 }
 
 Value SumPool2dOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  Windows w{getWindow(0), getWindow(1)};
+  Windows w{getWindow(0).fixed(), getWindow(1).fixed()};
   if (areTiles(w)) {
     Tiles tiles(b, getInput(), w);
     return tiles.toInput(tiles.ofResult(g));

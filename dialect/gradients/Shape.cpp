@@ -172,7 +172,7 @@ Value SliceOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
     spread[dim] *= getStep();
     g = b.reshape(surround(b, b.unsqueeze(g, dim + 1), dim + 1, 0, getStep()), spread);
   }
-  return surround(b, g, dim, getStart(), shapeOf(getInput())[dim]);
+  return surround(b, g, dim, getStart().fixed(), shapeOf(getInput())[dim]);
 }
 
 Value ConcatOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
@@ -184,7 +184,7 @@ Value ConcatOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
 
 Value PadOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   auto negated = [](Dims amounts) { return llvm::map_to_vector<6>(amounts, std::negate()); };
-  Value inner = b.pad(g, b.scalar(g, 0), negated(getLow()), negated(getHigh()));
+  Value inner = b.pad(g, b.scalar(g, 0), negated(getLow().fixed()), negated(getHigh().fixed()));
   return operand == 0 ? inner : b.sub(b.sumTo(g, {}), b.sumTo(inner, {}));
 }
 

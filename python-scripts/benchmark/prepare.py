@@ -25,6 +25,31 @@ def export(name: str, batch: int, path: Path) -> None:
     torch.export.save(torch.export.export(network, inputs), path)
 
 
+def export_open(name: str, batch: int, path: Path) -> None:
+    """With every extent open but the batch and an image's channels."""
+    network, inputs = networks.build(name, batch)
+    shapes = [dict.fromkeys(open_axes(x), torch.export.Dim.DYNAMIC) for x in inputs]
+    torch.export.save(torch.export.export(network, inputs, dynamic_shapes=shapes), path)
+
+
+def open_axes(x: torch.Tensor) -> range:
+    return range(1 if x.ndim == 2 else 2, x.ndim)
+
+
+def draw_sample(name: str, batch: int, path: Path) -> None:
+    """Inputs of the size after the @, and what the open export in the folder above gives."""
+    program, size = torch.export.load(path.parent.with_name("model.pt2")), name.partition("@")[2]
+    torch.manual_seed(0)
+    inputs = []
+    for x in program.example_inputs[0]:
+        for axis in open_axes(x):
+            x = x.index_select(axis, torch.arange(int(size)) % x.shape[axis])
+        inputs.append(torch.randn_like(x) if x.is_floating_point() else x)
+    with torch.no_grad():
+        np.savez(path.with_name("expected.npz"), program.module()(*inputs).numpy())
+    np.savez(path, *(tensor.numpy() for tensor in inputs))
+
+
 def export_onnx(name: str, batch: int, path: Path) -> None:
     program = torch.export.load(path.with_name("model.pt2"))
     torch.onnx.export(program, program.example_inputs[0], path, external_data=False, verbose=False)
@@ -69,4 +94,5 @@ def compile_inductor(name: str, batch: int, path: Path) -> None:
 if __name__ == "__main__":
     jobs = {"pt2": export, "onnx": export_onnx, "inductor": compile_inductor}
     jobs |= {"calibration": draw_calibration, "quantize": quantize}
+    jobs |= {"open": export_open, "sample": draw_sample}
     jobs[sys.argv[1]](sys.argv[2], int(sys.argv[3]), Path(sys.argv[4]))

@@ -21,11 +21,11 @@ def share_of_peak(row: Row) -> float | None:
     return 1e3 * row.gflop / milliseconds / row.peak_gflops
 
 
-def _cell(value: float | None, style: str = ".2f") -> str:
+def cell(value: float | None, style: str = ".2f") -> str:
     return "-" if value is None else format(value, style)
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     widths = [max(3, *map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * widths[0]] + ["-" * (width - 1) + ":" for width in widths[1:]]
     lines = (
@@ -38,14 +38,14 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 def latency_table(rows: list[Row], peers: list[str]) -> str:
     header = ["network", "batch", "threads", *peers]
     header += ["tcc over ORT", "by best times", "tcc of f32 peak", "peak GFLOP/s"]
-    return _table(
+    return table(
         header,
         [
             [
                 *(row.network, str(row.batch), str(row.threads)),
-                *(_cell(row.results[peer].median_ms) for peer in peers),
-                *(_cell(speedup(row, "tcc")), _cell(speedup(row, "tcc", "min_ms"))),
-                *(_cell(share_of_peak(row), ".0%"), _cell(row.peak_gflops, ".0f")),
+                *(cell(row.results[peer].median_ms) for peer in peers),
+                *(cell(speedup(row, "tcc")), cell(speedup(row, "tcc", "min_ms"))),
+                *(cell(share_of_peak(row), ".0%"), cell(row.peak_gflops, ".0f")),
             ]
             for row in rows
         ],
@@ -55,14 +55,14 @@ def latency_table(rows: list[Row], peers: list[str]) -> str:
 def cost_table(rows: list[Row], peers: list[str]) -> str:
     header = ["network", "batch", "runtime", "error", "first result ms", "peak MB"]
     header += ["compile s", "compile MB", "file MB"]
-    return _table(
+    return table(
         header,
         [
             [
-                *(row.network, str(row.batch), peer, _cell(result.error, ".1e")),
-                *(_cell(result.first_result_ms, ".0f"), _cell(result.peak_mb, ".0f")),
-                *(_cell(result.compile_s, ".1f"), _cell(result.compile_mb, ".0f")),
-                _cell(result.file_mb, ".1f"),
+                *(row.network, str(row.batch), peer, cell(result.error, ".1e")),
+                *(cell(result.first_result_ms, ".0f"), cell(result.peak_mb, ".0f")),
+                *(cell(result.compile_s, ".1f"), cell(result.compile_mb, ".0f")),
+                cell(result.file_mb, ".1f"),
             ]
             for row in rows
             if row.threads == rows[0].threads
@@ -114,7 +114,7 @@ def chart(rows: list[Row], peers: list[str]) -> str:
             y, ratio = top + group * place + bar * index, speedup(row, peer)
             shapes.append(box(left, y, scale * (ratio or 0), bar - 1, colour))
             shapes.append(
-                text(left + scale * (ratio or 0) + 4, y + 9, _cell(ratio), 'font-size="10"')
+                text(left + scale * (ratio or 0) + 4, y + 9, cell(ratio), 'font-size="10"')
             )
     for place, row in enumerate(rows):
         shapes.append(text(left - 8, top + group * (place + 0.5), row.network, 'text-anchor="end"'))

@@ -40,6 +40,14 @@ def load_tcc(path: Path, threads: int, expected: Array) -> Run:
     return run
 
 
+def load_tcc_package(path: Path, threads: int, expected: Array) -> Run:
+    """The package takes run-time extents from the arrays."""
+    import tcc
+
+    model = tcc.load(path, threads)
+    return lambda inputs: model(*inputs)
+
+
 def load_onnxruntime(path: Path, threads: int, expected: Array) -> Run:
     import onnxruntime
 
@@ -101,6 +109,8 @@ def load_iree(path: Path, threads: int, expected: Array) -> Run:
 LOADERS = {
     "tcc": (load_tcc, "ctypes"),
     "baseline": (load_tcc, "ctypes"),
+    "dynamic": (load_tcc_package, "tcc"),
+    "static": (load_tcc_package, "tcc"),
     "onnxruntime": (load_onnxruntime, "onnxruntime"),
     "openvino": (load_openvino, "openvino"),
     "pytorch": (load_pytorch, "torch"),

@@ -16,17 +16,18 @@ constexpr const char *capsuleName = "tcc.model";
 /// The buffer protocol's letters for each DType, whose size is checked apart. A bf16 is its bits.
 constexpr const char *formats[] = {"?", "B", "b", "h", "il", "lq", "e", "H", "f", "d"};
 
-Object shapeTuple(const tcc_port &port, int64_t batch) {
-  return tupleOf(port.rank, [&](size_t i) {
-    return own(PyLong_FromLongLong(port.shape[i] * (i == 0 && port.batched ? batch : 1)));
-  });
+Object shapeTuple(const Extents &shape) {
+  return tupleOf(shape.size(), [&](size_t i) { return own(PyLong_FromLongLong(shape[i])); });
 }
 
-Object describePorts(std::span<const tcc_port> ports) {
-  return tupleOf(ports.size(), [&](size_t i) {
-    return own(Py_BuildValue("yiOi", ports[i].name, int(ports[i].dtype),
-                             shapeTuple(ports[i], 1).get(), int(ports[i].batched)));
+Object describePort(const tcc_port &port, std::span<const tcc_dimension> dimensions) {
+  const bool isFixed = std::ranges::all_of(dimensions, &tcc_dimension::is_fixed);
+  Object sizes = tupleOf(isFixed ? 0 : dimensions.size(), [&](size_t i) {
+    return own(dimensions[i].is_fixed ? PyLong_FromLongLong(port.shape[i])
+                                      : PyUnicode_FromString(dimensions[i].formula));
   });
+  return own(Py_BuildValue("yiOiO", port.name, int(port.dtype), shapeTuple(shapeOf(port)).get(),
+                           int(port.batched), sizes.get()));
 }
 
 bool holds(const Py_buffer &view, DType dtype) {
@@ -40,73 +41,98 @@ class Arrays {
 public:
   explicit Arrays(size_t count) : buffers(count) { addresses.reserve(count); }
 
-  /// Returns whether the array suits the port, and the batch of the arrays before it.
-  bool add(PyObject *array, const tcc_port &port, int access) {
-    Py_buffer &view = buffers[addresses.size()].view;
-    if (PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | access) != 0) {
-      PyErr_Clear();
+  /// Returns whether there is a dense array of the right type for each port.
+  bool add(PyObject *tuple, std::span<const tcc_port> ports, int access) {
+    if (PyTuple_Size(tuple) != std::ssize(ports))
       return false;
+    for (const tcc_port &port : ports) {
+      PyObject *array = PyTuple_GetItem(tuple, &port - ports.data());
+      Py_buffer &view = buffers[addresses.size()].view;
+      if (PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | access) != 0) {
+        PyErr_Clear();
+        return false;
+      }
+      addresses.push_back(view.buf);
+      if (!holds(view, dtypeOf(port)))
+        return false;
     }
-    addresses.push_back(view.buf);
-    if (!holds(view, dtypeOf(port)) || view.ndim != port.rank)
-      return false;
-    if (!port.batched)
-      return std::equal(view.shape, view.shape + view.ndim, port.shape);
-    if (!knownBatch)
-      knownBatch = view.shape[0] / std::max<int64_t>(port.shape[0], 1);
-    return view.shape[0] == port.shape[0] * batch() &&
-           std::equal(view.shape + 1, view.shape + view.ndim, port.shape + 1);
+    return true;
   }
 
-  bool addAll(PyObject *tuple, std::span<const tcc_port> ports, int access) {
-    bool fit = PyTuple_Size(tuple) == std::ssize(ports);
-    for (size_t i = 0; fit && i < ports.size(); ++i)
-      fit = add(PyTuple_GetItem(tuple, i), ports[i], access);
-    return fit;
+  std::span<const Py_ssize_t> shape(size_t index) const {
+    return {buffers[index].view.shape, size_t(buffers[index].view.ndim)};
   }
 
-  int64_t batch() const { return knownBatch.value_or(1); }
+  std::vector<Extents> shapes() const {
+    std::vector<Extents> all;
+    for (size_t i = 0; i < addresses.size(); ++i)
+      all.emplace_back(shape(i).begin(), shape(i).end());
+    return all;
+  }
+
+  /// Whether those from `first` on have these shapes.
+  bool have(const std::vector<Extents> &wanted, size_t first) const {
+    return std::ranges::all_of(wanted, [&](const Extents &one) {
+      return std::ranges::equal(one, shape(first + (&one - wanted.data())));
+    });
+  }
+
   void *const *data() const { return addresses.data(); }
 
 private:
   std::vector<Buffer> buffers;
   std::vector<void *> addresses;
-  std::optional<int64_t> knownBatch;
 };
 
 /// A model with an instance for each thread that is calling it. The GIL guards its members.
 class Caller {
 public:
   Caller(const std::string &path, int32_t threads, PyObject *empty, PyObject *dtypes)
-      : library(ModelLibrary::load(path)), options{sizeof options, threads},
-        empty(Py_NewRef(empty)), dtypes(Py_NewRef(dtypes)) {
+      : library(ModelLibrary::load(path)), calls(*library.descriptor),
+        options{sizeof options, threads}, empty(Py_NewRef(empty)), dtypes(Py_NewRef(dtypes)) {
     inFile(path, [&] { idle.push_back(newInstance()); });
-    const tcc_model_info &info = *library.descriptor->info;
-    inputs = {info.inputs, size_t(info.input_count)};
-    outputs = {info.outputs, size_t(info.output_count)};
     firstThreads = library.descriptor->threads(idle.front().get());
   }
 
   Object describe(PyObject *self) const {
-    const tcc_model_info &info = *library.descriptor->info;
-    return own(Py_BuildValue("OssiOO", self, info.name, info.cpu, firstThreads,
-                             describePorts(inputs).get(), describePorts(outputs).get()));
+    Object inputPorts = tupleOf(
+        inputs.size(), [&](size_t i) { return describePort(inputs[i], calls.inputDimensions(i)); });
+    Object outputPorts = tupleOf(outputs.size(), [&](size_t i) {
+      return describePort(outputs[i], calls.outputDimensions(i));
+    });
+    Object extents = tupleOf(calls.extents().size(), [&](size_t i) {
+      const tcc_extent &extent = calls.extents()[i];
+      return own(Py_BuildValue("snnn", extent.name, Py_ssize_t(extent.min),
+                               Py_ssize_t(extent.typical), Py_ssize_t(extent.max)));
+    });
+    return own(Py_BuildValue("OssiOOO", self, calls.info().name, calls.info().cpu, firstThreads,
+                             inputPorts.get(), outputPorts.get(), extents.get()));
+  }
+
+  Object outputShapes(PyObject *inputTuple) {
+    Arrays arrays(inputs.size());
+    if (!arrays.add(inputTuple, inputs, PyBUF_SIMPLE))
+      return own(Py_NewRef(Py_None));
+    const CallShapes call = calls.shapesFor(arrays.shapes(), Loan(*this).instance());
+    return tupleOf(outputs.size(), [&](size_t i) { return shapeTuple(call.outputs[i]); });
   }
 
   Object run(PyObject *inputTuple, PyObject *outputTuple) {
     Arrays arrays(inputs.size() + outputs.size());
-    if (!arrays.addAll(inputTuple, inputs, PyBUF_SIMPLE))
+    if (!arrays.add(inputTuple, inputs, PyBUF_SIMPLE))
       return own(Py_NewRef(Py_None));
-    Object results = outputTuple ? own(Py_NewRef(outputTuple)) : newOutputs(arrays.batch());
-    if (!arrays.addAll(results.get(), outputs, PyBUF_WRITABLE))
+    const std::shared_ptr<const CallShapes> call = shapesFor(arrays);
+    if (!call)
+      return own(Py_NewRef(Py_None));
+    Object results = outputTuple ? own(Py_NewRef(outputTuple)) : newOutputs(*call);
+    if (!arrays.add(results.get(), outputs, PyBUF_WRITABLE) ||
+        !arrays.have(call->outputs, inputs.size()))
       return own(Py_NewRef(Py_None));
 
     const Loan loan(*this);
     {
       WithoutGil released;
-      check(library.descriptor->run(loan.instance(), arrays.batch(), arrays.data(),
-                                    arrays.data() + inputs.size()),
-            loan.instance());
+      calls.run(loan.instance(), call->extents, arrays.data(), arrays.data() + inputs.size());
     }
     if (outputs.size() == 1)
       return own(Py_NewRef(PyTuple_GetItem(results.get(), 0)));
@@ -138,30 +164,48 @@ private:
     std::list<Instance> taken;
   };
 
-  void check(tcc_status status, const tcc_instance *instance) const {
-    if (status != TCC_OK)
-      throw Failure(status, printable(library.descriptor->last_error(instance)));
-  }
-
   Instance newInstance() const {
     tcc_instance *created = nullptr;
-    check(library.descriptor->create(&options, &created), nullptr);
+    if (tcc_status status = library.descriptor->create(&options, &created))
+      throw Failure(status, printable(library.descriptor->last_error(nullptr)));
     return {created, library.descriptor->destroy};
   }
 
-  Object newOutputs(int64_t batch) const {
+  /// Null for wrong shapes, unless the model is open: Python has advice of its own for the others.
+  std::shared_ptr<const CallShapes> shapesFor(const Arrays &arrays) {
+    if (lastCall && arrays.have(lastCall->inputs, 0))
+      return lastCall;
+    try {
+      return lastCall = std::make_shared<CallShapes>(
+                 calls.shapesFor(arrays.shapes(), Loan(*this).instance()));
+    } catch (const Error &) {
+      if (calls.isOpen())
+        throw;
+      return nullptr;
+    }
+  }
+
+  Object newOutputs(const CallShapes &call) const {
     return tupleOf(outputs.size(), [&](size_t i) {
       PyObject *dtype = checked(PyTuple_GetItem(dtypes.get(), outputs[i].dtype));
-      return own(PyObject_CallFunctionObjArgs(empty.get(), shapeTuple(outputs[i], batch).get(),
-                                              dtype, nullptr));
+      PyObject *array = PyObject_CallFunctionObjArgs(empty.get(), shapeTuple(call.outputs[i]).get(),
+                                                     dtype, nullptr);
+      if (!array && calls.isOpen() && PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        PyErr_Clear();
+        calls.rejectAsTooLarge(outputs[i], call);
+      }
+      return own(array);
     });
   }
 
   ModelLibrary library;
+  ModelCalls calls;
   tcc_instance_options options;
   Object empty, dtypes;
   std::list<Instance> idle;
-  std::span<const tcc_port> inputs, outputs;
+  std::span<const tcc_port> inputs = calls.inputs(), outputs = calls.outputs();
+  /// Most calls have the shapes of the one before. Shared, since a call releases the GIL.
+  std::shared_ptr<const CallShapes> lastCall;
   int32_t firstThreads;
 };
 
@@ -193,6 +237,12 @@ Object runModel(PyObject *arguments) {
   checked(PyArg_ParseTuple(arguments, "OO!|O!", &capsule, &PyTuple_Type, &inputs, &PyTuple_Type,
                            &outputs));
   return checked(callerOf(capsule))->run(inputs, outputs);
+}
+
+Object outputShapes(PyObject *arguments) {
+  PyObject *capsule, *inputs;
+  checked(PyArg_ParseTuple(arguments, "OO!", &capsule, &PyTuple_Type, &inputs));
+  return checked(callerOf(capsule))->outputShapes(inputs);
 }
 
 Object lendInstance(PyObject *arguments) {

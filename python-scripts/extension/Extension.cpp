@@ -49,10 +49,13 @@ PyMethodDef functions[] = {
      "(path) -> the JSON that a compiled model carries"},
     {"open_model", guarded<openModel>, METH_VARARGS,
      "(path, threads, numpy.empty, NumPy's type for each tcc_dtype)\n"
-     "-> (model, name, cpu, threads, inputs, outputs), with (name, dtype, shape, batched) ports"},
+     "-> (model, name, cpu, threads, inputs, outputs, extents), with\n"
+     "(name, dtype, shape, batched, sizes) ports and (name, min, typical, max) extents"},
     {"run_model", guarded<runModel>, METH_VARARGS,
      "(model, tuple of inputs[, tuple of outputs]) -> the output, or a tuple of them.\n"
      "None unless all are dense, aligned arrays of exactly the right types and shapes."},
+    {"output_shapes", guarded<outputShapes>, METH_VARARGS,
+     "(model, tuple of inputs as for run_model) -> the shape of each output"},
     {"lend_instance", guarded<lendInstance>, METH_VARARGS,
      "(model, function) -> function(address of the descriptor, address of an idle instance)"},
     {"image_layout", guarded<imageLayout>, METH_VARARGS,

@@ -56,6 +56,7 @@ private:
 Object modelSummary(PyObject *arguments);
 Object openModel(PyObject *arguments);
 Object runModel(PyObject *arguments);
+Object outputShapes(PyObject *arguments);
 Object lendInstance(PyObject *arguments);
 Object imageLayout(PyObject *arguments);
 Object listImages(PyObject *arguments);

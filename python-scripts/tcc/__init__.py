@@ -15,7 +15,7 @@ from tcc.metrics import Metrics
 from tcc.model import Model, load
 from tcc.module import Module
 from tcc.optimizers import SGD, Adam, AdamW, Optimizer
-from tcc.ports import Port
+from tcc.ports import Extent, Port
 from tcc.storage import (
     BFloat16Storage,
     BoolStorage,
@@ -46,6 +46,7 @@ __all__ = [
     "DType",
     "DoubleStorage",
     "Error",
+    "Extent",
     "FileError",
     "FloatStorage",
     "HalfStorage",

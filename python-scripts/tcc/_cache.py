@@ -35,8 +35,9 @@ def _environment() -> str:
 def _key(program: Any, options: Mapping[str, Any]) -> str:
     graphs = [m.code for m in program.graph_module.modules() if hasattr(m, "code")]
     inputs = [repr(node.meta["val"]) for node in program.graph.find_nodes(op="placeholder")]
+    ranges = program.range_constraints
     digest = hashlib.sha256(
-        repr((_environment(), graphs, inputs, sorted(options.items()))).encode()
+        repr((_environment(), graphs, inputs, ranges, sorted(options.items()))).encode()
     )
     for name, tensor in {**program.state_dict, **program.constants}.items():
         digest.update(name.encode())

@@ -1,18 +1,24 @@
-"""Turns whatever `compile` is given into a model file. Only this needs PyTorch."""
+"""Turns whatever `compile` is given into a model file. Only a module needs PyTorch."""
 
 import os
 import re
-from collections.abc import Mapping
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tcc._options import shape_texts
+from tcc._options import EXTENT_NAME, extent_texts, shape_texts
 from tcc.dtypes import DType
 from tcc.errors import CompileError
 from tcc.ports import format_shape
 from tcc.tensor import Tensor
+
+Options = dict[str, Any]
+
+_USUAL_SIDE, _USUAL_LENGTH = 224, 128
 
 
 def _arguments(example_inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -32,52 +38,94 @@ def _shapes_of(example_inputs: Any, dynamic_batch: bool) -> list[str]:
     return [*map(describe, by_position), *(f"{k}={describe(v)}" for k, v in by_name.items())]
 
 
-def _examples_for(shapes: list[str]) -> tuple[Any, list[bool]]:
-    """Zeros of the shapes, and which of those have a run-time batch."""
-    names, examples, batched = [], [], []
+def _example_extent(name: str, rank: int, ranges: Sequence[str]) -> int:
+    """The value to trace a run-time extent at, which becomes its typical one."""
+    value = 2 if name == "N" else _USUAL_SIDE if rank > 3 else _USUAL_LENGTH
+    for text in ranges:
+        if match := re.fullmatch(rf"{name}=(\d+):(?:(\d+):)?(\d*)", text):
+            value = int(match[2] or min(max(value, int(match[1])), int(match[3] or sys.maxsize)))
+    # Export takes an extent of 1 as fixed.
+    return max(value, 2)
+
+
+def _examples_for(shapes: list[str], ranges: Sequence[str]) -> tuple[Any, list[list[str]]]:
+    """Zeros of the shapes, and the extents of each as they were written."""
+    names, examples, written = [], [], []
+    values: dict[str, int] = {}
     for text in shapes:
-        match = re.fullmatch(r"(?:(.*)=)?(scalar|(?:N|\d+)(?:[xX,]\d+)*)(?::(\w+))?", text)
-        if not match:
-            raise CompileError(f"input_shape {text!r} is not of the form [NAME=]Nx3x224x224[:i64]")
-        extents = [int(extent) for extent in re.findall(r"\d+", match[2].replace("N", "2"))]
+        match = re.fullmatch(r"(?:(.*)=)?([^:]+)(?::(\w+))?", text)
+        items = [] if not match or match[2] == "scalar" else _split_shape(match[2])
+        if not match or not all(re.fullmatch(rf"\d+|{EXTENT_NAME}", item) for item in items):
+            raise CompileError(f"input_shape {text!r} is not of the form [NAME=]Nx3xHx224[:i64]")
+        for item in items:
+            values.setdefault(
+                item, int(item) if item.isdigit() else _example_extent(item, len(items), ranges)
+            )
         dtype = DType.of(match[3] or "f32")
         names.append(match[1])
-        examples.append(Tensor.of(np.zeros(extents, dtype.numpy)).to(dtype))
-        batched.append(match[2].startswith("N"))
-    return dict(zip(names, examples, strict=True)) if all(names) else examples, batched
+        examples.append(Tensor.of(np.zeros([values[i] for i in items], dtype.numpy)).to(dtype))
+        written.append(items)
+    return dict(zip(names, examples, strict=True)) if all(names) else examples, written
 
 
-def _as_module(function: Any) -> Any:
-    import torch
-
-    class Function(torch.nn.Module):
-        def forward(self, *inputs: Any, **named: Any) -> Any:
-            return function(*inputs, **named)
-
-    return function if isinstance(function, torch.nn.Module) else Function()
+def _split_shape(text: str) -> list[str]:
+    return [
+        part
+        for item in re.split("[x,]", text.replace(" ", ""))
+        for part in (item.split("X") if re.fullmatch(r"(N|\d+)(X\d+)+", item) else [item])
+    ]
 
 
-def _export(function: Any, example_inputs: Any, batched: list[bool] | bool) -> Any:
-    import torch
-    from torch.utils import _pytree as pytree
+def _trace(
+    source: Any, example_inputs: Any, dynamic_batch: bool, dynamic_shapes: Any, options: Options
+) -> Any:
+    """Exports a module or function, and changes the options to those that its program needs."""
+    from tcc._export import Tracing, batch_range, symbols_of_dims
 
-    leaves, structure = pytree.tree_flatten(_arguments(example_inputs))
-    dynamic = torch.export.ShapesCollection()
-    for i, leaf in enumerate(leaves):
-        if not hasattr(leaf, "__dlpack__"):
-            continue
-        # Export would tie arguments that are one object, and may run ops in place on them.
-        leaves[i] = tensor = torch.from_dlpack(Tensor.of(leaf).clone())
-        if tensor.ndim and (batched if isinstance(batched, bool) else batched[i]):
-            # It takes an extent of 1 as fixed.
-            leaves[i] = torch.cat([tensor, tensor]) if len(tensor) == 1 else tensor
-            dynamic[leaves[i]] = {0: torch.export.Dim.DYNAMIC}
-    arguments, named = pytree.tree_unflatten(leaves, structure)
-    try:
-        shapes = dynamic if len(dynamic) else None
-        return torch.export.export(_as_module(function), arguments, named, dynamic_shapes=shapes)
-    except Exception as error:
-        raise CompileError(f"torch.export cannot trace the model: {error}") from error
+    shapes = shape_texts(options.get("input_shape"))
+    if example_inputs is None and not shapes:
+        raise CompileError("a module or function needs example_inputs or input_shape")
+    if dynamic_shapes is not None:
+        program = Tracing(source, *_arguments(example_inputs)).export_with(dynamic_shapes)
+        symbols = symbols_of_dims(program) if options["extent"] else {}
+        parts = (text.rpartition("=") for text in options["extent"])
+        options["extent"] = [symbols.get(name, name) + sign + rest for name, sign, rest in parts]
+        return program
+    made_up, written = _examples_for(shapes, options["extent"])
+    tracing = Tracing(source, *_arguments(made_up if example_inputs is None else example_inputs))
+
+    axes = [[axis for axis, item in enumerate(items) if not item.isdigit()] for items in written]
+    is_batch = all(
+        item.isdigit() or (i, item) == (0, "N") for w in written for i, item in enumerate(w)
+    )
+    if example_inputs is not None and is_batch:
+        # An input_shape with nothing but N leaves it to the compiler to open the batch.
+        axes = [[0] if dynamic_batch else [] for _ in tracing.tensors]
+    elif example_inputs is not None and len(axes) != len(tracing.tensors):
+        raise CompileError("with names of extents, input_shape needs a shape for each input")
+    elif is_batch:
+        del options["input_shape"]
+    program = tracing.export(axes)
+
+    if not is_batch or not any(axes):
+        return program
+    if tracing.differs_for_one_sample(program):
+        warnings.warn(
+            "the model computes something else for a batch of 1, as after a branch on its size, "
+            "so the library refuses that batch; compile it apart, with a fixed shape",
+            stacklevel=5,
+        )
+        options["extent"] = _without_one_sample(options["extent"], batch_range(program))
+    if options["extent"]:
+        # This gives the batch the name that the ranges know it by.
+        options["input_shape"] = shapes or _shapes_of(tracing.tensors, dynamic_batch)
+    return program
+
+
+def _without_one_sample(ranges: list[str], exported: str) -> list[str]:
+    if not any(text.startswith(("N=", "batch=")) for text in ranges):
+        ranges = [*ranges, f"N={exported}"]
+    return [re.sub(r"^(N|batch)=0*[01]:(0*[01]:)?", "N=2:", text) for text in ranges]
 
 
 def model_file(
@@ -86,7 +134,15 @@ def model_file(
     """Returns the file, saved into `scratch` if need be, and the options to compile it with."""
     options = dict(options)
     dynamic_batch = bool(options.pop("dynamic_batch", False))
+    dynamic_shapes = options.pop("dynamic_shapes", None)
+    options["extent"] = [
+        text for name in ("extent", "extents") for text in extent_texts(options.pop(name, None))
+    ]
     shapes = shape_texts(options.get("input_shape"))
+    if dynamic_shapes is not None and (example_inputs is None or dynamic_batch):
+        raise CompileError(
+            "dynamic_shapes needs example_inputs, and does not go with dynamic_batch"
+        )
     if dynamic_batch and (example_inputs is None or shapes):
         raise CompileError("dynamic_batch is for example_inputs; in input_shape, write N instead")
 
@@ -108,17 +164,16 @@ def model_file(
             source.save(str(path))
         else:
             if not isinstance(source, torch.export.ExportedProgram):
-                if example_inputs is not None:
-                    source = _export(source, example_inputs, dynamic_batch)
-                elif shapes:
-                    source = _export(source, *_examples_for(shapes))
-                    del options["input_shape"]
-                else:
-                    raise CompileError("a module or function needs example_inputs or input_shape")
-                example_inputs = None
+                source = _trace(source, example_inputs, dynamic_batch, dynamic_shapes, options)
+                example_inputs = dynamic_shapes = None
             with path.open("wb") as file:
                 torch.export.save(source, file)
 
+    if dynamic_shapes is not None:
+        raise CompileError(
+            "dynamic_shapes is for a module or function that is yet to be exported; name the "
+            'run-time extents in input_shape instead, as in "Nx3xHxW"'
+        )
     if example_inputs is not None and not shapes:
         options["input_shape"] = _shapes_of(example_inputs, dynamic_batch)
     return path, options

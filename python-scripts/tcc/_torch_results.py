@@ -54,6 +54,10 @@ class _Storage:
         self._whole = next(whole, None)
         self.computed = list(likes) if self._whole is None else [self._whole]
 
+    @property
+    def is_one_dense_tensor(self) -> bool:
+        return len(self._likes) == 1 and self._whole is not None
+
     def _view(self, base: Any, like: Any) -> Any:
         source = base.detach() if base.requires_grad and not like.requires_grad else base
         return source.as_strided(like.shape, like.stride(), like.storage_offset() - self._start)
@@ -98,6 +102,12 @@ class Results:
         self._storages = [_Storage(group) for group in groups.values()]
         self.computed = [place for storage in self._storages for place in storage.computed]
         """The places of the results that the library must give."""
+
+    @property
+    def suits_any_size(self) -> bool:
+        """Whether `assemble` needs nothing that other sizes of the inputs would change."""
+        has_numbers = any(like is not None and not torch.is_tensor(like) for like in self._likes)
+        return not has_numbers and all(storage.is_one_dense_tensor for storage in self._storages)
 
     def assemble(self, arrays: Sequence[Any], sources: Sequence[Any]) -> list[Any]:
         """`sources` are the graph's arguments, which gradients would have to reach."""

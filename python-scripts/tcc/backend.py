@@ -4,11 +4,13 @@ Dynamo passes weights to a graph as inputs. tcc is fast because it packs them wh
 they become constants here, and each call checks that they are still the same.
 """
 
+import contextlib
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
@@ -17,12 +19,15 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from tcc import _torch_modes
 from tcc._cache import load_or_compile
 from tcc._torch_results import Results
-from tcc.errors import CompileError
+from tcc._torch_sizes import OpenSizes, carriers_for, options_to_part_batches, taking_carriers
+from tcc.errors import CompileError, InputError
 from tcc.model import Model
 
 Run = Callable[[Sequence[Any]], Sequence[Any]]
+Value = TypeVar("Value")
 
 _MAX_VERSIONS = 16
+_MAX_COUNT = 1 << 31
 _ELEMENTS_WATCHED = 8
 
 
@@ -45,7 +50,9 @@ class _Weights:
     def __init__(self, tensors: Sequence[Any]) -> None:
         # Holding them keeps their addresses from being used again.
         self._tensors = [tensor.detach() for tensor in tensors]
-        self._samples = [self._sample(tensor) for tensor in self._tensors if tensor.numel()]
+        self._samples = [
+            self._sample(tensor) for tensor in self._tensors if tensor.is_cpu and tensor.numel()
+        ]
         self._state = self._read()
 
     @staticmethod
@@ -73,6 +80,7 @@ class _Specialized(torch.nn.Module):
         super().__init__()
         self.graph, self.places = graph.module, graph.inputs
         self.count, self.weight_places = len(arguments), graph.weights
+        self.size_sources = graph.sizes.sources
         self.numbers = {i: _constant(arguments[i]) for i in graph.numbers}
         for i in graph.weights:
             self.register_buffer(f"weight{i}", arguments[i].detach())
@@ -80,6 +88,7 @@ class _Specialized(torch.nn.Module):
     def forward(self, *inputs: Any) -> Any:
         values = self.numbers | dict(zip(self.places, inputs, strict=True))
         values |= {i: getattr(self, f"weight{i}") for i in self.weight_places}
+        values |= {i: values[place].shape[axis] for i, (place, axis) in self.size_sources.items()}
         return self.graph(*(values[i] for i in range(self.count)))
 
 
@@ -99,8 +108,33 @@ def _stand_in(tensor: Any) -> Any:
     return empty.requires_grad_().clone() if tensor.requires_grad else empty
 
 
+@dataclass
+class _Version:
+    """A graph with one set of weights and numbers."""
+
+    weights: _Weights
+    # By the inputs' shapes.
+    runs: OrderedDict[object, Run] = field(default_factory=OrderedDict)
+    # The libraries that take any size, by the results that they give; None if tcc cannot make one.
+    open_models: dict[tuple[int, ...], Model | None] = field(default_factory=dict)
+    # Set if neither a library nor the way to assemble its results depends on the sizes.
+    run_at_any_size: Run | None = None
+
+
+def _keep(cache: OrderedDict[object, Value], key: object, value: Value) -> Value:
+    """Makes it the most recently used."""
+    cache[key] = value
+    cache.move_to_end(key)
+    if len(cache) > _MAX_VERSIONS:
+        cache.popitem(last=False)
+    return value
+
+
 class _Graph:
-    """Compiles one of Dynamo's graphs for each set of shapes and weights that it is called with."""
+    """Compiles one of Dynamo's graphs for each set of weights and numbers that it is called with.
+
+    Sizes that Dynamo has left open stay so. Where tcc cannot do that, each gets its own library.
+    """
 
     def __init__(self, module: Any, examples: Sequence[Any], options: Mapping[str, Any]) -> None:
         self.module, self.options = module, dict(options)
@@ -111,29 +145,34 @@ class _Graph:
         self.numbers = [i for i in places if _is_number(nodes[i], examples[i])]
         self.weights = [i for i in places if i not in self.numbers and _is_weight(examples[i])]
         self.inputs = [i for i in places if i not in self.numbers and i not in self.weights]
-        self.versions: OrderedDict[object, tuple[_Weights, Run]] = OrderedDict()
+        self.sizes = OpenSizes(nodes, self.inputs, self.numbers)
+        self.constants = [i for i in self.numbers if i not in self.sizes.sources and nodes[i].users]
+        self.versions: OrderedDict[object, _Version] = OrderedDict()
 
     def __call__(self, *arguments: Any) -> Sequence[Any]:
-        weights = [arguments[i] for i in self.weights]
+        weights, inputs = ([arguments[i] for i in places] for places in (self.weights, self.inputs))
         key = (
-            tuple(repr(_number(arguments[i])) for i in self.numbers),
-            tuple(arguments[i].shape for i in self.inputs),
+            tuple(repr(_number(arguments[i])) for i in self.constants),
+            self.sizes.fixed_part(inputs),
             tuple((weight.data_ptr(), weight.shape) for weight in weights),
         )
-        version = self.versions.pop(key, None)
-        if version is None or version[0].have_changed():
-            run = self._specialize(arguments)
-            version = _Weights(weights), run
-        self.versions[key] = version
-        if len(self.versions) > _MAX_VERSIONS:
-            self.versions.popitem(last=False)
-        return version[1](arguments)
+        version = self.versions.get(key)
+        if version is None or version.weights.have_changed():
+            version = _Version(_Weights(weights))
+        _keep(self.versions, key, version)
+
+        shapes = tuple(tensor.shape for tensor in inputs)
+        if version.run_at_any_size and shapes not in version.runs:
+            with contextlib.suppress(InputError):
+                return version.run_at_any_size(arguments)
+        run = version.runs.get(shapes) or self._specialize(version, arguments)
+        return _keep(version.runs, shapes, run)(arguments)
 
     def _leave_to_pytorch(self, reason: object) -> Run:
         warnings.warn(f"tcc leaves a graph to PyTorch: {reason}", stacklevel=2)
         return lambda arguments: self.module(*arguments)
 
-    def _specialize(self, arguments: Sequence[Any]) -> Run:
+    def _specialize(self, version: _Version, arguments: Sequence[Any]) -> Run:
         try:
             if not all(getattr(argument, "is_cpu", True) for argument in arguments):
                 raise CompileError("tcc runs on the CPU, but a tensor is on another device")
@@ -143,7 +182,7 @@ class _Graph:
                 return self._leave_to_pytorch(
                     "it changes an input or buffer, or returns a view of one"
                 )
-            return self._compile(function, arguments, results, changes)
+            return self._compile(version, function, arguments, results, changes)
         except CompileError as error:
             if not self.fallback:
                 raise
@@ -174,12 +213,16 @@ class _Graph:
 
     def _compile(
         self,
+        version: _Version,
         function: _Specialized,
         arguments: Sequence[Any],
         results: Results,
         changes: _torch_modes.Changes,
     ) -> Run:
-        model = self._build(function, arguments, results.computed) if results.computed else None
+        places = tuple(results.computed)
+        model = open_model = self._open_model(version, function, arguments, places)
+        if places and not open_model:
+            model = self._build(function, arguments, places, leave_open=False)
 
         def run(arguments: Sequence[Any]) -> Sequence[Any]:
             arrays = model.run([arguments[i] for i in self.inputs]) if model else ()
@@ -187,10 +230,39 @@ class _Graph:
             _torch_modes.apply(changes)
             return values
 
+        if open_model and results.suits_any_size:
+            version.run_at_any_size = run
         return run
 
+    def _open_model(
+        self,
+        version: _Version,
+        function: _Specialized,
+        arguments: Sequence[Any],
+        places: tuple[int, ...],
+    ) -> Model | None:
+        """The library for any size, if there is one and it takes these arguments."""
+        if not places or not any(self.sizes.axes):
+            return None
+        if places not in version.open_models:
+            version.open_models[places] = None
+            with contextlib.suppress(CompileError):
+                built = self._build(function, arguments, places, leave_open=True)
+                version.open_models[places] = built
+        model = version.open_models[places]
+        try:
+            if model:
+                model.output_shapes(*(arguments[i] for i in self.inputs))
+        except InputError:
+            return None
+        return model
+
     def _build(
-        self, function: _Specialized, arguments: Sequence[Any], places: Sequence[int]
+        self,
+        function: _Specialized,
+        arguments: Sequence[Any],
+        places: Sequence[int],
+        leave_open: bool,
     ) -> Model:
         class TensorsOnly(torch.nn.Module):
             def __init__(self) -> None:
@@ -203,11 +275,13 @@ class _Graph:
 
         with torch.inference_mode(False), torch.no_grad(), _torch_modes.undone():
             examples = tuple(arguments[i].detach().clone() for i in self.inputs)
+            shapes = self.sizes.dynamic_shapes(examples) if leave_open else None
             try:
-                program = torch.export.export(TensorsOnly(), examples)
+                program = torch.export.export(TensorsOnly(), examples, dynamic_shapes=shapes)
             except Exception as error:
                 raise CompileError(f"torch.export cannot trace the graph: {error}") from error
-        return load_or_compile(program, self.options, self.threads or torch.get_num_threads())
+        options = options_to_part_batches(program) | self.options
+        return load_or_compile(program, options, self.threads or torch.get_num_threads())
 
 
 def compile_graph(
@@ -218,4 +292,17 @@ def compile_graph(
     mode: str | None = None,
 ) -> Callable[..., Sequence[Any]]:
     """`options` are those of tcc.compile, and "fallback" to run in PyTorch what tcc refuses."""
-    return _Graph(graph, example_inputs, options or {})
+    plain = _Graph(graph, example_inputs, options or {})
+    counts = plain.sizes.counts
+    if not counts:
+        return plain
+    examples = [torch.empty(0, 0) if i in counts else x for i, x in enumerate(example_inputs)]
+    carrying = _Graph(taking_carriers(graph, counts), examples, options or {})
+
+    def run(*arguments: Any) -> Sequence[Any]:
+        # Export takes an open size to be at least 2.
+        if all(2 <= arguments[i] <= _MAX_COUNT for i in counts):
+            return carrying(*carriers_for(arguments, counts))
+        return plain(*arguments)
+
+    return run

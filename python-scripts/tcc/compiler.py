@@ -57,9 +57,10 @@ def compile(
     """Compiles and loads a module, a function, an ExportedProgram, or the path of a model file.
 
     A module or function needs `example_inputs`: an array, a tuple of arguments, or a dict of
-    keyword arguments. `dynamic_batch=True` makes their first extent a run-time batch. The other
-    options are those of `tcc compile`, with underscores for dashes. The library is temporary unless
-    `output` names a .so.
+    keyword arguments. `dynamic_batch=True` makes their first extent a run-time batch, and
+    `dynamic_shapes` opens any extents, as in torch.export. The other options are those of
+    `tcc compile`, with underscores for dashes; `extents={"H": (32, 2048)}` is --extent. The library
+    is temporary unless `output` names a .so.
     """
     thread_option(threads)
     if output is not None and Path(output).suffix != ".so":

@@ -12,7 +12,7 @@ from tcc._capi import StrPath, decode, encode
 from tcc._native import extension
 from tcc.dtypes import Array
 from tcc.errors import FileError, InputError
-from tcc.ports import format_shape
+from tcc.ports import Port, format_shape
 
 Image = StrPath | bytes | bytearray | memoryview
 Size = int | tuple[int, int] | Literal["none"] | None
@@ -81,6 +81,14 @@ class Preprocessing:
             raise InputError("std must be above zero")
         resize = *_sides("resize", self.resize), np.size(self.resize) == 2  # type: ignore[arg-type]
         return resize, _sides("crop", self.crop), self.interpolation == "bicubic", mean, std
+
+    def shape_for(self, port: Port) -> tuple[int, ...]:
+        """That of the port's samples. If it takes any height and width, `crop` gives those."""
+        *_, channels_last = image_layout(port.shape)
+        axis, crop = len(port.shape) - 2 - channels_last, _sides("crop", self.crop)
+        if crop[0] <= 0 or not {axis, axis + 1} <= set(port.open_axes):
+            return port.shape
+        return (*port.shape[:axis], *crop, *port.shape[axis + 2 :])
 
     def check(self, sample: Sequence[int]) -> None:
         """Raises unless images can be made into samples of this shape."""

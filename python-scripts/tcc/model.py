@@ -14,7 +14,7 @@ from tcc._files import Library
 from tcc._native import extension
 from tcc.dtypes import BITS, DTYPES, Array, DType
 from tcc.errors import InputError
-from tcc.ports import Port, array_for, batch_of, bind
+from tcc.ports import Extent, Port, array_for, bind, check_shapes
 from tcc.predictor import Predictor
 from tcc.tensor import writable_view
 
@@ -27,8 +27,11 @@ def thread_option(threads: int | None) -> int:
     return int(threads or 0)
 
 
-def _ports(fields: Sequence[tuple[bytes, int, tuple[int, ...], int]]) -> tuple[Port, ...]:
-    return tuple(Port(decode(n), DTYPES[dtype], shape, bool(b)) for n, dtype, shape, b in fields)
+def _ports(fields: Sequence[tuple[Any, ...]]) -> tuple[Port, ...]:
+    return tuple(
+        Port(decode(name), DTYPES[dtype], shape, bool(batched), sizes)
+        for name, dtype, shape, batched, sizes in fields
+    )
 
 
 def _refuse_call(*arguments: object) -> Any:
@@ -42,16 +45,18 @@ class Model(Predictor):
     """What the compiler printed besides warnings, such as the error of a lower precision."""
 
     def __init__(self, library: Library, threads: int | None = None) -> None:
-        handle, name, cpu, used, inputs, outputs = extension.open_model(
+        handle, name, cpu, used, inputs, outputs, extents = extension.open_model(
             encode(library.path), thread_option(threads), np.empty, BITS
         )
         self.name: str = name
         self.cpu: str = cpu
         self.threads: int = used
         self.inputs, self.outputs = _ports(inputs), _ports(outputs)
+        self.extents = tuple(Extent(*fields) for fields in extents)
         self._library, self._threads_asked = library, threads
         # Returns None for arrays that are not just as the model needs them.
         self._run: Any = functools.partial(extension.run_model, handle)
+        self._output_shapes: Any = functools.partial(extension.output_shapes, handle)
         self._lend_instance: Any = functools.partial(extension.lend_instance, handle)
         self._has_bf16 = any(port.dtype is DType.BF16 for port in (*self.inputs, *self.outputs))
 
@@ -75,11 +80,18 @@ class Model(Predictor):
         else:
             result = self._run(arrays, tuple(map(_memory_of, outputs)))
         if result is None:
-            batch = batch_of(self.inputs, arrays)
-            wanted = ", ".join(f"{port.dtype} {port.shape_for(batch)}" for port in self.outputs)
+            if not any(port.sizes for port in self.inputs):
+                check_shapes(self.inputs, arrays)
+            pairs = zip(self.outputs, self._output_shapes(arrays), strict=True)
+            wanted = ", ".join(f"{port.dtype} {shape}" for port, shape in pairs)
             raise InputError(f"the outputs must be writable, row-major arrays of {wanted}")
         results = (result,) if len(self.outputs) == 1 else result
         return tuple(map(_widen, results)) if self._has_bf16 else results
+
+    def output_shapes(self, /, *inputs: Any, **named: Any) -> tuple[tuple[int, ...], ...]:
+        """The shape of each output that a call with these inputs would give."""
+        values = bind(self.inputs, inputs, named)
+        return self._output_shapes(tuple(map(array_for, self.inputs, values)))
 
     def _lend(self, borrow: Callable[..., Any]) -> Any:
         return self._lend_instance(functools.partial(borrow, c.predictor_from_instance))
@@ -107,7 +119,7 @@ class Model(Predictor):
 
     def close(self) -> None:
         """Frees the threads and memory without waiting for the garbage collector."""
-        self._run = self._lend_instance = _refuse_call
+        self._run = self._output_shapes = self._lend_instance = _refuse_call
 
     def __enter__(self) -> Self:
         return self

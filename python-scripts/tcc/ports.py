@@ -24,19 +24,47 @@ def type_name(dtype: np.dtype[Any]) -> str:
         return dtype.name
 
 
+def format_sizes(sizes: Sequence[int | str]) -> str:
+    """As the commands do: "Nx3xHx(W // 2)", but "batch x tokens"."""
+    words = [f"({size})" if " " in str(size) else str(size) for size in sizes]
+    return (" x " if any(map(str.islower, "".join(words))) else "x").join(words) or "scalar"
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A number that each call chooses. The schedules are made for its typical value."""
+
+    name: str
+    min: int
+    typical: int
+    max: int
+
+
 @dataclass(frozen=True)
 class Port:
-    """An input or output. With `batched`, multiply the first extent by the run-time batch."""
+    """An input or output. With `batched`, multiply the first extent by the run-time batch.
+
+    If other run-time extents change its shape, `shape` is the typical one, and `sizes` has a number
+    or a formula for each dimension, as in ("N", 3, "H // 2").
+    """
 
     name: str
     dtype: DType
     shape: tuple[int, ...]
     batched: bool
+    sizes: tuple[int | str, ...] = ()
+
+    @property
+    def open_axes(self) -> list[int]:
+        """The dimensions whose size is a formula."""
+        return [axis for axis, size in enumerate(self.sizes) if isinstance(size, str)]
 
     def shape_for(self, batch: int) -> tuple[int, ...]:
         return (self.shape[0] * batch, *self.shape[1:]) if self.batched else self.shape
 
     def __str__(self) -> str:
+        if self.sizes:
+            return f"{self.dtype} {format_sizes(self.sizes)}"
         shape: list[object] = [*self.shape]
         if self.batched:
             shape[0] = "N" if self.shape[0] == 1 else f"{self.shape[0]}N"
@@ -99,8 +127,8 @@ def array_for(port: Port, value: Any) -> Array:
     return np.require(array, port.dtype.numpy, ["C", "A"])
 
 
-def batch_of(ports: Sequence[Port], arrays: Sequence[Array]) -> int:
-    """Checks the shapes of a call's inputs, and returns its run-time batch."""
+def check_shapes(ports: Sequence[Port], arrays: Sequence[Array]) -> None:
+    """Checks the inputs of a model whose shapes are fixed but for a run-time batch."""
     batches = {}
     for port, array in zip(ports, arrays, strict=True):
         if port.batched and array.ndim:
@@ -113,4 +141,3 @@ def batch_of(ports: Sequence[Port], arrays: Sequence[Array]) -> int:
     if len(set(batches.values())) > 1:
         sizes = ", ".join(f"{name!r} has {size}" for name, size in batches.items())
         raise InputError(f"the inputs' batches must be equal, but {sizes}")
-    return next(iter(batches.values()), 1)

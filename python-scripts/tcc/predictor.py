@@ -2,9 +2,10 @@
 
 import abc
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
+from tcc import _ragged as ragged
 from tcc._callbacks import Callbacks
 from tcc._capi import c, create
 from tcc.datasets import dataset_of_columns, label_options, labels_for
@@ -13,15 +14,16 @@ from tcc.errors import InputError
 from tcc.images import Preprocessing
 from tcc.losses import LossChoice
 from tcc.metrics import Metrics, adopt_metrics
-from tcc.ports import Port, format_shape
+from tcc.ports import Port, format_sizes
 from tcc.samples import Layout
 
 
-def require_classes(result: Sequence[int]) -> None:
-    if sum(extent != 1 for extent in result) != 1 or not math.prod(result):
+def require_classes(result: Port) -> None:
+    shape = result.shape
+    if result.open_axes or sum(extent != 1 for extent in shape) != 1 or not math.prod(shape):
         raise InputError(
-            f"the output is {format_shape(result)} for a sample, not a score for each of several "
-            "classes; use predict"
+            f"the output is {format_sizes(result.sizes or shape)} for a sample, not a score for "
+            "each of several classes; use predict"
         )
 
 
@@ -49,12 +51,19 @@ class Predictor(abc.ABC):
     def predict(
         self, samples: Any, *, output: int | str = 0, preprocessing: Preprocessing | None = None
     ) -> Array:
-        """One output, with a row for each sample."""
+        """One output, with a row for each sample. Rows that differ in shape are objects."""
         layout = self._layout(output)
         columns = layout.columns(samples, preprocessing)
-        (result,) = layout.empty_results(len(columns[0]))
-        for chunk in layout.chunks(len(result)):
-            (result[chunk],) = layout.run(self, [column.take(chunk) for column in columns])
+        count = len(columns[0])
+
+        def run(chunk: slice) -> Array:
+            return layout.run(self, [column.take(chunk) for column in columns])[0]
+
+        if count and layout.outputs[0].open_axes:
+            return ragged.concatenate([*map(run, layout.chunks(count))])
+        (result,) = layout.empty_results(count)
+        for chunk in layout.chunks(count):
+            result[chunk] = run(chunk)
         return result
 
     def predict_classes(
@@ -66,7 +75,7 @@ class Predictor(abc.ABC):
         preprocessing: Preprocessing | None = None,
     ) -> Array:
         """The class with the highest score for each sample."""
-        require_classes(self._layout(output).outputs[0].shape)
+        require_classes(self._layout(output).outputs[0])
         scores = self.predict(samples, output=output, preprocessing=preprocessing)
         return best_classes(scores) + first_class
 
@@ -87,7 +96,8 @@ class Predictor(abc.ABC):
         layout = self._layout(output)
         columns = layout.columns(samples, preprocessing)
         labels = labels_for(samples, len(columns[0]), labels, first_class)
-        options = label_options(loss, first_class, layout.chunk)
+        at_once = 1 if any(column.may_be_ragged for column in columns) else layout.chunk
+        options = label_options(loss, first_class, at_once)
         with Callbacks() as callbacks:
             dataset = dataset_of_columns(columns, labels, callbacks)
             address = layout.with_predictor(self, lambda p: create(c.evaluate, p, dataset, options))

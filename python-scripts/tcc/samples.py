@@ -8,11 +8,12 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from tcc import _ragged as ragged
 from tcc._capi import Handle, c, create, extents
 from tcc.dtypes import Array
 from tcc.errors import FileError, InputError, NotFoundError
 from tcc.images import Preprocessing, is_image, list_images
-from tcc.ports import Port, bind, convert, format_shape, has_own_type
+from tcc.ports import Port, bind, convert, format_shape, format_sizes, has_own_type
 from tcc.tensor import Tensor, adopt_arrays, as_array, pointers_to
 
 _CHUNK_BYTES = 16 << 20
@@ -37,15 +38,43 @@ def require_fit(shape: Sequence[int], sample: Sequence[int]) -> None:
         raise InputError(f"its shape is {format_shape(shape)}, but must be {format_shape(sample)}")
 
 
+def fit_sample(shape: Sequence[int], port: Port) -> tuple[int, ...] | None:
+    """The shape of the sample that an array holds, for a port whose shape is that of a sample."""
+    if not port.open_axes:
+        return port.shape if fits(shape, port.shape) else None
+    # Fixed extents of 1 may be left out, and a flat array settles one open extent.
+    axes = [i for i, size in enumerate(port.sizes) if size != 1 or len(shape) == len(port.sizes)]
+    fixed = math.prod(size for size in port.sizes if isinstance(size, int))
+    if len(shape) == len(axes):
+        given = dict(zip(axes, shape, strict=True))
+    elif len(shape) == len(port.open_axes) == 1 and fixed and shape[0] % fixed == 0:
+        given = {port.open_axes[0]: shape[0] // fixed}
+    else:
+        return None
+    if any(size != port.shape[axis] for axis, size in given.items() if axis not in port.open_axes):
+        return None
+    return tuple(given.get(axis, size) for axis, size in enumerate(port.shape))
+
+
+def sample_shape(shape: Sequence[int], port: Port) -> tuple[int, ...]:
+    """Like `fit_sample`, but raises."""
+    sample = fit_sample(shape, port)
+    if sample is None:
+        wanted = format_sizes(port.sizes or port.shape)
+        raise InputError(f"its shape is {format_shape(shape)}, but must be {wanted}")
+    return sample
+
+
 def as_sample(port: Port, value: Any, preprocessing: Preprocessing) -> Array:
     """One array, list or image, for a port whose shape is that of a sample."""
     if is_image(value):
         if not port.dtype.is_floating_point:
             raise InputError(f"it is an image, but the model takes {port.dtype}")
-        return preprocessing.apply(value, port.shape).astype(port.dtype.numpy, copy=False)
+        image = preprocessing.apply(value, preprocessing.shape_for(port))
+        return image.astype(port.dtype.numpy, copy=False)
     array = as_array(value)
-    require_fit(array.shape, port.shape)
-    return convert(array, port.dtype, has_own_type(value)).reshape(port.shape)
+    shape = sample_shape(array.shape, port)
+    return convert(array, port.dtype, has_own_type(value)).reshape(shape)
 
 
 class Column:
@@ -55,34 +84,46 @@ class Column:
         self.port, self.preprocessing = port, preprocessing
         if is_image(source):
             source = list_images(source)
-        self.rows = source
-        if isinstance(source, list | tuple) and not (source and isinstance(source[0], Number)):
+        self.rows = list(source) if ragged.is_ragged(source) and port.open_axes else source
+        if isinstance(self.rows, list | tuple) and not (
+            self.rows and isinstance(self.rows[0], Number)
+        ):
             return
         self.rows, self.typed = as_array(source), has_own_type(source)
-        if self.rows.ndim and fits(self.rows.shape[1:], port.shape):
+        shape = self.rows.shape
+        is_one = bool(port.open_axes) and fit_sample(shape, port) == shape
+        if shape and not is_one and fit_sample(shape[1:], port) is not None:
             return
-        if not fits(self.rows.shape, port.shape):
+        if fit_sample(shape, port) is None:
             raise InputError(
-                f"input {port.name!r} takes samples of {format_shape(port.shape)}, but the array "
-                f"is {format_shape(self.rows.shape)}; give one, or several along the first axis"
+                f"input {port.name!r} takes samples of {format_sizes(port.sizes or port.shape)}, "
+                f"but the array is {format_shape(shape)}; give one, or several along the first axis"
             )
         self.rows = self.rows[np.newaxis]
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def may_be_ragged(self) -> bool:
+        if isinstance(self.rows, np.ndarray) or not self.port.open_axes:
+            return False
+        return not all(map(is_image, self.rows))
+
     def take(self, which: slice | Array) -> Array:
+        """The rows are ragged if the samples differ in shape."""
         place = ""
         try:
             if isinstance(self.rows, np.ndarray):
                 rows = convert(self.rows[which], self.port.dtype, self.typed)
-                return rows.reshape(len(rows), *self.port.shape)
-            indices = range(len(self))[which] if isinstance(which, slice) else which
-            rows = np.empty((len(indices), *self.port.shape), self.port.dtype.numpy)
-            for i, index in enumerate(indices):
+                return rows.reshape(len(rows), *sample_shape(rows.shape[1:], self.port))
+            samples = []
+            for index in range(len(self))[which] if isinstance(which, slice) else which:
                 place = f", sample {index}"
-                rows[i] = as_sample(self.port, self.rows[index], self.preprocessing)
-            return rows
+                samples.append(as_sample(self.port, self.rows[index], self.preprocessing))
+            if not samples:
+                return np.empty((0, *self.port.shape), self.port.dtype.numpy)
+            return ragged.stack(samples)
         except (InputError, FileError) as error:
             raise type(error)(f"input {self.port.name!r}{place}: {error}") from None
 
@@ -99,7 +140,9 @@ class Layout:
         )
 
         def of_sample(port: Port) -> Port:
-            return replace(port, shape=port.shape[has_axis:], batched=False)
+            return replace(
+                port, shape=port.shape[has_axis:], batched=False, sizes=port.sizes[has_axis:]
+            )
 
         self.inputs = [of_sample(port) for port in model.inputs]
         self.outputs = [of_sample(model.outputs[index]) for index in self._indices]
@@ -145,7 +188,21 @@ class Layout:
         return [np.zeros((count, *port.shape), port.dtype.numpy) for port in self.outputs]
 
     def run(self, model: Runnable, rows: Sequence[Array]) -> Sequence[Array]:
-        """Gives the chosen outputs for arrays that have a row for each sample."""
+        """Gives the chosen outputs for arrays that have a row for each sample.
+
+        Of ragged rows, those with the same shapes run together.
+        """
+        if not any(map(ragged.is_ragged, rows)):
+            return self._run_alike(model, rows)
+        results: list[list[Any]] = [[None] * len(rows[0]) for _ in self.outputs]
+        for places in ragged.groups(rows):
+            alike = [np.stack([column[place] for place in places]) for column in rows]
+            for result, output in zip(results, self._run_alike(model, alike), strict=True):
+                for place, row in zip(places, output, strict=True):
+                    result[place] = row
+        return [*map(ragged.stack, results)]
+
+    def _run_alike(self, model: Runnable, rows: Sequence[Array]) -> Sequence[Array]:
         inputs, outputs = [*map(Tensor.of, rows)], pointers_to([None] * len(self.outputs))
         arguments = pointers_to(inputs), len(inputs), outputs, len(outputs)
         self.with_predictor(model, lambda predictor: c.predict(predictor, *arguments))

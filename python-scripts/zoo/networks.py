@@ -57,14 +57,30 @@ class TextEncoder(nn.Module):
         return self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
 
 
+class SpeechRecognizer(nn.Module):
+    """A published model, from a waveform at 16 kHz to the scores of letters."""
+
+    def __init__(self, name: str) -> None:
+        import transformers
+
+        super().__init__()
+        self.model = transformers.AutoModelForCTC.from_pretrained(name)
+
+    def forward(self, waveform: torch.Tensor) -> torch.Tensor:
+        return self.model(waveform).logits
+
+
 def build(name: str, batch: int) -> tuple[nn.Module, tuple[torch.Tensor, ...]]:
-    """`name` may end in @SIZE: the side of the image, or the number of tokens."""
+    """`name` may end in @SIZE: the side of the image, or the number of tokens or of samples."""
     name, _, size = name.partition("@")
     torch.manual_seed(0)
     if name == "all-MiniLM-L6-v2":
         tokens = torch.randint(1000, 20000, (batch, int(size or 128)))
         encoder = TextEncoder(f"sentence-transformers/{name}")
         return encoder.eval(), (tokens, torch.ones_like(tokens))
+    if name == "wav2vec2-base":
+        waveform = torch.randn(batch, int(size or 64000))
+        return SpeechRecognizer(f"facebook/{name}-960h").eval(), (waveform,)
 
     side = int(size or 224)
     shape = (3, side, side)

@@ -9,6 +9,7 @@ extern const TccProgram tccPrograms[];
 extern const int64_t tccVariantCount;
 
 static tcc_model_descriptor descriptor;
+static tcc_extents_descriptor extentsDescriptor;
 static const TccProgram *chosen;
 
 static void choose(void);
@@ -26,10 +27,24 @@ static tcc_status create(const tcc_instance_options *options, tcc_instance **ins
 
 static size_t workspaceBytes(int32_t threads) { return tccWorkspaceBytes(program(), threads); }
 
-/// Not exported: the typed `run` that the back end generates calls it.
+// These four are not exported: the typed functions that the back end generates call them.
 tcc_status tccRunArrays(tcc_instance *instance, int64_t batch, const void *const *inputs,
                         void *const *outputs) {
   return tccRun(program(), instance, batch, inputs, outputs);
+}
+
+tcc_status tccRunArraysAt(tcc_instance *instance, const int64_t *extents, const void *const *inputs,
+                          void *const *outputs) {
+  return tccRunAt(program(), instance, extents, inputs, outputs);
+}
+
+tcc_status tccShapesAt(tcc_instance *instance, const int64_t *extents, int64_t *const *inputs,
+                       int64_t *const *outputs) {
+  return tccShapes(program(), instance, extents, inputs, outputs);
+}
+
+size_t tccWorkspaceBytesAt(int32_t threads, const int64_t *extents) {
+  return tccWorkspaceBytesFor(program(), threads, extents);
 }
 
 tcc_status model_create(const tcc_instance_options *options, tcc_instance **instance) {
@@ -70,4 +85,9 @@ static void choose(void) {
       .reset_profile = tccResetProfile,
       .training = tccDescribeTraining(variant),
   };
+  if (!chosen->extents)
+    return;
+  extentsDescriptor = (tcc_extents_descriptor){&chosen->extents->info, tccRunArraysAt, tccShapesAt,
+                                               tccWorkspaceBytesAt};
+  descriptor.extents = &extentsDescriptor;
 }

@@ -4,9 +4,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { Alignment = 64, HugePage = 2 << 20, MaxThreads = 4096 };
+enum { MaxThreads = 4096 };
 
 /// The last failure that had no instance to hold its message.
 static const char *_Atomic modelError;
@@ -19,12 +18,6 @@ tcc_status tccFail(tcc_instance *instance, tcc_status status, const char *messag
 const char *tccLastError(const tcc_instance *instance) {
   const char *message = instance ? instance->error : modelError;
   return message ? message : "";
-}
-
-static size_t roundUp(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
-
-static char *alignUp(char *address, size_t unit) {
-  return address + (roundUp((uintptr_t)address, unit) - (uintptr_t)address);
 }
 
 typedef struct StepLimits {
@@ -41,6 +34,8 @@ static StepLimits largestSteps(const TccProgram *program) {
       most.arguments = step->argumentCount > most.arguments ? step->argumentCount : most.arguments;
     }
   }
+  if (tccIsOpen(program))
+    most.tasks = program->extents->mostTasks;
   return most;
 }
 
@@ -58,30 +53,46 @@ static int32_t chooseThreads(const TccProgram *program, int64_t threads) {
   return (int32_t)(threads < useful ? threads : useful);
 }
 
-/// With room to align any address.
 static size_t bytesFor(const TccProgram *program, int32_t threads) {
-  return program->workspaceBytes + threads * program->scratchBytes + Alignment;
+  return tccMemoryBytes(program->workspaceBytes, program->scratchBytes, threads);
 }
 
 size_t tccWorkspaceBytes(const TccProgram *program, int32_t threads) {
   return bytesFor(program, chooseThreads(program, threads));
 }
 
-/// Huge pages save TLB misses, and keep the cache's sets evenly used from one run to the next.
-static char *mapWorkspace(tcc_instance *instance, size_t bytes) {
-  bool huge = bytes >= HugePage / 4;
-  size_t mappingBytes = huge ? roundUp(bytes, HugePage) + HugePage : bytes;
-  char *mapping =
-      mmap(NULL, mappingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED)
-    return NULL;
-  instance->mapping = mapping;
-  instance->mappingBytes = mappingBytes;
-  if (!huge)
-    return mapping;
-  char *start = alignUp(mapping, HugePage);
-  madvise(start, mappingBytes - HugePage, MADV_HUGEPAGE);
-  return start;
+size_t tccWorkspaceBytesFor(const TccProgram *program, int32_t threads, const int64_t *extents) {
+  const TccExtents *table = program->extents;
+  int64_t *values;
+  if (tccNewValues(table, extents, &values))
+    return 0;
+  size_t bytes = tccMemoryBytes(values[table->workspaceBytes], values[table->scratchBytes],
+                                chooseThreads(program, threads));
+  free(values);
+  return bytes == SIZE_MAX ? 0 : bytes;
+}
+
+tcc_status tccNewValues(const TccExtents *table, const int64_t *extents, int64_t **values) {
+  if (!extents)
+    return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT, "the list of extents is NULL");
+  *values = malloc(tccValueCount(table) * sizeof **values);
+  if (!*values)
+    return tccFail(NULL, TCC_ERROR_OUT_OF_MEMORY, "there is not enough memory");
+  const char *problem = tccEvaluateExtents(table, extents, *values);
+  if (!problem)
+    return TCC_OK;
+  free(*values);
+  return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT, problem);
+}
+
+bool tccPlaceMemory(tcc_instance *instance, int64_t workspaceBytes, int64_t scratchBytes) {
+  if (!tccReserve(&instance->workspace,
+                  tccMemoryBytes(workspaceBytes, scratchBytes, instance->threads)))
+    return false;
+  char *start = tccAlignedStart(&instance->workspace);
+  instance->bases[TccBaseWorkspace] = start;
+  tccPoolSetScratch(instance->pool, start + workspaceBytes, scratchBytes);
+  return true;
 }
 
 static bool allocate(tcc_instance *instance, const tcc_instance_options *options) {
@@ -92,17 +103,20 @@ static bool allocate(tcc_instance *instance, const tcc_instance_options *options
   instance->arguments = calloc(largestSteps(program).arguments, sizeof(void *));
   if (info->layer_count)
     instance->counters = calloc(info->layer_count, sizeof(tcc_layer_counters));
-  char *workspace = options->workspace
-                        ? alignUp(options->workspace, Alignment)
-                        : mapWorkspace(instance, bytesFor(program, instance->threads));
+  if (program->extents) {
+    instance->values = calloc(tccValueCount(program->extents), sizeof(int64_t));
+    instance->refusal = calloc(TccRefusalBytes, 1);
+  }
   if (!instance->bases || !instance->arguments || (info->layer_count && !instance->counters) ||
-      !workspace)
+      (program->extents && (!instance->values || !instance->refusal)))
     return false;
-  instance->bases[TccBaseWorkspace] = workspace;
+  instance->bases[TccBaseExtents] = (char *)instance->values;
+  if (options->workspace)
+    instance->workspace = (TccWorkspace){options->workspace, options->workspace_bytes};
   instance->pool =
-      tccPoolCreate(instance->threads, workspace + program->workspaceBytes, program->scratchBytes,
-                    options->parallel_for, options->parallel_for_context);
-  return instance->pool != NULL;
+      tccPoolCreate(instance->threads, options->parallel_for, options->parallel_for_context);
+  return instance->pool && (tccIsOpen(program) || tccPlaceMemory(instance, program->workspaceBytes,
+                                                                 program->scratchBytes));
 }
 
 /// Reads options of any release. Returns why they cannot be used, or null.
@@ -157,7 +171,8 @@ tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *give
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT,
                    options.threads ? "the thread count must be from 1 to 4096, or 0 for the default"
                                    : "TCC_NUM_THREADS must be a whole number from 1 to 4096");
-  if (options.workspace && options.workspace_bytes < bytesFor(program, threads))
+  if (options.workspace && !tccIsOpen(program) &&
+      options.workspace_bytes < bytesFor(program, threads))
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT,
                    "the workspace is too small; ask the model's workspace_bytes function");
 
@@ -190,8 +205,9 @@ void tccDestroy(tcc_instance *instance) {
   tccPoolDestroy(instance->pool);
   if (instance->holdsWeightsFile)
     tccReleaseWeights();
-  if (instance->mapping)
-    munmap(instance->mapping, instance->mappingBytes);
+  tccReleaseWorkspace(&instance->workspace);
+  free(instance->values);
+  free(instance->refusal);
   free(instance->bases);
   free(instance->arguments);
   free(instance->counters);

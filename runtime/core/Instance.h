@@ -1,4 +1,5 @@
-// Creating and running instances of a program. Every message is a constant string.
+// Creating and running instances of a program. Every message is a constant string, except that an
+// instance holds the last one that names extents.
 #pragma once
 
 #include "runtime/core/Tables.h"
@@ -16,6 +17,13 @@ tcc_status tccRun(const TccProgram *program, tcc_instance *instance, int64_t bat
 
 /// What a caller's workspace must hold for `threads`, where 0 is the default count.
 size_t tccWorkspaceBytes(const TccProgram *program, int32_t threads);
+
+/// The functions of `tcc_extents_descriptor`, for a program that has `extents`.
+tcc_status tccRunAt(const TccProgram *program, tcc_instance *instance, const int64_t *extents,
+                    const void *const *inputs, void *const *outputs);
+tcc_status tccShapes(const TccProgram *program, tcc_instance *instance, const int64_t *extents,
+                     int64_t *const *inputs, int64_t *const *outputs);
+size_t tccWorkspaceBytesFor(const TccProgram *program, int32_t threads, const int64_t *extents);
 
 /// Records `message` for `tccLastError` and returns `status`. The instance may be null.
 tcc_status tccFail(tcc_instance *instance, tcc_status status, const char *message);

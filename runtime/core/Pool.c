@@ -77,12 +77,12 @@ static bool claim(Worker *owner, bool front, uint32_t *first, uint32_t *count) {
 /// the step only while it holds a task, and until that is reported the step cannot change.
 static void work(void *opaquePool, int32_t self) {
   TccPool *pool = opaquePool;
-  char *scratch = pool->scratch + self * pool->scratchBytes;
   uint32_t floatMode = tccEnterFloatMode();
   uint32_t finished = 0, first, count;
   for (int32_t i = 0; i < pool->workerCount; ++i) {
     Worker *owner = &pool->workers[(self + i) % pool->workerCount];
     while (claim(owner, i == 0, &first, &count)) {
+      char *scratch = pool->scratch + self * pool->scratchBytes;
       for (uint32_t task = first; task < first + count; ++task)
         pool->kernel(pool->arguments, task, scratch);
       finished += count;
@@ -148,16 +148,13 @@ __attribute__((destructor)) static void stopAllThreads(void) {
 
 static bool ownsThreads(const TccPool *pool) { return pool->workerCount > 1 && !pool->parallelFor; }
 
-TccPool *tccPoolCreate(int32_t workers, char *scratch, int64_t scratchBytes,
-                       tcc_parallel_for parallelFor, void *parallelForContext) {
+TccPool *tccPoolCreate(int32_t workers, tcc_parallel_for parallelFor, void *parallelForContext) {
   size_t bytes = sizeof(TccPool) + workers * sizeof(Worker);
   TccPool *pool = aligned_alloc(Apart, bytes);
   if (!pool)
     return NULL;
   memset(pool, 0, bytes);
   pool->workerCount = workers;
-  pool->scratch = scratch;
-  pool->scratchBytes = scratchBytes;
   pool->parallelFor = parallelFor;
   pool->parallelForContext = parallelForContext;
   if (!ownsThreads(pool))
@@ -186,6 +183,11 @@ void tccPoolDestroy(TccPool *pool) {
     unlockRegistry();
   }
   free(pool);
+}
+
+void tccPoolSetScratch(TccPool *pool, char *scratch, int64_t scratchBytes) {
+  pool->scratch = scratch;
+  pool->scratchBytes = scratchBytes;
 }
 
 void tccPoolAdopt(TccPool *pool) {

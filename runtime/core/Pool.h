@@ -9,11 +9,12 @@
 
 typedef struct TccPool TccPool;
 
-/// Worker `i` gets the scratch at `scratch + i * scratchBytes`. With `parallelFor` the pool starts
-/// no threads. Returns null when out of memory.
-TccPool *tccPoolCreate(int32_t workers, char *scratch, int64_t scratchBytes,
-                       tcc_parallel_for parallelFor, void *parallelForContext);
+/// With `parallelFor` the pool starts no threads. Returns null when out of memory.
+TccPool *tccPoolCreate(int32_t workers, tcc_parallel_for parallelFor, void *parallelForContext);
 void tccPoolDestroy(TccPool *pool);
+
+/// From the next step on, worker `i` gets the scratch at `scratch + i * scratchBytes`.
+void tccPoolSetScratch(TccPool *pool, char *scratch, int64_t scratchBytes);
 
 /// Threads do not survive `fork`: this starts new ones if the process has changed.
 void tccPoolAdopt(TccPool *pool);

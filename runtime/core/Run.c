@@ -1,12 +1,17 @@
 #include "runtime/core/Cpu.h"
 #include "runtime/core/InstanceState.h"
 
+#include <stdlib.h>
+
 /// The arrays of one call, with inputs and outputs numbered together.
 typedef struct Call {
   const tcc_model_info *info;
   int64_t batch;
   const void *const *inputs;
   void *const *outputs;
+  /// Null unless the program is open.
+  const TccPortSizes *sizes;
+  const int64_t *values;
 } Call;
 
 static int64_t portCount(const Call *call) {
@@ -24,6 +29,8 @@ static char *arrayAt(const Call *call, int64_t index) {
 }
 
 static int64_t bytesAt(const Call *call, int64_t index) {
+  if (call->sizes)
+    return call->values[call->sizes[index].bytes];
   const tcc_port *port = portAt(call, index);
   return port->batched ? port->bytes * call->batch : port->bytes;
 }
@@ -34,22 +41,27 @@ static bool overlap(const Call *call, int64_t a, int64_t b) {
   return bytesA && bytesB && startA < startB + bytesB && startB < startA + bytesA;
 }
 
-/// Returns why the call cannot be made, or null.
-static const char *findProblem(const Call *call) {
+/// These return why the call cannot be made, or null.
+static const char *findBatchProblem(const Call *call) {
   if (call->batch < 0)
     return "the batch is negative";
+  if (call->batch != 1 && call->sizes)
+    return "the model has run-time extents and no batch; call the descriptor's extents->run";
   if (call->batch != 1 && !call->info->has_runtime_batch)
     return "the model has fixed shapes; compile it with N in --input-shape for a run-time batch";
-  if ((call->info->input_count && !call->inputs) || (call->info->output_count && !call->outputs))
-    return "the list of inputs or outputs is NULL";
-  for (int64_t i = 0; i < portCount(call); ++i) {
-    int64_t bytes;
+  for (int64_t i = 0, bytes; i < portCount(call); ++i)
     if (portAt(call, i)->batched &&
         __builtin_mul_overflow(portAt(call, i)->bytes, call->batch, &bytes))
       return "the batch is too large to address";
+  return NULL;
+}
+
+static const char *findArrayProblem(const Call *call) {
+  if ((call->info->input_count && !call->inputs) || (call->info->output_count && !call->outputs))
+    return "the list of inputs or outputs is NULL";
+  for (int64_t i = 0; i < portCount(call); ++i)
     if (!arrayAt(call, i) && bytesAt(call, i))
       return "an input or output is NULL";
-  }
   for (int64_t output = call->info->input_count; output < portCount(call); ++output)
     for (int64_t other = 0; other < output; ++other)
       if (overlap(call, output, other))
@@ -61,9 +73,11 @@ enum { Failed = -1 };
 
 /// Returns the index of the step that follows.
 static int64_t runStep(tcc_instance *instance, const TccStep *step, int64_t next) {
+  const int64_t *values = tccIsOpen(instance->program) ? instance->values : NULL;
   for (int64_t i = 0; i < step->argumentCount; ++i) {
     char *base = instance->bases[step->arguments[i].base];
-    instance->arguments[i] = base ? base + step->arguments[i].byteOffset : NULL;
+    int64_t offset = step->arguments[i].byteOffset;
+    instance->arguments[i] = base ? base + (values ? values[offset] : offset) : NULL;
   }
   const char *flag = instance->arguments[0];
   switch (step->kind) {
@@ -74,7 +88,8 @@ static int64_t runStep(tcc_instance *instance, const TccStep *step, int64_t next
   case TccStepJump:
     return step->target;
   default:
-    tccPoolRun(instance->pool, step->kernel, instance->arguments, step->tasks);
+    tccPoolRun(instance->pool, step->kernel, instance->arguments,
+               values ? values[step->tasks] : step->tasks);
     return next;
   }
 }
@@ -151,14 +166,100 @@ tcc_status tccEndCall(tcc_instance *instance, tcc_status status, const char *fai
   return failure ? tccFail(instance, status, failure) : TCC_OK;
 }
 
-tcc_status tccRun(const TccProgram *program, tcc_instance *instance, int64_t batch,
-                  const void *const *inputs, void *const *outputs) {
+static const char *refusal(tcc_instance *instance, const int64_t *extents, const char *problem) {
+  tccWriteRefusal(instance->program->extents, extents, problem, instance->refusal);
+  return instance->refusal;
+}
+
+/// Brings the instance's values up to date. Returns why the model cannot take the extents, or null.
+static const char *takeExtents(tcc_instance *instance, const int64_t *extents) {
+  const TccExtents *table = instance->program->extents;
+  if (!extents)
+    return "the list of extents is NULL";
+  bool same = instance->hasValues;
+  for (int64_t i = 0; same && i < table->info.extent_count; ++i)
+    same = extents[i] == instance->values[i];
+  if (same)
+    return NULL;
+  const char *problem = tccEvaluateExtents(table, extents, instance->values);
+  instance->hasValues = !problem;
+  return problem ? refusal(instance, extents, problem) : NULL;
+}
+
+static tcc_status endWithoutMemory(tcc_instance *instance) {
+  if (tccIsCallers(&instance->workspace))
+    return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT,
+                      refusal(instance, instance->values,
+                              "the workspace is too small for that; ask the model's "
+                              "workspace_bytes_for function"));
+  return tccEndCall(
+      instance, TCC_ERROR_OUT_OF_MEMORY,
+      refusal(instance, instance->values, "there is not enough memory for so large a workspace"));
+}
+
+static tcc_status run(const TccProgram *program, tcc_instance *instance, int64_t batch,
+                      const int64_t *extents, const void *const *inputs, void *const *outputs) {
   tcc_status status = tccBeginCall(program, instance);
   if (status)
     return status;
-  Call call = {&program->info, batch, inputs, outputs};
-  const char *problem = findProblem(&call);
+  const TccExtents *table = program->extents;
+  const int64_t *values = instance->values;
+  Call call = {&program->info, batch, inputs, outputs, tccIsOpen(program) ? table->ports : NULL,
+               values};
+  const char *problem = findBatchProblem(&call);
+  if (!problem && table)
+    problem = takeExtents(instance, extents);
   if (problem)
     return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
+  // Before the arrays, which at an impossible size would seem to overlap.
+  if (call.sizes &&
+      !tccPlaceMemory(instance, values[table->workspaceBytes], values[table->scratchBytes]))
+    return endWithoutMemory(instance);
+  problem = findArrayProblem(&call);
+  if (problem)
+    return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT,
+                      call.sizes ? refusal(instance, extents, problem) : problem);
   return tccEndCall(instance, TCC_ERROR_INVALID_VALUE, runSamples(instance, &call));
+}
+
+tcc_status tccRun(const TccProgram *program, tcc_instance *instance, int64_t batch,
+                  const void *const *inputs, void *const *outputs) {
+  return run(program, instance, batch, tccIsOpen(program) ? program->extents->typical : &batch,
+             inputs, outputs);
+}
+
+tcc_status tccRunAt(const TccProgram *program, tcc_instance *instance, const int64_t *extents,
+                    const void *const *inputs, void *const *outputs) {
+  return run(program, instance, extents && !tccIsOpen(program) ? *extents : 1, extents, inputs,
+             outputs);
+}
+
+static void writeShapes(const TccProgram *program, const int64_t *values, int64_t *const *inputs,
+                        int64_t *const *outputs) {
+  Call call = {&program->info};
+  for (int64_t i = 0; i < portCount(&call); ++i) {
+    int64_t output = i - call.info->input_count;
+    int64_t *const *list = output < 0 ? inputs : outputs;
+    int64_t *shape = list ? list[output < 0 ? i : output] : NULL;
+    for (int64_t d = 0; shape && d < portAt(&call, i)->rank; ++d)
+      shape[d] = values[program->extents->ports[i].shape[d]];
+  }
+}
+
+tcc_status tccShapes(const TccProgram *program, tcc_instance *instance, const int64_t *extents,
+                     int64_t *const *inputs, int64_t *const *outputs) {
+  int64_t *values;
+  tcc_status status =
+      instance ? tccBeginCall(program, instance) : tccNewValues(program->extents, extents, &values);
+  if (status)
+    return status;
+  if (!instance) {
+    writeShapes(program, values, inputs, outputs);
+    free(values);
+    return TCC_OK;
+  }
+  const char *problem = takeExtents(instance, extents);
+  if (!problem)
+    writeShapes(program, instance->values, inputs, outputs);
+  return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
 }

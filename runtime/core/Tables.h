@@ -7,7 +7,7 @@
 typedef void (*TccKernel)(void *const *arguments, int64_t task, void *scratch);
 
 /// The memory that an argument lies in. The inputs, then the outputs, follow `TccBaseFirstPort`.
-enum { TccBaseWeights, TccBaseWorkspace, TccBaseFirstPort };
+enum { TccBaseWeights, TccBaseWorkspace, TccBaseExtents, TccBaseFirstPort };
 
 typedef struct TccArgument {
   int64_t base;
@@ -73,11 +73,55 @@ typedef struct TccWeightsFile {
   const char *damaged;
 } TccWeightsFile;
 
+typedef enum TccOperation {
+  /// `lhs` itself.
+  TccConstant,
+  TccAdd,
+  TccMultiply,
+  /// Rounds down, and takes a divisor below one as one.
+  TccQuotient,
+  TccMinimum,
+  TccMaximum,
+  /// Refuses the extents with `failure` unless the first operand is at most the second.
+  TccRequireAtMost,
+} TccOperation;
+
+/// Computes a value from two earlier ones, which it names by their indices.
+typedef struct TccInstruction {
+  int64_t operation;
+  int64_t lhs;
+  int64_t rhs;
+  const char *failure;
+} TccInstruction;
+
+/// The indices of values.
+typedef struct TccPortSizes {
+  int64_t bytes;
+  const int64_t *shape;
+} TccPortSizes;
+
+/// All that follows from a call's extents is a list of values: the extents themselves, and then one
+/// for each instruction. Unless the extent is a run-time batch, the `tasks` of each step and the
+/// `byteOffset` of each argument are indices of values too.
+typedef struct TccExtents {
+  tcc_extents_info info;
+  int64_t instructionCount;
+  const TccInstruction *instructions;
+  const int64_t *typical;
+  /// The inputs, then the outputs.
+  const TccPortSizes *ports;
+  /// The indices of values.
+  int64_t workspaceBytes;
+  int64_t scratchBytes;
+  /// No step has more, whatever the extents.
+  int64_t mostTasks;
+} TccExtents;
+
 /// A model has one for each kind of processor that it was compiled for.
 typedef struct TccProgram {
   tcc_model_info info;
   const void *weights;
-  /// The largest of any plan; both are multiples of 64.
+  /// The largest of any plan, at the typical extents; both are multiples of 64.
   int64_t workspaceBytes;
   int64_t scratchBytes;
   /// Largest batch first, ending with a batch of one.
@@ -87,6 +131,8 @@ typedef struct TccProgram {
   const TccCpuFeature *features;
   /// Null if the weights are embedded.
   const TccWeightsFile *weightsFile;
+  /// Null if nothing depends on run-time extents.
+  const TccExtents *extents;
 } TccProgram;
 
 typedef struct TccTraining {

@@ -69,7 +69,7 @@ Dataset DatasetFiles::openArrays(const std::string &input, const std::string &la
     rejectUnlabelled(input);
 
   auto read = [this, arrays](std::span<const int64_t> samples) {
-    Batch batch = format.newBatch(std::ssize(samples));
+    Batch batch = format.newBatch(std::ssize(samples), arrays.shapes);
     for (int64_t row = 0; row < std::ssize(samples); ++row)
       arrays.read(samples[row], batch, row);
     return batch;
@@ -113,7 +113,7 @@ Dataset DatasetFiles::openClassFolders(const std::string &folder) {
 Dataset DatasetFiles::ofImages(const std::string &input, std::vector<std::string> images,
                                Labels labels) const {
   auto read = [this, images = std::move(images)](std::span<const int64_t> samples) {
-    Batch batch = format.newBatch(std::ssize(samples));
+    Batch batch = format.newBatch(std::ssize(samples), format.imageFileShapes());
     for (int64_t row = 0; row < std::ssize(samples); ++row)
       format.readImage(InputFile::open(images[samples[row]]), batch, row);
     return batch;

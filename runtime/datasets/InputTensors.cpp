@@ -6,11 +6,10 @@
 namespace tcc {
 namespace {
 
-std::string listInputs(std::span<const tcc_port> inputs) {
+std::string listInputs(std::span<const tcc_port> inputs, const DescribeInput &describe) {
   std::string list = "the model takes " + countedNoun(inputs.size(), "input");
-  for (const tcc_port &port : inputs)
-    list +=
-        (&port == inputs.data() ? ": " : ", ") + quote(port.name) + " (" + describePort(port) + ")";
+  for (size_t i = 0; i < inputs.size(); ++i)
+    list += (i ? ", " : ": ") + quote(inputs[i].name) + " (" + describe(i) + ")";
   return list;
 }
 
@@ -39,7 +38,7 @@ const TensorEntry *findInput(std::span<const tcc_port> inputs, const TensorFile 
 Tensor loadInput(const Model &model, size_t index, const TensorFile &file,
                  const TensorEntry &entry) {
   return inFile(file.path(), [&] {
-    model.checkInput(index, entry.dtype, entry.shape());
+    model.calls.checkInput(index, entry.dtype, entry.shape());
     return entry.load();
   });
 }
@@ -47,12 +46,12 @@ Tensor loadInput(const Model &model, size_t index, const TensorFile &file,
 } // namespace
 
 std::vector<TensorEntry> entriesForInputs(std::span<const tcc_port> inputs,
-                                          const TensorFile &file) {
+                                          const DescribeInput &describe, const TensorFile &file) {
   std::vector<TensorEntry> entries;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorEntry *entry = findInput(inputs, file, i);
     if (!entry)
-      throw FileError(file.path(), listTensors(file) + "; but " + listInputs(inputs) +
+      throw FileError(file.path(), listTensors(file) + "; but " + listInputs(inputs, describe) +
                                        ". Give one file per input, or use the inputs' names");
     entries.push_back(*entry);
   }
@@ -61,16 +60,17 @@ std::vector<TensorEntry> entriesForInputs(std::span<const tcc_port> inputs,
 
 std::vector<Tensor> readInputs(const Model &model, const std::string &modelPath,
                                std::span<const std::string> paths) {
+  auto describe = [&](size_t input) { return model.calls.describeInput(input); };
   std::vector<Tensor> tensors;
   if (paths.size() == 1) {
     TensorFile file = TensorFile::open(paths[0]);
-    for (const TensorEntry &entry : entriesForInputs(model.inputs(), file))
+    for (const TensorEntry &entry : entriesForInputs(model.inputs(), describe, file))
       tensors.push_back(loadInput(model, tensors.size(), file, entry));
     return tensors;
   }
   if (paths.size() != model.inputs().size())
-    throw FileError(modelPath,
-                    listInputs(model.inputs()) + "; but got " + countedNoun(paths.size(), "file"));
+    throw FileError(modelPath, listInputs(model.inputs(), describe) + "; but got " +
+                                   countedNoun(paths.size(), "file"));
   for (const std::string &path : paths) {
     TensorFile file = TensorFile::open(path);
     const char *name = model.inputs()[tensors.size()].name;

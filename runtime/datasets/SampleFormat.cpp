@@ -6,6 +6,7 @@
 #include "runtime/support/Text.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tcc {
 namespace {
@@ -15,6 +16,32 @@ std::optional<int64_t> countRows(const Extents &shape, const Extents &sample) {
   if (!shape.empty() && withoutOnes({shape.begin() + 1, shape.end()}) == withoutOnes(sample))
     return shape[0];
   return withoutOnes(shape) == withoutOnes(sample) ? std::optional(1) : std::nullopt;
+}
+
+struct Samples {
+  int64_t count;
+  Extents shape;
+};
+
+/// The same for an input whose samples may have run-time extents.
+std::optional<Samples> findSamples(const SampleLayout &layout, size_t input, const Extents &shape) {
+  const Extents typical = layout.sampleShape(layout.inputs[input]);
+  if (std::ranges::none_of(std::views::iota(size_t(0), typical.size()),
+                           [&](size_t d) { return layout.isOpen(input, d); })) {
+    const std::optional<int64_t> rows = countRows(shape, typical);
+    return rows ? std::optional(Samples{*rows, typical}) : std::nullopt;
+  }
+  std::optional<Extents> one = layout.fitSample(input, shape);
+  if (one == shape)
+    return Samples{1, shape};
+  if (auto row = shape.empty() ? std::nullopt : layout.fitSample(input, rowShape(shape)))
+    return Samples{shape[0], *row};
+  return one ? std::optional(Samples{1, *one}) : std::nullopt;
+}
+
+/// The width follows it.
+size_t heightAxis(const Extents &sample, bool channelsLast) {
+  return sample.size() - 2 - channelsLast;
 }
 
 char *rowOf(const Tensor &rows, int64_t row) {
@@ -35,11 +62,44 @@ std::optional<ImageLayout> SampleFormat::imageLayoutOf(const SampleLayout &layou
   return ImageLayout::of(layout.sampleShape(layout.inputs[0]));
 }
 
+bool SampleFormat::takesAnyImageSize(const SampleLayout &layout) {
+  const std::optional<ImageLayout> image = imageLayoutOf(layout);
+  if (!image)
+    return false;
+  const size_t axis = heightAxis(layout.sampleShape(layout.inputs[0]), image->channelsLast);
+  return layout.isOpen(0, axis) && layout.isOpen(0, axis + 1);
+}
+
+Extents SampleFormat::imageShape(Size size) const {
+  Extents shape = layout.sampleShape(layout.inputs[0]);
+  const size_t axis = heightAxis(shape, preprocessing->channelsLast);
+  shape[axis] = size.height;
+  shape[axis + 1] = size.width;
+  return shape;
+}
+
+std::vector<Extents> SampleFormat::imageFileShapes() const {
+  if (preprocessing)
+    return {imageShape(preprocessing->input)};
+  std::vector<Extents> shapes;
+  for (const tcc_port &port : layout.inputs)
+    shapes.push_back(layout.sampleShape(port));
+  return shapes;
+}
+
+Batch SampleFormat::newBatch(int64_t count, const std::vector<Extents> &shapes) const {
+  Batch batch;
+  for (size_t i = 0; i < shapes.size(); ++i)
+    batch.push_back(
+        Tensor::uninitialized(dtypeOf(layout.inputs[i]), shapeOfRows(count, shapes[i])));
+  return batch;
+}
+
 void SampleFormat::readImage(const InputFile &file, const Batch &batch, int64_t row) const {
   inFile(file.name(), [&] {
     if (!preprocessing)
       throw Error("the model takes no image: its input " + quote(layout.inputs[0].name) + " is " +
-                  describePort(layout.inputs[0]) + "; give it arrays");
+                  layout.describeInput(0) + "; give it arrays");
     store(*preprocessing, tcc::readImage(file, preprocessing->channels), batch, row);
   });
 }
@@ -54,28 +114,30 @@ ArraySamples::ArraySamples(const SampleFormat &format, const TensorFile &file) :
     if (&entry != labels)
       unlabelled.add(entry);
 
-  for (const TensorEntry &entry : entriesForInputs(format.layout.inputs, unlabelled)) {
-    const tcc_port &port = format.layout.inputs[arrays.size()];
+  auto describe = [&](size_t input) { return format.layout.describeInput(input); };
+  for (const TensorEntry &entry : entriesForInputs(format.layout.inputs, describe, unlabelled)) {
     entry.checkSupported();
     if (entry.dtype == DType::U8 && format.preprocessing) {
       arrays.emplace_back(entry, findPixels(entry.shape()));
+      shapes = {format.imageShape(pixels->steps.input)};
       continue;
     }
     format.layout.checkType(arrays.size(), entry.dtype);
-    std::optional<int64_t> rows = countRows(entry.shape(), format.layout.sampleShape(port));
-    if (!rows)
+    const std::optional<Samples> samples = findSamples(format.layout, arrays.size(), entry.shape());
+    if (!samples)
       format.layout.rejectShape(arrays.size(), entry.shape());
-    if (!arrays.empty() && *rows != count())
-      throw Error(quote(entry.name) + " has " + countedNoun(*rows, "sample") +
+    if (!arrays.empty() && samples->count != count())
+      throw Error(quote(entry.name) + " has " + countedNoun(samples->count, "sample") +
                   ", but the array before it has " + std::to_string(count()));
-    arrays.emplace_back(entry, *rows);
+    arrays.emplace_back(entry, samples->count);
+    shapes.push_back(samples->shape);
   }
 }
 
 /// Returns the number of images.
 int64_t ArraySamples::findPixels(const Extents &shape) {
   Preprocessing steps = *format.preprocessing;
-  const Extents sample = format.layout.sampleShape(format.layout.inputs[0]);
+  const Extents sample = format.imageShape(steps.input);
   const size_t rank = shape.size();
   std::optional<int64_t> rows = countRows(shape, sample);
   Size size = steps.input;
@@ -89,6 +151,8 @@ int64_t ArraySamples::findPixels(const Extents &shape) {
     rows = shape[0];
     size = {shape[rank - 2 - channelsLast], shape[rank - 1 - channelsLast]};
   }
+  if (!format.userChoseSize && SampleFormat::takesAnyImageSize(format.layout))
+    steps.input = size;
   if (size == steps.input && !format.userChoseSize)
     steps.resize = steps.crop = std::nullopt;
   pixels = {size, channelsLast, steps};

@@ -11,7 +11,16 @@ struct SampleFormat {
   /// Nothing unless the model takes one image.
   static std::optional<ImageLayout> imageLayoutOf(const SampleLayout &layout);
 
-  Batch newBatch(int64_t count) const { return layout.newBatch(layout.inputs, count); }
+  /// Whether the model takes an image, of any height and width.
+  static bool takesAnyImageSize(const SampleLayout &layout);
+
+  /// The shape of the sample that an image of this size is.
+  Extents imageShape(Size size) const;
+  /// For each input: the shape of a sample that comes from an image file.
+  std::vector<Extents> imageFileShapes() const;
+
+  /// Room for `count` samples, which have one of the shapes for each input.
+  Batch newBatch(int64_t count, const std::vector<Extents> &shapes) const;
   void readImage(const InputFile &file, const Batch &batch, int64_t row) const;
 
   SampleLayout layout;
@@ -29,6 +38,9 @@ public:
 
   int64_t count() const { return arrays[0].count; }
   void read(int64_t index, const Batch &batch, int64_t row) const;
+
+  /// A sample's shape for each input.
+  std::vector<Extents> shapes;
 
 private:
   struct Pixels {

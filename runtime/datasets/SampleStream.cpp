@@ -9,12 +9,13 @@ namespace tcc {
 
 SampleStream::SampleStream(SampleFormat sampleFormat, int64_t batchSize, Consumer consumer)
     : consumer(std::move(consumer)), format(std::move(sampleFormat)),
-      capacity(format.layout.fixedBatch.value_or(batchSize)), batch(format.newBatch(capacity)) {}
+      capacity(format.layout.fixedBatch.value_or(batchSize)) {}
 
 void SampleStream::addFile(const std::string &path) {
   ArrayPath arrayPath(path);
   InputFile file = InputFile::open(arrayPath.file);
   if (isJpegOrPng(file) || (isNamedAsImage(path) && detectFormat(file) == FileFormat::Unknown)) {
+    takeShapes(path, format.imageFileShapes());
     format.readImage(file, batch, std::ssize(waiting));
     return commitRow({path});
   }
@@ -22,10 +23,20 @@ void SampleStream::addFile(const std::string &path) {
   if (!tensors)
     rejectFormat(file, detectFormat(file), "a JPEG or PNG image or a file of arrays");
   ArraySamples samples = inFile(path, [&] { return ArraySamples(format, *tensors); });
+  takeShapes(path, samples.shapes);
   for (int64_t index = 0; index < samples.count(); ++index) {
     inFile(path, [&] { samples.read(index, batch, std::ssize(waiting)); });
     commitRow({path, index});
   }
+}
+
+void SampleStream::takeShapes(const std::string &path, const std::vector<Extents> &next) {
+  if (next == shapes)
+    return;
+  inFile(path, [&] { format.layout.checkExtents(next); });
+  flush();
+  batch = format.newBatch(capacity, next);
+  shapes = next;
 }
 
 void SampleStream::commitRow(SampleOrigin origin) {

@@ -29,11 +29,14 @@ public:
   void flush();
 
 private:
+  /// The samples of a batch have the same shapes.
+  void takeShapes(const std::string &path, const std::vector<Extents> &next);
   void commitRow(SampleOrigin origin);
 
   Consumer consumer;
   SampleFormat format;
   int64_t capacity;
+  std::vector<Extents> shapes;
   Batch batch;
   std::vector<SampleOrigin> waiting;
 };

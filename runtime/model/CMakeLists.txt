@@ -1,4 +1,4 @@
-add_library(tcc_model STATIC Model.cpp ModelApi.cpp ModelNote.cpp)
+add_library(tcc_model STATIC Model.cpp ModelApi.cpp ModelCalls.cpp ModelNote.cpp)
 target_link_libraries(tcc_model PUBLIC tcc_storage PRIVATE ${CMAKE_DL_LIBS})
 
 # What users link: the whole C API of runtime/include in one shared library.

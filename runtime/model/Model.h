@@ -1,17 +1,8 @@
 #pragma once
 
-#include "runtime/storage/Tensor.h"
-#include "tcc/model.h"
-
-#include <span>
+#include "runtime/model/ModelCalls.h"
 
 namespace tcc {
-
-Extents shapeOf(const tcc_port &port, int64_t batch = 1);
-inline DType dtypeOf(const tcc_port &port) { return static_cast<DType>(port.dtype); }
-
-/// "f32 Nx3x224x224".
-std::string describePort(const tcc_port &port);
 
 /// A compiled model without an instance. Failures throw `Error`.
 struct ModelLibrary {
@@ -35,33 +26,36 @@ public:
   Model(const tcc_model_descriptor &descriptor, const tcc_instance_options *options)
       : Model(ModelLibrary::of(descriptor), options) {}
 
-  const tcc_model_info &info() const { return *descriptor->info; }
-  std::span<const tcc_port> inputs() const { return {info().inputs, size_t(info().input_count)}; }
-  std::span<const tcc_port> outputs() const {
-    return {info().outputs, size_t(info().output_count)};
-  }
+  const tcc_model_info &info() const { return calls.info(); }
+  std::span<const tcc_port> inputs() const { return calls.inputs(); }
+  std::span<const tcc_port> outputs() const { return calls.outputs(); }
   int32_t threads() const { return descriptor->threads(instance.get()); }
 
-  /// Throws unless the input at `index` can take a tensor of this type and shape in some batch.
-  void checkInput(size_t index, DType dtype, const Extents &shape) const;
-
-  /// Checks the tensors against the inputs and each other, and returns their batch.
-  int64_t batchOf(const std::vector<Tensor> &tensors) const;
-
-  Tensor newOutput(size_t index, int64_t batch) const;
-
-  std::vector<Tensor> run(const std::vector<Tensor> &tensors);
-  void run(const std::vector<Tensor> &tensors, const std::vector<Tensor> &results);
-
-  /// Runs on dense arrays that the caller has checked.
-  void run(int64_t batch, const void *const *inputArrays, void *const *outputArrays);
+  /// These are those of `ModelCalls`, on this instance.
+  CallShapes shapesAt(Extents extents) {
+    return calls.shapesAt(std::move(extents), instance.get());
+  }
+  CallShapes shapesFor(const std::vector<Tensor> &tensors) {
+    return calls.shapesFor(tensors, instance.get());
+  }
+  std::vector<Tensor> run(const std::vector<Tensor> &tensors) {
+    return calls.run(instance.get(), tensors);
+  }
+  void run(const std::vector<Tensor> &tensors, const std::vector<Tensor> &results) {
+    calls.run(instance.get(), tensors, results);
+  }
+  void run(const Extents &extents, const void *const *inputArrays, void *const *outputArrays) {
+    calls.run(instance.get(), extents, inputArrays, outputArrays);
+  }
 
   /// One for each of `info().layers`.
   const tcc_layer_counters *profile() const { return descriptor->profile(instance.get()); }
   void resetProfile() { descriptor->reset_profile(instance.get()); }
 
+  ModelCalls calls;
+
 private:
-  /// Declared first, so that the code is unloaded last.
+  /// Declared before the instance, so that the code is unloaded last.
   std::shared_ptr<void> handle;
   const tcc_model_descriptor *descriptor;
   std::unique_ptr<tcc_instance, void (*)(tcc_instance *)> instance = {nullptr, nullptr};

@@ -1,10 +1,5 @@
-#include "runtime/model/Model.h"
+#include "runtime/model/Handle.h"
 #include "runtime/storage/Handles.h"
-#include "tcc/runtime.h"
-
-struct tcc_model {
-  tcc::Model model;
-};
 
 using namespace tcc;
 using namespace tcc::capi;
@@ -25,6 +20,10 @@ const tcc_model_info *tcc_model_get_info(const tcc_model *model) {
   return model ? &model->model.info() : nullptr;
 }
 
+const tcc_extents_info *tcc_model_get_extents(const tcc_model *model) {
+  return model ? model->model.calls.extentsInfo() : nullptr;
+}
+
 tcc_status tcc_model_run(tcc_model *handle, tcc_tensor *const *inputs, int64_t inputCount,
                          tcc_tensor **outputs, int64_t outputCount) {
   return guard([&] {
@@ -32,14 +31,14 @@ tcc_status tcc_model_run(tcc_model *handle, tcc_tensor *const *inputs, int64_t i
     std::vector<Tensor> tensors, results;
     for (int64_t i = 0; i < inputCount; ++i)
       tensors.push_back(unwrap(required(inputs, "inputs")[i]));
-    int64_t batch = model.batchOf(tensors);
+    const CallShapes call = model.shapesFor(tensors);
     if (outputCount != model.info().output_count)
       throw Error("output_count must be " + std::to_string(model.info().output_count));
 
     std::vector<std::unique_ptr<tcc_tensor>> created(outputCount);
     for (int64_t i = 0; i < outputCount; ++i) {
       if (!required(outputs, "outputs")[i])
-        created[i].reset(wrap(model.newOutput(i, batch)));
+        created[i].reset(wrap(model.calls.newOutput(i, call)));
       results.push_back(unwrap(outputs[i] ? outputs[i] : created[i].get()));
     }
     model.run(tensors, results);

@@ -8,10 +8,10 @@ namespace tcc {
 
 void Workers::start(int32_t count, const tcc_instance_options &options) {
   static char noScratch;
-  pool = {tccPoolCreate(count, &noScratch, 0, options.parallel_for, options.parallel_for_context),
-          tccPoolDestroy};
+  pool = {tccPoolCreate(count, options.parallel_for, options.parallel_for_context), tccPoolDestroy};
   if (!pool)
     throw std::bad_alloc();
+  tccPoolSetScratch(pool.get(), &noScratch, 0);
 }
 
 void Workers::adopt() { tccPoolAdopt(pool.get()); }

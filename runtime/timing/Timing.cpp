@@ -61,8 +61,8 @@ bool allowsMore(const TimingBudget &budget, int64_t done, std::chrono::duration<
 
 } // namespace
 
-Tensor madeUpInput(const tcc_port &port, int64_t batch) {
-  Tensor tensor = Tensor::uninitialized(dtypeOf(port), shapeOf(port, batch));
+Tensor madeUpInput(const tcc_port &port, const Extents &shape) {
+  Tensor tensor = Tensor::uninitialized(dtypeOf(port), shape);
   std::vector<float> values(tensor.size(), dtypeOf(port) == DType::Bool);
   if (isFloat(dtypeOf(port))) {
     std::mt19937 random; // NOLINT(bugprone-random-generator-seed): runs should be comparable
@@ -73,16 +73,16 @@ Tensor madeUpInput(const tcc_port &port, int64_t batch) {
 }
 
 Timing timeRuns(Model &model, const std::vector<Tensor> &inputs, const TimingBudget &budget) {
-  int64_t batch = model.batchOf(inputs);
+  const CallShapes shapes = model.shapesFor(inputs);
   std::vector<Tensor> tensors;
   for (const Tensor &input : inputs)
     tensors.push_back(input.castTo(input.dtype()));
   for (size_t i = 0; i < model.outputs().size(); ++i)
-    tensors.push_back(model.newOutput(i, batch));
+    tensors.push_back(model.calls.newOutput(i, shapes));
   std::vector<void *> arrays;
   for (const Tensor &tensor : tensors)
     arrays.push_back(tensor.data());
-  auto call = [&] { model.run(batch, arrays.data(), arrays.data() + inputs.size()); };
+  auto call = [&] { model.run(shapes.extents, arrays.data(), arrays.data() + inputs.size()); };
 
   for (int64_t i = 0; i < budget.warmup; ++i)
     call();

@@ -41,6 +41,6 @@ struct Timing {
 Timing timeRuns(Model &model, const std::vector<Tensor> &inputs, const TimingBudget &budget);
 
 /// Values that any model takes: floats from 0 to 1, indices of 0, and masks that hide nothing.
-Tensor madeUpInput(const tcc_port &port, int64_t batch);
+Tensor madeUpInput(const tcc_port &port, const Extents &shape);
 
 } // namespace tcc

@@ -4,6 +4,13 @@
 
 namespace tcc {
 
+Extents resultShapeOn(const Predictor &predictor, const Dataset &data) {
+  if (!predictor.layout.hasOpenResult() || data.size() == 0)
+    return predictor.layout.resultShape();
+  return inSource(data.source,
+                  [&] { return rowShape(predictor.run(data.read(consecutive(0, 1)))[0].shape()); });
+}
+
 void Evaluation::add(const Tensor &output, std::span<const int64_t> samples) {
   // Binary cross-entropy takes the outputs for probabilities until one of them is none.
   if (objective.mayTakeLogits()) {

@@ -24,4 +24,7 @@ private:
   Scores scoresAsLogits;
 };
 
+/// The shape of a sample's result, which with run-time extents is that of the first sample's.
+Extents resultShapeOn(const Predictor &predictor, const Dataset &data);
+
 } // namespace tcc

@@ -54,7 +54,7 @@ tcc_status tcc_evaluate(tcc_predictor *handle, const tcc_dataset *dataset,
     const int64_t asked = readOptions(options, TCC_EVALUATE_DEFAULTS).batch_size;
     if (asked < 0)
       throw Error("batch_size must not be negative");
-    Evaluation evaluation({predictor.layout.resultShape(), data.labels, labelOptionsOf(options)});
+    Evaluation evaluation({resultShapeOn(predictor, data), data.labels, labelOptionsOf(options)});
     evaluation.addAll(predictor, data,
                       asked ? asked : predictor.layout.fixedBatch.value_or(defaultPredictionBatch));
     return new OwnedMetrics(data.size(), evaluation.scores, evaluation.objective);

@@ -151,6 +151,9 @@ bool Objective::holdsDistributions(std::span<const double> outputs) const {
 }
 
 Loss Objective::add(const Tensor &output, std::span<const int64_t> samples, Scores &scores) const {
+  if (output.size() != std::ssize(samples) * elementCount(resultShape))
+    throw Error("the model's result for sample " + std::to_string(samples.front()) + " is not " +
+                formatShape(resultShape) + ", which the labels are for");
   const int64_t rows = std::ssize(samples) * outer;
   const Extents shape = {rows, classes, inner};
   // Whole numbers, as from argmax, are no scores, and so no loss is chosen for them by their

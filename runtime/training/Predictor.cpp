@@ -1,5 +1,8 @@
 #include "runtime/training/Predictor.h"
 
+#include "runtime/support/Error.h"
+#include "runtime/support/Text.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -34,24 +37,23 @@ Predictor Predictor::of(Module &module, SampleLayout layout) {
 }
 
 Batch Predictor::run(const Batch &batch) const {
-  const int64_t total = batch[0].shape()[0], callSize = layout.fixedBatch.value_or(total);
-  auto runCall = [&](int64_t first) {
-    const int64_t count = std::min(callSize, total - first);
+  const int64_t total = batch[0].shape()[0];
+  Batch results = layout.newBatch(layout.results, 0);
+  for (int64_t first = 0, count = 0; first < total; first += count) {
+    count = std::min(layout.callSize(batch, total - first), total - first);
     const std::vector<Tensor> outputs = call(layout.callInputs(batch, first, count));
-    Batch rows;
-    for (int64_t index : layout.resultIndices)
-      rows.push_back(layout.callRows(outputs[index], count));
-    return rows;
-  };
-  if (total > 0 && total <= callSize)
-    return runCall(0);
-
-  Batch results = layout.newBatch(layout.results, total);
-  for (int64_t first = 0; first < total; first += callSize) {
-    const Batch rows = runCall(first);
-    for (size_t i = 0; i < rows.size(); ++i)
-      std::copy_n(rows[i].data(), rows[i].byteSize(),
-                  results[i].data() + first * (results[i].byteSize() / total));
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Tensor rows = layout.callRows(outputs[layout.resultIndices[i]], count);
+      const Extents shape = shapeOfRows(total, rowShape(rows.shape()));
+      if (first == 0)
+        results[i] = count == total ? rows : Tensor::uninitialized(rows.dtype(), shape);
+      if (results[i].shape() != shape)
+        throw Error("the shape of a sample's part of output " + quote(layout.results[i].name) +
+                    " depends on the batch, so the model does not give one row per sample");
+      if (count < total)
+        std::copy_n(rows.data(), rows.byteSize(),
+                    results[i].data() + first * (results[i].byteSize() / total));
+    }
   }
   return results;
 }

@@ -16,7 +16,7 @@
 func.func private @elsewhere(tensor<4xf32>)
 
 //--- dynamic.mlir
-// CHECK: error: {{.*}} has 'tensor<?xf32>', but this stage works on tensors of static shapes
+// CHECK: error: {{.*}} has 'tensor<?xf32>', but this stage works on tensors with known sizes
 func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %x : tensor<?xf32>
 }

@@ -24,7 +24,7 @@ inline mlir::MLIRContext *recentContext() {
 inline void importWith(llvm::function_ref<void(GraphBuilder &)> importer,
                        const ImportOptions &options = {}, int64_t batch = 1) {
   mlir::OpBuilder builder(recentContext());
-  GraphBuilder g(builder, options, batch);
+  GraphBuilder g(builder, options, {batch});
   attempt([&] {
     importer(g);
     require(mlir::succeeded(mlir::verify(*g.finish().module)));

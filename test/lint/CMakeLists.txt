@@ -3,9 +3,10 @@ set(demo "${PROJECT_SOURCE_DIR}/examples/demo/fashion.pt2")
 tcc_add_model(fashion MODEL "${demo}")
 tcc_add_model(first MODEL "${demo}")
 tcc_add_model(second MODEL "${demo}" INPUT_SHAPE Nx1x28x28)
+tcc_add_model(sides MODEL "${demo}" INPUT_SHAPE 1x1xHxW OUTPUT_LAYER stage1.0)
 
 file(GLOB_RECURSE programs "${PROJECT_SOURCE_DIR}/examples/*.c" ../e2e/data/programs/*.c ../fuzz/*.cpp
      ../releases/*.c)
 add_library(tcc_linted_programs OBJECT ${programs})
 target_include_directories(tcc_linted_programs SYSTEM PRIVATE ../releases/1/stored)
-target_link_libraries(tcc_linted_programs PRIVATE fashion first second tcc_import)
+target_link_libraries(tcc_linted_programs PRIVATE fashion first second sides tcc_import)

@@ -14,6 +14,7 @@ LAYERS = [
     "runtime/module runtime/timing",
     "runtime/training",
     "runtime/datasets",
+    "extents",
     "dialect compiler/signature compiler/target",
     "compiler/evaluate compiler/lowering compiler/backend",
     "compiler/import compiler/transforms compiler/translate",
@@ -23,7 +24,7 @@ LAYERS = [
     "tools/tcc tools/tcc-opt tools/tcc-op-reference python-scripts/extension",
 ]
 HEIGHTS = {folder: height for height, line in enumerate(LAYERS) for folder in line.split()}
-SOURCES = ["runtime", "dialect", "compiler", "tools", "python-scripts"]
+SOURCES = ["runtime", "extents", "dialect", "compiler", "tools", "python-scripts"]
 
 
 def layer_of(path):

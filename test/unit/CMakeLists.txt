@@ -10,7 +10,8 @@ function(tcc_unit_test name)
 endfunction()
 
 tcc_unit_test(core_test SOURCES core/CpuTest.cpp core/InstanceTest.cpp core/PoolTest.cpp
-                                core/ChecksumTest.cpp core/TrainingTest.cpp LIBRARIES tcc_core tcc_support)
+                                core/ChecksumTest.cpp core/ExtentsTest.cpp core/TrainingTest.cpp
+              LIBRARIES tcc_core tcc_support)
 
 # The public headers, with the library that users link.
 tcc_unit_test(api_test SOURCES io/CheckpointTest.cpp storage/StorageTest.cpp storage/TensorTest.cpp
@@ -27,5 +28,7 @@ target_compile_options(io_test PRIVATE -O0)
 target_compile_options(module_test PRIVATE -O0)
 
 if(TCC_BUILD_COMPILER)
-  tcc_unit_test(backend_test SOURCES backend/BackendTest.cpp LIBRARIES tcc_backend tcc_model)
+  tcc_unit_test(extents_test SOURCES extents/ExtentTest.cpp LIBRARIES tcc_extents)
+  tcc_unit_test(backend_test SOURCES backend/BackendTest.cpp backend/OpenExtentsTest.cpp
+                LIBRARIES tcc_backend tcc_model)
 endif()

@@ -41,12 +41,13 @@ std::string layerTables(const Measurement &measurement) {
     total += layer.nanoseconds;
   auto row = [&](const std::string &first, const std::string &second, const LayerTime &time) {
     double rate = gflops(time.flops, time.nanoseconds);
+    bool hasRate = time.flops && measurement.knowsFlops;
     return std::vector{printable(first),
                        printable(second),
                        milliseconds(time.nanoseconds),
                        fixed(100 * time.nanoseconds / std::max(total, 1.0), 1) + "%",
-                       time.flops ? fixed(rate, 1) : "-",
-                       time.flops ? fixed(100 * rate / measurement.peakGflops, 0) + "%" : "-",
+                       hasRate ? fixed(rate, 1) : "-",
+                       hasRate ? fixed(100 * rate / measurement.peakGflops, 0) + "%" : "-",
                        printable(time.schedule)};
   };
 
@@ -60,24 +61,36 @@ std::string layerTables(const Measurement &measurement) {
   return formatTable(layers, "llrrrrl") + "\n" + formatTable(ops, "lrrrrrl") + "\n";
 }
 
-void writeRates(JsonWriter &json, int64_t flops, double nanoseconds, double peakGflops) {
+void writeRates(JsonWriter &json, int64_t flops, double nanoseconds,
+                const Measurement &measurement) {
+  if (!measurement.knowsFlops) {
+    for (const char *key : {"flops", "gflops", "share_of_peak"})
+      json.key(key).null();
+    return;
+  }
   json.key("flops").value(flops);
   json.key("gflops").value(gflops(flops, nanoseconds));
-  json.key("share_of_peak").value(gflops(flops, nanoseconds) / peakGflops);
+  json.key("share_of_peak").value(gflops(flops, nanoseconds) / measurement.peakGflops);
 }
 
 } // namespace
 
 std::string benchText(const Measurement &measurement) {
   double median = percentile(measurement, 50), rate = gflops(measurement.flops, median);
+  std::string size =
+      measurement.extents.empty() ? "batch " + std::to_string(measurement.batch) + ", " : "";
+  for (const auto &[name, value] : measurement.extents)
+    size += printable(name) + " = " + std::to_string(value) + ", ";
+  std::string rates = "operations are counted only for the typical extents";
+  if (measurement.knowsFlops)
+    rates = fixed(rate, 1) + " GFLOP/s, " + fixed(100 * rate / measurement.peakGflops, 0) +
+            "% of the measured peak of " + fixed(measurement.peakGflops, 1);
   return (measurement.layers.empty() ? "" : layerTables(measurement)) +
-         printable(measurement.model) + ": batch " + std::to_string(measurement.batch) + ", " +
-         countedNoun(measurement.threads, "thread") + ", " +
-         countedNoun(measurement.latencies.size(), "run") + "\n  latency  " + milliseconds(median) +
-         " ms median, " + milliseconds(percentile(measurement, 0)) + " ms least, " +
-         milliseconds(percentile(measurement, 90)) + " ms at the 90th percentile\n  rate     " +
-         fixed(rate, 1) + " GFLOP/s, " + fixed(100 * rate / measurement.peakGflops, 0) +
-         "% of the measured peak of " + fixed(measurement.peakGflops, 1) + "\n";
+         printable(measurement.model) + ": " + size + countedNoun(measurement.threads, "thread") +
+         ", " + countedNoun(measurement.latencies.size(), "run") + "\n  latency  " +
+         milliseconds(median) + " ms median, " + milliseconds(percentile(measurement, 0)) +
+         " ms least, " + milliseconds(percentile(measurement, 90)) +
+         " ms at the 90th percentile\n  rate     " + rates + "\n";
 }
 
 std::string benchJson(const Measurement &measurement) {
@@ -86,13 +99,18 @@ std::string benchJson(const Measurement &measurement) {
   auto writeTime = [&](const LayerTime &time) {
     json.key("op").value(time.op);
     json.key("ms").value(time.nanoseconds / 1e6);
-    writeRates(json, time.flops, time.nanoseconds, measurement.peakGflops);
+    writeRates(json, time.flops, time.nanoseconds, measurement);
   };
   json.object([&] {
     json.key("model").value(measurement.model);
     json.key("cpu").value(measurement.cpu);
     json.key("threads").value(measurement.threads);
     json.key("batch").value(measurement.batch);
+    if (!measurement.extents.empty())
+      json.key("extents").object([&] {
+        for (const auto &[name, value] : measurement.extents)
+          json.key(name).value(value);
+      });
     json.key("runs").value(std::ssize(latencies));
     json.key("median_ms").value(percentile(measurement, 50) / 1e6);
     json.key("min_ms").value(percentile(measurement, 0) / 1e6);
@@ -100,7 +118,7 @@ std::string benchJson(const Measurement &measurement) {
     json.key("mean_ms").value(std::reduce(latencies.begin(), latencies.end()) / latencies.size() /
                               1e6);
     json.key("peak_gflops").value(measurement.peakGflops);
-    writeRates(json, measurement.flops, percentile(measurement, 50), measurement.peakGflops);
+    writeRates(json, measurement.flops, percentile(measurement, 50), measurement);
     if (measurement.layers.empty())
       return;
     json.key("layers").array([&] {
@@ -122,7 +140,7 @@ std::string benchJson(const Measurement &measurement) {
   return json.take() + "\n";
 }
 
-std::string traceJson(const std::vector<TraceEvent> &events) {
+std::string traceJson(const std::vector<TraceEvent> &events, bool knowsFlops) {
   JsonWriter json;
   json.object([&] {
     json.key("traceEvents").array([&] {
@@ -138,7 +156,8 @@ std::string traceJson(const std::vector<TraceEvent> &events) {
           json.key("dur").value(std::max<int64_t>(event.durationNs - 1, 0) / 1e3);
           json.key("args").object([&] {
             json.key("schedule").value(event.layer->schedule);
-            json.key("gflops").value(gflops(event.layer->flops, event.durationNs));
+            if (knowsFlops)
+              json.key("gflops").value(gflops(event.layer->flops, event.durationNs));
           });
         });
     });

@@ -17,6 +17,7 @@ add_executable(
   Run.cpp
   SampleOptions.cpp
   Scratch.cpp
+  ShapeOptions.cpp
   TensorListing.cpp
   Terminal.cpp
   Train.cpp

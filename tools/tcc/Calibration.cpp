@@ -70,7 +70,7 @@ public:
     if (files.empty())
       for (const std::string &path : arguments.values("--calibration"))
         llvm::append_range(files, listSampleFiles(path));
-    const SampleFormat format = readSampleFormat(arguments, model.inputs(), model.outputs());
+    const SampleFormat format = readSampleFormat(arguments, model);
     SampleStream stream(format, 1, [&](const Batch &batch, std::span<const SampleOrigin> origins) {
       visit({format.layout.callInputs(batch), std::ssize(origins), origins.front().path});
     });

@@ -11,7 +11,7 @@ namespace {
 
 Scores measure(const Predictor &predictor, const Dataset &data, const LabelOptions &options,
                int64_t batchSize) {
-  Evaluation evaluation({predictor.layout.resultShape(), data.labels, options});
+  Evaluation evaluation({resultShapeOn(predictor, data), data.labels, options});
   ProgressBar progress("Evaluating", data.size());
   evaluation.addAll(predictor, data, predictor.layout.fixedBatch.value_or(batchSize),
                     [&](int64_t done) { progress.show(done); });
@@ -75,8 +75,8 @@ void evaluate(const Arguments &arguments) {
   checkDataExists({input, arguments.value("--labels"), arguments.value("--classes")});
 
   Model model = openModel(arguments, {.evaluate = true}).model;
-  DatasetFiles files(readSampleFormat(arguments, model.inputs(), model.outputs()),
-                     arguments.value("--classes"), printWarning);
+  DatasetFiles files(readSampleFormat(arguments, model), arguments.value("--classes"),
+                     printWarning);
   const Dataset data = files.open(input, arguments.value("--labels"));
   const Report report = {
       data.size(), measure(Predictor::of(model, files.format.layout), data, options, batchSize),

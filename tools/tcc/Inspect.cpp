@@ -2,7 +2,6 @@
 #include "compiler/driver/Driver.h"
 #include "runtime/io/FileFormat.h"
 #include "runtime/model/ModelNote.h"
-#include "runtime/model/PortShape.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/JsonWriter.h"
@@ -29,17 +28,25 @@ std::string section(const char *title, const Rows &rows, std::string_view alignm
   return rows.empty() ? "" : "\n" + std::string(title) + ":\n" + formatTable(rows, alignment, "  ");
 }
 
-Rows portRows(const std::vector<Port> &ports) {
+struct Ports {
+  std::vector<PortText> inputs, outputs;
+};
+
+Rows portRows(const std::vector<PortText> &ports) {
   Rows rows;
-  for (const Port &port : ports)
-    rows.push_back({printable(port.name), std::string(dtypeName(port.dtype)),
-                    formatPortShape(port.shape, port.batched)});
+  for (const PortText &port : ports)
+    rows.push_back(
+        {printable(port.name), std::string(dtypeName(port.dtype)), printable(port.formatShape())});
   return rows;
 }
 
-std::string graphText(const ModelSummary &summary) {
+std::string graphText(const ModelSummary &summary, const Ports &ports) {
   constexpr size_t layersShown = 3;
-  Rows ops, unsupported;
+  Rows extents, conditions, ops, unsupported;
+  for (const Symbol &symbol : summary.extents.symbols)
+    extents.push_back({printable(symbol.name), describeRange(symbol)});
+  for (const Condition &condition : summary.extents.conditions)
+    conditions.push_back({printable(condition.message)});
   for (const auto &[op, count] : summary.ops)
     ops.push_back({std::to_string(count), printable(op)});
   for (const auto &[op, layers] : summary.unsupported) {
@@ -49,15 +56,17 @@ std::string graphText(const ModelSummary &summary) {
     unsupported.push_back({std::to_string(layers.size()), printable(op),
                            where + (layers.size() > layersShown ? ", ..." : "")});
   }
-  return section("inputs", portRows(summary.inputs), "lll") +
-         section("outputs", portRows(summary.outputs), "lll") + section("ops", ops, "rl") +
-         section("unsupported ops", unsupported, "rll");
+  return section("inputs", portRows(ports.inputs), "lll") +
+         section("outputs", portRows(ports.outputs), "lll") +
+         section("run-time extents", extents, "ll") + section("conditions", conditions, "l") +
+         section("ops", ops, "rl") + section("unsupported ops", unsupported, "rll");
 }
 
-void writeGraph(JsonWriter &json, const ModelSummary &summary) {
+void writeGraph(JsonWriter &json, const ModelSummary &summary, const Ports &ports) {
   json.key("format").value(summary.format);
-  writePorts(json, "inputs", summary.inputs);
-  writePorts(json, "outputs", summary.outputs);
+  writePorts(json, "inputs", ports.inputs);
+  writePorts(json, "outputs", ports.outputs);
+  writeExtents(json, summary.extents);
   json.key("ops").object([&] {
     for (const auto &[op, count] : summary.ops)
       json.key(op).value(count);
@@ -74,6 +83,7 @@ void writeProblem(JsonWriter &json, const Problem &problem) {
 }
 
 std::string describeModel(const std::string &path, const ModelSummary &summary, bool asJson) {
+  const Ports ports = {PortText::of(summary.inputs), PortText::of(summary.outputs)};
   if (!asJson) {
     std::string verdict = "tcc can compile this model.\n";
     if (!summary.problems.empty())
@@ -81,12 +91,12 @@ std::string describeModel(const std::string &path, const ModelSummary &summary, 
     else if (!summary.unsupported.empty())
       verdict = "tcc cannot compile this model, for the unsupported ops above.\n";
     return printable(path) + ": " + summary.format + " model, " +
-           countedNoun(summary.parameters, "parameter") + "\n" + graphText(summary) + "\n" +
+           countedNoun(summary.parameters, "parameter") + "\n" + graphText(summary, ports) + "\n" +
            verdict;
   }
   JsonWriter json;
   json.object([&] {
-    writeGraph(json, summary);
+    writeGraph(json, summary, ports);
     json.key("parameters").value(summary.parameters);
     json.key("unsupported").object([&] {
       for (const auto &[op, layers] : summary.unsupported)
@@ -102,16 +112,33 @@ std::string describeModel(const std::string &path, const ModelSummary &summary, 
   return json.take() + "\n";
 }
 
-std::vector<Port> readPorts(const Json &list) {
-  std::vector<Port> ports;
+std::vector<PortText> readPorts(const Json &list) {
+  std::vector<PortText> ports;
   for (const Json &item : list.asArray()) {
     std::optional<DType> dtype = parseDType(item["dtype"].asString());
     Extents shape = item["shape"].asInts();
     if (!dtype || (shape.empty() && item["batched"].asBool()))
       throw Error("its description is damaged; compile the model again");
     ports.push_back({item["name"].asString(), *dtype, shape, item["batched"].asBool()});
+    if (const Json *formulas = item.find("sizes"))
+      for (const Json &formula : formulas->asArray())
+        ports.back().sizes.push_back(formula.asString());
   }
   return ports;
+}
+
+/// The conditions have only their messages.
+OpenExtents readExtents(const Json &facts) {
+  OpenExtents extents;
+  if (!facts.find("extents"))
+    return extents;
+  for (const Json &item : facts["extents"].asArray())
+    extents.symbols.push_back({item["name"].asString(), item["min"].asInt(),
+                               item["typical"].asInt(),
+                               item["max"].isNull() ? maxElements : item["max"].asInt()});
+  for (const Json &message : facts["conditions"].asArray())
+    extents.conditions.push_back({{}, message.asString()});
+  return extents;
 }
 
 std::string trainingText(const Json *training) {
@@ -138,8 +165,9 @@ std::string describeLibrary(const InputFile &file, bool asJson) {
   ModelNote note = readModelNote(file);
   Json facts = Json::parse(note.summary);
   constexpr const char *formats[] = {"shared-library", "object", "static-library"};
-  ModelSummary summary = {formats[static_cast<int>(note.container)], readPorts(facts["inputs"]),
-                          readPorts(facts["outputs"])};
+  ModelSummary summary = {.format = formats[static_cast<int>(note.container)],
+                          .extents = readExtents(facts)};
+  const Ports ports = {readPorts(facts["inputs"]), readPorts(facts["outputs"])};
   for (const auto &[op, count] : facts["ops"].asObject())
     summary.ops[op] = count.asInt();
 
@@ -159,11 +187,11 @@ std::string describeLibrary(const InputFile &file, bool asJson) {
       rows.push_back({"weights file", printable(weightsFile->asString())});
     rows.push_back({"training step", trainingText(facts.find("training"))});
     return printable(file.name()) + ": compiled model (" + summary.format + ")\n" +
-           formatTable(rows, "ll", "  ") + graphText(summary);
+           formatTable(rows, "ll", "  ") + graphText(summary, ports);
   }
   JsonWriter json;
   json.object([&] {
-    writeGraph(json, summary);
+    writeGraph(json, summary, ports);
     json.key("name").value(note.name);
     json.key("abi_version").value(TCC_MODEL_ABI_VERSION);
     json.key("target").value(triple);

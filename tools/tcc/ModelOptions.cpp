@@ -10,45 +10,13 @@
 #include "runtime/support/Text.h"
 #include "tools/tcc/Calibration.h"
 #include "tools/tcc/ImageOptions.h"
+#include "tools/tcc/ShapeOptions.h"
 #include "tools/tcc/Terminal.h"
 
 namespace tcc {
 namespace {
 
 constexpr int64_t maxThreads = 4096;
-
-/// Reads "[NAME=]1x3x224x224[:i64]". A name may itself hold colons and equals signs.
-InputShape parseInputShape(std::string_view text) {
-  std::string context = "--input-shape " + quote(text);
-  InputShape input;
-  if (size_t equals = text.rfind('='); equals != text.npos) {
-    input.name = text.substr(0, equals);
-    text.remove_prefix(equals + 1);
-  }
-  if (size_t colon = text.find(':'); colon != text.npos) {
-    input.dtype = parseDType(text.substr(colon + 1));
-    if (!input.dtype)
-      throw UsageError(context + ": the type must be one of f32, f64, f16, bf16, i64, i32, i16, "
-                                 "i8, u8 and bool");
-    text = text.substr(0, colon);
-  }
-  if (text == "scalar")
-    return input;
-
-  std::string extents(text);
-  input.runtimeBatch = text.substr(0, text.find_first_of("xX,")) == "N";
-  if (input.runtimeBatch)
-    extents[0] = '1';
-  if (extents.find('N') != extents.npos)
-    throw UsageError(context + ": only the first extent can be N, the run-time batch");
-  input.shape = parseExtents(extents, context);
-  try {
-    byteCount(DType::F64, elementCount(input.shape));
-  } catch (const Error &error) {
-    throw UsageError(context + ": " + error.what());
-  }
-  return input;
-}
 
 OpenedModel openLibrary(const std::string &path, const tcc_instance_options &options) {
   Model model = Model::open(path, &options);
@@ -62,8 +30,10 @@ OpenedModel openLibrary(const std::string &path, const tcc_instance_options &opt
 OptionGroup importOptions() {
   return {"Reading a model file",
           {{"--input-shape", "SHAPE",
-            "[NAME=]1x3x224x224[:i64], once per input; N as the first extent is a run-time batch",
-            "", /*repeatable=*/true},
+            "[NAME=]Nx3xHx224[:i64], once per input; a name in capitals is a run-time extent", "",
+            /*repeatable=*/true},
+           {"--extent", "RANGE", "NAME=MIN:MAX or NAME=MIN:TYPICAL:MAX, for a run-time extent", "",
+            /*repeatable=*/true},
            {"--weights", "FILE", "take the parameters from this checkpoint"},
            {"--weights-key", "KEY", "the checkpoint's nested entry that holds them"},
            {"--partial-weights", "", "allow tensors that are missing from it, or extra"},
@@ -110,7 +80,7 @@ Option threadsOption() {
   return {"--threads", "N", "default: TCC_NUM_THREADS, or every CPU that the process may use"};
 }
 
-CompileOptions readCompileOptions(const Arguments &arguments) {
+CompileOptions readCompileOptions(const Arguments &arguments, ModelUse use) {
   CompileOptions options;
   options.name = arguments.value("--name");
   try {
@@ -120,6 +90,11 @@ CompileOptions readCompileOptions(const Arguments &arguments) {
   }
   for (const std::string &text : arguments.values("--input-shape"))
     options.source.inputShapes.push_back(parseInputShape(text));
+  ExtentOptions extents = parseExtentOptions(arguments.values("--extent"));
+  if (!extents.values.empty() && !use.takesExtentValues)
+    throw UsageError("--extent " + quote(extents.values.begin()->first) +
+                     " needs a range, as in H=32:2048; to fix an extent, use --input-shape");
+  options.source.extents = std::move(extents.ranges);
   options.source.weights = arguments.value("--weights");
   options.source.weightsKey = arguments.value("--weights-key");
   options.source.partialWeights = arguments.has("--partial-weights");
@@ -128,7 +103,7 @@ CompileOptions readCompileOptions(const Arguments &arguments) {
       throw UsageError(std::string(option) + " needs --weights");
   options.source.outputLayers = arguments.values("--output-layer");
   std::erase(options.source.outputLayers, "");
-  options.source.evaluate = arguments.has("--eval");
+  options.source.evaluate = use.evaluate || arguments.has("--eval");
   options.target.cpu = arguments.value("--cpu", options.target.cpu);
   options.target.triple = arguments.value("--target");
   options.separateWeights = arguments.has("--separate-weights");
@@ -137,17 +112,19 @@ CompileOptions readCompileOptions(const Arguments &arguments) {
   options.passes.optimize = !arguments.has("-O0");
   options.passes.exact = arguments.has("--exact");
   options.passes.winograd = !options.passes.exact && !arguments.has("--no-winograd");
-  options.profile = arguments.has("--profile");
+  options.profile = use.profile || arguments.has("--profile");
   return options;
 }
 
-bool isCompiled(const InputFile &file, const Arguments &arguments) {
+bool isCompiled(const InputFile &file, const Arguments &arguments, ModelUse use) {
   FileFormat format = detectFormat(file);
   if (format != FileFormat::Elf && format != FileFormat::StaticLibrary)
     return false;
+  const bool setsExtents =
+      use.takesExtentValues && parseExtentOptions(arguments.values("--extent")).ranges.empty();
   for (const OptionGroup &group : {importOptions(), compilerOptions()})
     for (const Option &option : group.options)
-      if (arguments.has(option.name))
+      if (arguments.has(option.name) && !(setsExtents && option.name == "--extent"))
         throw UsageError(std::string(option.name) + " applies to a model file, but " +
                          quote(file.name()) + " is already compiled");
   return true;
@@ -160,12 +137,10 @@ tcc_instance_options readInstanceOptions(const Arguments &arguments) {
 OpenedModel openModel(const Arguments &arguments, ModelUse use) {
   const std::string &path = arguments.operands()[0];
   tcc_instance_options instance = readInstanceOptions(arguments);
-  CompileOptions options = readCompileOptions(arguments);
-  if (isCompiled(InputFile::open(path), arguments))
+  CompileOptions options = readCompileOptions(arguments, use);
+  if (isCompiled(InputFile::open(path), arguments, use))
     return openLibrary(path, instance);
 
-  options.profile |= use.profile;
-  options.source.evaluate |= use.evaluate;
   options.name = symbolPrefix(options.name, path);
   TemporaryFolder folder;
   std::string library = folder.pathOf("model.so");

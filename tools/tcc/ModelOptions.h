@@ -13,24 +13,27 @@ OptionGroup importOptions();
 OptionGroup codeOptions();
 Option threadsOption();
 
-/// Those options as given; a command may lack either group.
-CompileOptions readCompileOptions(const Arguments &arguments);
-
-tcc_instance_options readInstanceOptions(const Arguments &arguments);
-
-/// Whether `file` is compiled code. If so, options for the compiler are a usage error.
-bool isCompiled(const InputFile &file, const Arguments &arguments);
-
-struct OpenedModel {
-  Model model;
-  /// The operations in one call, or with a run-time batch in one sample.
-  int64_t flops;
-};
-
 /// What a command needs of a model file, whatever its options say.
 struct ModelUse {
   bool profile = false;
   bool evaluate = false;
+  /// Whether the command reads `--extent H=512` itself.
+  bool takesExtentValues = false;
+};
+
+/// Those options as given; a command may lack either group.
+CompileOptions readCompileOptions(const Arguments &arguments, ModelUse use = {});
+
+tcc_instance_options readInstanceOptions(const Arguments &arguments);
+
+/// Whether `file` is compiled code. If so, options for the compiler are a usage error.
+bool isCompiled(const InputFile &file, const Arguments &arguments, ModelUse use = {});
+
+struct OpenedModel {
+  Model model;
+  /// The operations in one call, or with a run-time batch in one sample. Other run-time extents
+  /// count at their typical values.
+  int64_t flops;
 };
 
 /// Opens the library that is the first operand, or compiles the model file that it is.

@@ -85,7 +85,11 @@ private:
   StatusLine status;
 };
 
-int64_t countClasses(const Extents &result) {
+int64_t countClasses(const SampleLayout &layout) {
+  if (layout.hasOpenResult())
+    throw Error("the size of the model's first output depends on its run-time extents, so it is "
+                "not one score per class; 'tcc run' saves raw outputs");
+  const Extents result = layout.resultShape();
   int64_t classes = elementCount(result);
   if (classes == 0 || std::ranges::count_if(result, [](int64_t e) { return e != 1; }) > 1)
     throw Error("the model's first output is " + formatShape(result) +
@@ -103,7 +107,7 @@ void predict(const Arguments &arguments) {
   readPreprocessing(arguments, {1, 1}, 3);
 
   Model model = openModel(arguments, {.evaluate = true}).model;
-  const SampleFormat format = readSampleFormat(arguments, model.inputs(), model.outputs());
+  const SampleFormat format = readSampleFormat(arguments, model);
   const Predictor predictor = Predictor::of(model, format.layout);
   auto reportBatch = [&](const Batch &batch, std::span<const SampleOrigin> origins) {
     const Tensor scores = inFile(origins.front().path, [&] { return predictor.run(batch)[0]; });
@@ -111,7 +115,7 @@ void predict(const Arguments &arguments) {
       report.add(origins[row], doublesOf(rowsOf(scores, row, 1)));
   };
   SampleStream stream(format, readBatchSize(arguments), reportBatch);
-  int64_t classes = inFile(path, [&] { return countClasses(format.layout.resultShape()); });
+  int64_t classes = inFile(path, [&] { return countClasses(format.layout); });
   if (arguments.has("--classes"))
     report.names = readClassNames(InputFile::open(arguments.value("--classes")), classes);
 

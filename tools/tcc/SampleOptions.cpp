@@ -6,13 +6,26 @@
 namespace tcc {
 namespace {
 
-SampleLayout layoutOf(const std::string &model, std::span<const tcc_port> inputs,
-                      std::span<const tcc_port> outputs) {
+template <typename... Source>
+SampleLayout layoutOf(const Arguments &arguments, const Source &...source) {
   try {
-    return {inputs, outputs};
+    return SampleLayout(source...);
   } catch (const Error &error) {
-    throw FileError(model, std::string(error.what()) + "; use 'tcc run'");
+    throw FileError(arguments.operands()[0], std::string(error.what()) + "; use 'tcc run'");
   }
+}
+
+SampleFormat formatOf(const Arguments &arguments, SampleLayout layout) {
+  SampleFormat format = {.layout = std::move(layout),
+                         .userChoseSize = arguments.has("--resize") || arguments.has("--crop")};
+  if (const std::optional<ImageLayout> image = SampleFormat::imageLayoutOf(format.layout)) {
+    format.preprocessing = readPreprocessing(arguments, image->size, image->channels);
+    const std::optional<Size> crop = format.preprocessing->crop;
+    if (crop && SampleFormat::takesAnyImageSize(format.layout))
+      format.preprocessing = readPreprocessing(arguments, *crop, image->channels);
+    format.preprocessing->channelsLast = image->channelsLast;
+  }
+  return format;
 }
 
 } // namespace
@@ -46,13 +59,13 @@ LabelOptions readLabelOptions(const Arguments &arguments) {
 
 SampleFormat readSampleFormat(const Arguments &arguments, std::span<const tcc_port> inputs,
                               std::span<const tcc_port> outputs) {
-  SampleFormat format = {.layout = layoutOf(arguments.operands()[0], inputs, outputs),
-                         .userChoseSize = arguments.has("--resize") || arguments.has("--crop")};
-  if (const std::optional<ImageLayout> image = SampleFormat::imageLayoutOf(format.layout)) {
-    format.preprocessing = readPreprocessing(arguments, image->size, image->channels);
-    format.preprocessing->channelsLast = image->channelsLast;
-  }
-  return format;
+  return formatOf(arguments, layoutOf(arguments, inputs, outputs));
+}
+
+SampleFormat readSampleFormat(const Arguments &arguments, const Model &model) {
+  SampleLayout layout = layoutOf(arguments, model.calls);
+  layout.mostOpenSamples = readBatchSize(arguments);
+  return formatOf(arguments, std::move(layout));
 }
 
 } // namespace tcc

@@ -18,5 +18,6 @@ LabelOptions readLabelOptions(const Arguments &arguments);
 /// How the model that is the first operand takes samples, given the options for images.
 SampleFormat readSampleFormat(const Arguments &arguments, std::span<const tcc_port> inputs,
                               std::span<const tcc_port> outputs);
+SampleFormat readSampleFormat(const Arguments &arguments, const Model &model);
 
 } // namespace tcc

@@ -41,9 +41,9 @@ Object softplus(const Call &c) {
 
 Object glu(const Call &c) {
   int64_t dim = c.dim();
-  require(c.self().rank() > 0 && c.self().shape()[dim] % 2 == 0,
+  require(c.self().rank() > 0 && assumeEqual(floorMod(c.self().sizes()[dim], 2), 0),
           "the dimension to halve must have an even size");
-  int64_t half = c.self().shape()[dim] / 2;
+  Extent half = floorDiv(c.self().sizes()[dim], 2);
   Expr gate(c.g, c.g.slice(input(c), dim, half, half));
   return gate.apply<SigmoidOp>() * c.g.slice(input(c), dim, 0, half);
 }
@@ -56,7 +56,7 @@ Object softmax(const Call &c) {
   Value x = c.valueAs("self", dtype);
   Value rows = rankOf(x) == 0 ? c.g.unsqueeze(x, 0) : x;
   Value y = c.g.create<Op>(rows, c.dim(), Safe...);
-  return c.result(c.g.reshape(y, shapeOf(x)), dtype);
+  return c.result(c.g.reshape(y, sizesOf(x)), dtype);
 }
 
 double dropoutRate(const Call &c) { return c.flag("train") ? c.real("p") : 0; }
@@ -67,7 +67,7 @@ Object dropout(const Call &c, int64_t dims) {
   return y == Value(input(c)) ? Object(c.self()) : y;
 }
 
-Expr ones(const Call &c) { return {c.g, c.g.full(c.self().shape(), input(c).dtype(), 1)}; }
+Expr ones(const Call &c) { return {c.g, c.g.full(c.self().sizes(), input(c).dtype(), 1)}; }
 
 /// Dropped values become SELU's limit, and an affine map restores the mean and variance.
 Object alphaDropout(const Call &c, int64_t dims) {

@@ -24,7 +24,7 @@ DType asResult(const Object &, DType dtype) { return dtype; }
 /// PyTorch multiplies and divides 16-bit floats by a single number without rounding it first.
 DType asFactor(const Object &operand, DType dtype) {
   bool isSingle = !operand.isTensor() ||
-                  (operand.asTensor().dtype() != dtype && product(operand.asTensor().shape()) == 1);
+                  (operand.asTensor().dtype() != dtype && operand.asTensor().sizes().count() == 1);
   return isSingle && isFloat(dtype) ? computeType(dtype) : dtype;
 }
 

@@ -107,9 +107,16 @@ Object Call::itemOf(const Object &argument) const {
   if (!argument.isTensor())
     return argument;
   std::optional<Object> item = constantItem(g, argument.asTensor());
+  if (std::optional<Extent> extent = item ? std::nullopt : knownExtent(g, argument))
+    return extent->fixed();
   if (!item)
     throw DefiniteError("it depends on the data, but must be known when compiling");
   return *item;
+}
+
+Extent Call::extentIn(const Object &argument) const {
+  std::optional<Extent> extent = knownExtent(g, argument);
+  return extent ? *extent : itemOf(argument).asInt();
 }
 
 Object Call::number(StringRef name) const {
@@ -132,23 +139,30 @@ const std::string &Call::string(StringRef name) const {
   return aboutArgument(name, [&]() -> const std::string & { return (*this)[name].asString(); });
 }
 
-Shape Call::ints(StringRef name) const {
+Shape Call::ints(StringRef name) const { return sizes(name).fixed(); }
+Shape Call::ints(StringRef name, int64_t count) const { return sizes(name, count).fixed(); }
+
+Extent Call::extent(StringRef name) const {
+  return aboutArgument(name, [&] { return extentIn((*this)[name]); });
+}
+
+Sizes Call::sizes(StringRef name) const {
   if (!has(name))
     return {};
   if (!(*this)[name].isList())
-    return {integer(name)};
+    return extent(name);
   return aboutArgument(name, [&] {
-    Shape values;
+    Sizes values;
     for (const Object &element : (*this)[name].asList())
-      values.push_back(itemOf(element).asInt());
+      values.push_back(extentIn(element));
     return values;
   });
 }
 
-Shape Call::ints(StringRef name, int64_t count) const {
-  Shape values = ints(name);
+Sizes Call::sizes(StringRef name, int64_t count) const {
+  Sizes values = sizes(name);
   if (values.size() == 1)
-    return Shape(count, values[0]);
+    return Sizes::repeat(count, values[0]);
   require(values.size() == count, "argument '" + name + "' has " + llvm::Twine(values.size()) +
                                       " values, but needs " + llvm::Twine(count));
   return values;

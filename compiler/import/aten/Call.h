@@ -42,6 +42,10 @@ public:
   Shape ints(llvm::StringRef name) const;
   /// Exactly `count` integers; a single one is repeated.
   Shape ints(llvm::StringRef name, int64_t count) const;
+  /// The same three where the integers may be computed from run-time extents.
+  Extent extent(llvm::StringRef name) const;
+  Sizes sizes(llvm::StringRef name) const;
+  Sizes sizes(llvm::StringRef name, int64_t count) const;
   /// A dimension of `self()`, made non-negative.
   int64_t dim(llvm::StringRef name = "dim") const;
   /// The "dtype" argument, if there is one.
@@ -61,6 +65,7 @@ public:
 
 private:
   Object itemOf(const Object &argument) const;
+  Extent extentIn(const Object &argument) const;
 
   const Signature &signature;
   std::vector<Object> arguments;

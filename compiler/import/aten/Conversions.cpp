@@ -45,9 +45,9 @@ Object copy(const Call &c) {
   const Tensor &x = c.self();
   Value source = c.operand("src", x.dtype());
   // Like NumPy, PyTorch passes over leading extents of one.
-  while (rankOf(source) > x.rank() && shapeOf(source)[0] == 1)
+  while (rankOf(source) > x.rank() && extentOf(source, 0) == 1)
     source = c.g.squeeze(source, {0});
-  return c.result(c.g.broadcast(source, x.shape()), x.dtype());
+  return c.result(c.g.broadcast(source, x.sizes()), x.dtype());
 }
 
 } // namespace
@@ -64,7 +64,7 @@ bool looksChannelsLast(const Tensor &x) {
 }
 
 bool isContiguous(const Tensor &x, MemoryFormat format) {
-  return product(x.shape()) == 0 || x.layout().transposed(orderIn(format, x)).isRowMajor();
+  return x.sizes().count() == 0 || x.layout().transposed(orderIn(format, x)).isRowMajor();
 }
 
 void addConversionOps(Table &table) {

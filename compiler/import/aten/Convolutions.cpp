@@ -22,7 +22,7 @@ Value convolve(const Call &c, bool transposed) {
   DType dtype = c.promoted({"self", "weight"});
   Value weight = c.valueAs("weight", dtype), bias = c.valueAs("bias", dtype);
   int64_t count = rankOf(weight) - 2;
-  require(count >= 1, "a weight of shape " + formatShape(shapeOf(weight)) + " has no kernel");
+  require(count >= 1, "a weight of shape " + sizesOf(weight).format() + " has no kernel");
 
   compose::Windows windows;
   windows.stride = c.ints("stride", count);
@@ -52,7 +52,7 @@ Value withBatch(GraphBuilder &g, Value x, int64_t spatialRank,
                 llvm::function_ref<Value(Value)> build) {
   if (rankOf(x) == spatialRank + 2)
     return build(x);
-  require(rankOf(x) == spatialRank + 1, "the input has the shape " + formatShape(shapeOf(x)) +
+  require(rankOf(x) == spatialRank + 1, "the input has the shape " + sizesOf(x).format() +
                                             ", but needs channels and " + llvm::Twine(spatialRank) +
                                             " spatial dimensions, with or without a batch");
   return g.squeeze(build(g.unsqueeze(x, 0)), {0});

@@ -8,17 +8,17 @@ using llvm::StringRef;
 namespace tcc::aten {
 namespace {
 
-Tensor filled(const Call &c, Dims shape, const Object &value, DType dtype) {
+Tensor filled(const Call &c, const Sizes &shape, const Object &value, DType dtype) {
   checkShape(shape);
   return c.result(c.g.broadcast(toValue(c.g, value, dtype), shape), dtype);
 }
 
 Tensor filledLike(const Call &c, const Object &value) {
-  return filled(c, c.self().shape(), value, c.dtypeOr(c.self().dtype()));
+  return filled(c, c.self().sizes(), value, c.dtypeOr(c.self().dtype()));
 }
 
 /// 0, 1, 2 and so on as f64, in which PyTorch computes ranges.
-Expr steps(const Call &c, int64_t count) { return Expr(c.g, c.g.iota(count)).cast(DType::F64); }
+Expr steps(const Call &c, Extent count) { return Expr(c.g, c.g.iota(count)).cast(DType::F64); }
 
 /// How many values lie from `start` up to `end`; negative or NaN if the step leads elsewhere.
 double countSteps(const Object &start, const Object &end, const Object &step) {
@@ -30,29 +30,43 @@ double countSteps(const Object &start, const Object &end, const Object &step) {
       .signedRoundToDouble();
 }
 
-Object arange(const Call &c) {
-  Object start = c.has("start") ? c.number("start") : 0, end = c.number("end");
-  Object step = c.has("step") ? c.number("step") : 1;
+Extent countSteps(GraphBuilder &g, const Object &start, const Object &end, const Object &step) {
+  if (start.isTensor() || end.isTensor() || step.isTensor()) {
+    auto real = [&](const Object &x) { return Expr(g, g.reshape(toValue(g, x, DType::F64), {})); };
+    Expr count = ((real(end) - real(start)) / real(step)).apply<CeilOp>().cast(DType::I64);
+    return g.evaluateExtents(count, "the length of the range").front();
+  }
   double count = countSteps(start, end, step);
-  require(count >= 0 && count <= maxElements, "the step does not lead from the start to the end");
+  return count >= 0 && count <= maxElements ? static_cast<int64_t>(count) : -1;
+}
+
+Object arange(const Call &c) {
+  auto bound = [&](StringRef name, int otherwise) -> Object {
+    if (!c.has(name) || !c[name].isTensor())
+      return c.has(name) ? c[name] : otherwise;
+    return c.invoke("item", {c[name]});
+  };
+  Object start = bound("start", 0), end = bound("end", 0), step = bound("step", 1);
+  Extent count = countSteps(c.g, start, end, step);
+  require(assumeAtMost(0, count), "the step does not lead from the start to the end");
   DType dtype = c.dtypeOr(isFloat(resultType({start, end, step})) ? DType::F32 : DType::I64);
   DType computed = isFloat(dtype) ? DType::F64 : DType::I64;
-  Expr values = Expr(c.g, c.g.iota(static_cast<int64_t>(count))).cast(computed);
+  Expr values = Expr(c.g, c.g.iota(count)).cast(computed);
   return c.result(values * toValue(c.g, step, computed) + toValue(c.g, start, computed), dtype);
 }
 
 Expr linspace(const Call &c) {
-  int64_t count = c.integer("steps");
+  Extent count = c.extent("steps");
   Expr start = c.operand("start", DType::F64), end = c.operand("end", DType::F64);
-  Expr position = steps(c, count), step = (end - start) / std::max<int64_t>(count - 1, 1);
+  Expr position = steps(c, count), step = (end - start) / larger(count - 1, 1);
   // Counting the second half from the end makes the end exact.
-  return (position < std::max<int64_t>(count / 2, 1))
+  return (position < larger(floorDiv(count, 2), 1))
       .select(start + step * position, end + step * (position - (count - 1)));
 }
 
 Object eye(const Call &c) {
-  Expr rows(c.g, c.g.iota(c.integer("n"), 0, 2));
-  Value columns = c.g.iota(c.integer(c.has("m") ? "m" : "n"), 1, 2);
+  Expr rows(c.g, c.g.iota(c.extent("n"), 0, 2));
+  Value columns = c.g.iota(c.extent(c.has("m") ? "m" : "n"), 1, 2);
   return c.result(rows.equals(columns), c.dtypeOr(DType::F32));
 }
 
@@ -115,10 +129,11 @@ Object fromData(const Call &c) {
 }
 
 void addFills(Table &table, StringRef name, int value) {
-  table.add((name + "(size, dtype=None)").str(),
-            [=](const Call &c) { return filled(c, c.ints("size"), value, c.dtypeOr(DType::F32)); });
+  table.add((name + "(size, dtype=None)").str(), [=](const Call &c) {
+    return filled(c, c.sizes("size"), value, c.dtypeOr(DType::F32));
+  });
   table.add(("new_" + name + "(self, size, dtype=None)").str(), [=](const Call &c) {
-    return filled(c, c.ints("size"), value, c.dtypeOr(c.self().dtype()));
+    return filled(c, c.sizes("size"), value, c.dtypeOr(c.self().dtype()));
   });
 }
 
@@ -130,17 +145,17 @@ void addCreationOps(Table &table) {
   addFills(table, "ones", 1);
   addFills(table, "empty", 0);
   table.add("empty_strided(size, stride, dtype=None)",
-            [](const Call &c) { return filled(c, c.ints("size"), 0, c.dtypeOr(DType::F32)); });
+            [](const Call &c) { return filled(c, c.sizes("size"), 0, c.dtypeOr(DType::F32)); });
   table.add("empty_permuted(size, physical_layout, dtype=None)",
-            [](const Call &c) { return filled(c, c.ints("size"), 0, c.dtypeOr(DType::F32)); });
+            [](const Call &c) { return filled(c, c.sizes("size"), 0, c.dtypeOr(DType::F32)); });
   table.add("new_empty_strided(self, size, stride, dtype=None)", [](const Call &c) {
-    return filled(c, c.ints("size"), 0, c.dtypeOr(c.self().dtype()));
+    return filled(c, c.sizes("size"), 0, c.dtypeOr(c.self().dtype()));
   });
   table.add("full(size, fill_value, dtype=None)", [](const Call &c) {
-    return filled(c, c.ints("size"), c["fill_value"], c.dtypeOr(c.promoted({"fill_value"})));
+    return filled(c, c.sizes("size"), c["fill_value"], c.dtypeOr(c.promoted({"fill_value"})));
   });
   table.add("new_full(self, size, fill_value, dtype=None)", [](const Call &c) {
-    return filled(c, c.ints("size"), c["fill_value"], c.dtypeOr(c.self().dtype()));
+    return filled(c, c.sizes("size"), c["fill_value"], c.dtypeOr(c.self().dtype()));
   });
   table.add("scalar_tensor(s, dtype=None)",
             [](const Call &c) { return filled(c, {}, c["s"], c.dtypeOr(DType::F32)); });

@@ -36,7 +36,7 @@ Rounded perTensor(const Call &c) {
 
 Rounded perChannel(const Call &c) {
   require(c.self().rank() > 0, "a scalar has no channels");
-  int64_t axis = c.dim("axis"), channels = c.self().shape()[axis];
+  int64_t axis = c.dim("axis"), channels = c.self().sizes()[axis].fixed();
   auto alongAxis = [&](llvm::StringRef name) {
     require(c.tensor(name).shape() == Dims(channels),
             "the " + name + " needs one value for each of " + llvm::Twine(channels) + " channels");

@@ -37,16 +37,15 @@ struct Selection {
   Shape indexed, whole;
   llvm::SmallVector<Value> indices;
   /// The shape that the indices broadcast to, and where it goes among the whole dimensions.
-  Shape block;
+  Sizes block;
   int64_t place = 0;
-  Shape shape;
+  Sizes shape;
 
-  Selection(GraphBuilder &g, Dims extents, const Object::List &list) {
+  Selection(GraphBuilder &g, const Sizes &extents, const Object::List &list) {
     int64_t dim = 0;
     auto add = [&](Value index) {
-      require(dim < extents.size(),
-              "there are too many indices for the shape " + formatShape(extents));
-      std::optional<Shape> wider = broadcastShapes(block, shapeOf(index));
+      require(dim < extents.size(), "there are too many indices for the shape " + extents.format());
+      std::optional<Sizes> wider = broadcastSizes(block, sizesOf(index));
       require(wider.has_value(), "the indices do not broadcast together");
       block = *wider;
       indices.push_back(compose::checkedIndices(g, index, extents[dim], /*fromEnd=*/true));
@@ -66,19 +65,19 @@ struct Selection {
     for (int64_t other = 0; other < extents.size(); ++other)
       if (!llvm::is_contained(indexed, other))
         whole.push_back(other);
-    shape = permute(extents, whole);
+    shape = extents.permuted(whole);
     shape.insert(shape.begin() + place, block.begin(), block.end());
   }
 };
 
 Value index(const Call &c) {
   Value x = c.value("self");
-  Selection selection(c.g, shapeOf(x), c["indices"].asList());
+  Selection selection(c.g, sizesOf(x), c["indices"].asList());
   Shape dims(rankOf(x), -1);
   for (auto [position, dim] : llvm::enumerate(selection.whole))
     dims[dim] = position < selection.place ? position : position + selection.block.size();
   for (Value &indices : selection.indices) {
-    Shape shape(shapeOf(indices));
+    Sizes shape = sizesOf(indices);
     shape.append(selection.whole.size() - selection.place, 1);
     indices = c.g.reshape(indices, shape);
   }
@@ -91,19 +90,22 @@ std::optional<Value> putThroughMask(const Call &c, Value x, Value values) {
   auto mask = llvm::find_if(list, isMask);
   if (mask == list.end() || llvm::count_if(list, std::mem_fn(&Object::isTensor)) != 1)
     return std::nullopt;
-  Shape shape(mask->asTensor().shape());
+  Sizes shape = mask->asTensor().sizes();
   int64_t trailing = rankOf(x) - (mask - list.begin()) - shape.size();
-  if (trailing < 0 || product(shapeOf(values).take_back(trailing)) != countOf(values))
+  if (trailing < 0)
+    return std::nullopt;
+  Sizes each = sizesOf(values).takeBack(trailing);
+  if (each.count() != sizesOf(values).count())
     return std::nullopt;
   shape.append(trailing, 1);
-  values = c.g.reshape(values, shapeOf(values).take_back(trailing));
+  values = c.g.reshape(values, each);
   Value chosen = c.g.reshape(toValue(c.g, *mask, DType::Bool), shape);
   return c.g.where(chosen, c.flag("accumulate") ? c.g.add(x, values) : values, x);
 }
 
 Value putSelection(GraphBuilder &g, Value x, const Selection &selection, Value values,
                    std::optional<Reduction> reduction) {
-  while (rankOf(values) > selection.shape.size() && shapeOf(values)[0] == 1)
+  while (rankOf(values) > selection.shape.size() && extentOf(values, 0) == 1)
     values = g.squeeze(values, {0});
   Shape order = selection.indexed, blockFirst = identityPermutation(selection.shape.size());
   order.append(selection.whole);
@@ -119,7 +121,7 @@ Value indexPut(const Call &c) {
   Value x = c.value("self"), values = c.operand("values", c.self().dtype());
   if (std::optional<Value> masked = putThroughMask(c, x, values))
     return *masked;
-  return putSelection(c.g, x, Selection(c.g, shapeOf(x), c["indices"].asList()), values,
+  return putSelection(c.g, x, Selection(c.g, sizesOf(x), c["indices"].asList()), values,
                       c.flag("accumulate") ? std::optional(Reduction::Sum) : std::nullopt);
 }
 
@@ -127,7 +129,7 @@ Value indexPut(const Call &c) {
 Value putAlongDim(const Call &c, Value values, std::optional<Reduction> reduction = {}) {
   Object::List list(c.dim());
   list.push_back(c.invoke("flatten", {c["index"]}));
-  return putSelection(c.g, c.value("self"), Selection(c.g, c.self().shape(), list), values,
+  return putSelection(c.g, c.value("self"), Selection(c.g, c.self().sizes(), list), values,
                       reduction);
 }
 
@@ -137,14 +139,14 @@ Value atLeastVector(const Call &c, StringRef name) {
 }
 
 Value checkedIndex(const Call &c, Value x) {
-  return compose::checkedIndices(c.g, atLeastVector(c, "index"), shapeOf(x)[c.dim()],
+  return compose::checkedIndices(c.g, atLeastVector(c, "index"), extentOf(x, c.dim()),
                                  /*fromEnd=*/false);
 }
 
 Value gather(const Call &c) {
   Value x = atLeastVector(c, "self");
   return c.g.reshape(compose::gatherElements(c.g, x, c.dim(), checkedIndex(c, x)),
-                     c.tensor("index").shape());
+                     c.tensor("index").sizes());
 }
 
 Value indexSelect(const Call &c) {
@@ -154,31 +156,32 @@ Value indexSelect(const Call &c) {
 
 Value takeFlat(const Call &c, StringRef name) {
   Value x = c.value("self");
-  return c.g.take(c.g.reshape(x, {countOf(x)}), 0,
-                  compose::checkedIndices(c.g, c.value(name), countOf(x), /*fromEnd=*/true));
+  return c.g.take(
+      c.g.reshape(x, sizesOf(x).count()), 0,
+      compose::checkedIndices(c.g, c.value(name), sizesOf(x).count(), /*fromEnd=*/true));
 }
 
 Value takeAlongDim(const Call &c) {
   if (!c.has("dim"))
-    return c.g.reshape(takeFlat(c, "indices"), {countOf(c.value("indices"))});
+    return c.g.reshape(takeFlat(c, "indices"), sizesOf(c.value("indices")).count());
   Value x = c.value("self"), indices = c.value("indices");
   int64_t dim = c.dim();
   require(rankOf(x) > 0 && rankOf(x) == rankOf(indices), "the indices must have the input's rank");
   auto stretchedTo = [&](Value a, Value b) {
-    Shape shape(shapeOf(a));
+    Sizes shape = sizesOf(a);
     for (int64_t other = 0; other < shape.size(); ++other)
       if (other != dim && shape[other] == 1)
-        shape[other] = shapeOf(b)[other];
+        shape[other] = extentOf(b, other);
     return c.g.broadcast(a, shape);
   };
-  indices = compose::checkedIndices(c.g, indices, shapeOf(x)[dim], /*fromEnd=*/true);
+  indices = compose::checkedIndices(c.g, indices, extentOf(x, dim), /*fromEnd=*/true);
   return compose::gatherElements(c.g, stretchedTo(x, indices), dim, stretchedTo(indices, x));
 }
 
 Value embeddingRows(const Call &c) {
   Value table = c.value("weight");
   require(rankOf(table) == 2, "the table of embeddings must be a matrix");
-  Expr indices(c.g, compose::checkedIndices(c.g, c.value("indices"), shapeOf(table)[0],
+  Expr indices(c.g, compose::checkedIndices(c.g, c.value("indices"), extentOf(table, 0),
                                             /*fromEnd=*/false));
   Expr rows(c.g, c.g.take(table, 0, indices));
   if (!c.g.step)
@@ -200,7 +203,7 @@ Object::List embeddingBag(const Call &c) {
     rows = rows * g.unsqueeze(c.value("per_sample_weights"), 1);
 
   // A row whose bag is out of range is written nowhere.
-  Expr begun = (starts <= g.iota(shapeOf(rows)[0], 0, 2)).cast(DType::I64);
+  Expr begun = (starts <= g.iota(extentOf(rows, 0), 0, 2)).cast(DType::I64);
   Expr bag = Expr(g, g.squeeze(g.reduce(Reduction::Sum, begun, {1}), {1})) - 1;
   if (c.has("padding_idx") && c.integer("padding_idx") >= 0)
     bag = c.operand("indices", DType::I64).equals(c.integer("padding_idx")).select(-1, bag);
@@ -229,15 +232,15 @@ Value scatter(const Call &c, StringRef reduce) {
   Expr x(g, atLeastVector(c, "self"));
   Value indices = checkedIndex(c, x),
         updates = c.operand(c.has("src") ? "src" : "value", x.dtype());
-  Dims shape = shapeOf(indices);
+  Sizes shape = sizesOf(indices);
   for (int64_t dim = 0; dim < std::min(rankOf(updates), rankOf(indices)); ++dim)
     updates = g.slice(updates, dim, 0, shape[dim]);
   auto put = [&](Value into, Value values, std::optional<Reduction> kind) {
-    return Expr(g, compose::scatterElements(g, g.broadcast(into, shapeOf(x)), c.dim(), indices,
+    return Expr(g, compose::scatterElements(g, g.broadcast(into, sizesOf(x)), c.dim(), indices,
                                             g.broadcast(values, shape), kind));
   };
   if (reduce.empty())
-    return g.reshape(put(x, updates, {}), c.self().shape());
+    return g.reshape(put(x, updates, {}), c.self().sizes());
 
   Reduction kind = parseReduction(reduce);
   bool withSelf = !c.has("include_self") || c.flag("include_self");
@@ -249,22 +252,25 @@ Value scatter(const Call &c, StringRef reduce) {
     Expr counts = put(x.like(withSelf), x.like(1), Reduction::Sum).apply<MaximumOp>(1);
     y = isFloat(x.dtype()) ? y / counts : compose::floorDivide(y, counts);
   }
-  return g.reshape(y, c.self().shape());
+  return g.reshape(y, c.self().sizes());
 }
 
 Value maskedScatter(const Call &c) {
   GraphBuilder &g = c.g;
   Value x = c.value("self"), source = c.value("source");
-  Expr mask(g, g.reshape(g.broadcast(c.operand("mask", DType::Bool), shapeOf(x)), {countOf(x)}));
+  Expr mask(g,
+            g.reshape(g.broadcast(c.operand("mask", DType::Bool), sizesOf(x)), sizesOf(x).count()));
   Expr taken(g, c.invoke("cumsum", {Tensor(g, mask), 0}).asTensor().read());
-  g.checkAtRunTime(taken > countOf(source), "the mask selects more elements than the source has");
-  Value values = g.take(g.reshape(source, {countOf(source)}), 0, taken - 1);
-  return g.reshape(mask.select(values, g.reshape(x, {countOf(x)})), shapeOf(x));
+  g.checkAtRunTime(taken > sizesOf(source).count(),
+                   "the mask selects more elements than the source has");
+  Value values = g.take(g.reshape(source, sizesOf(source).count()), 0, taken - 1);
+  return g.reshape(mask.select(values, g.reshape(x, sizesOf(x).count())), sizesOf(x));
 }
 
 Value oneHot(const Call &c) {
-  int64_t classes = c.integer("num_classes");
-  require(classes >= 0, "without num_classes, the shape of the result depends on the data");
+  Extent classes = c.extent("num_classes");
+  require(assumeAtMost(0, classes),
+          "without num_classes, the shape of the result depends on the data");
   Value targets = compose::checkedIndices(c.g, c.value("self"), classes, /*fromEnd=*/false);
   return Expr(c.g, c.g.unsqueeze(targets, rankOf(targets)))
       .equals(c.g.iota(classes))
@@ -289,7 +295,8 @@ Value searchSorted(const Call &c, StringRef name) {
 Value isIn(const Call &c) {
   DType dtype = resultType(c.all().take_front(2));
   Value x = toValue(c.g, c.all()[0], dtype), set = toValue(c.g, c.all()[1], dtype);
-  Expr matches = Expr(c.g, c.g.unsqueeze(x, rankOf(x))).equals(c.g.reshape(set, {countOf(set)}));
+  Expr matches =
+      Expr(c.g, c.g.unsqueeze(x, rankOf(x))).equals(c.g.reshape(set, sizesOf(set).count()));
   Expr found(c.g, c.g.squeeze(c.g.reduce(Reduction::Max, matches, {rankOf(x)}), {rankOf(x)}));
   return c.flag("invert") ? ~found : found;
 }

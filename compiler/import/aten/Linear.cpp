@@ -26,7 +26,7 @@ Value addMatrixProduct(const Call &c) { return addProduct(c, operandAt(c, 1), op
 
 Value linear(const Call &c) {
   Value x = c.value("self"), weight = c.value("weight"), bias = c.valueAs("bias", dtypeOf(x));
-  if (rankOf(weight) == 2 && (!bias || shapeOf(bias) == shapeOf(weight).take_front()))
+  if (rankOf(weight) == 2 && (!bias || sizesOf(bias) == sizesOf(weight).takeFront(1)))
     return c.g.create<LinearOp>(x, weight, bias);
   return compose::gemm(c.g, x, rankOf(weight) == 2 ? c.g.swapDims(weight, 0, 1) : weight, bias, 1,
                        1);
@@ -82,7 +82,7 @@ Object outer(const Call &c) {
 }
 
 Value cross(const Call &c) {
-  Dims shape = c.self().shape();
+  const Sizes &shape = c.self().sizes();
   int64_t dim = c.has("dim") ? c.dim() : llvm::find(shape, 3) - shape.begin();
   require(dim < shape.size() && shape[dim] == 3, "a cross product needs a dimension of size 3");
   auto turned = [&](llvm::StringRef name, int64_t by) {
@@ -96,10 +96,10 @@ Value cross(const Call &c) {
 Value repeatHeads(GraphBuilder &g, Value x, Value query) {
   if (rankOf(x) < 3 || rankOf(query) < 3)
     return x;
-  int64_t dim = rankOf(x) - 3, heads = shapeOf(x)[dim], wanted = shapeOf(query).take_back(3)[0];
-  if (heads <= 1 || wanted <= heads || wanted % heads != 0)
-    return x;
-  return compose::repeatEach(g, x, dim, wanted / heads);
+  int64_t dim = rankOf(x) - 3;
+  Extent heads = extentOf(x, dim);
+  std::optional<Extent> copies = exactDiv(extentOf(query, rankOf(query) - 3), heads);
+  return heads != 1 && copies && *copies != 0 ? compose::repeatEach(g, x, dim, *copies) : x;
 }
 
 Value attention(const Call &c) {
@@ -112,17 +112,18 @@ Value attention(const Call &c) {
   if (c.has("attn_mask"))
     mask = c.tensor("attn_mask").dtype() == DType::Bool ? c.value("attn_mask")
                                                         : c.valueAs("attn_mask", dtypeOf(query));
-  if (c.flag("is_causal")) {
-    Value all =
-        g.full({shapeOf(query).take_back(2)[0], shapeOf(key).take_back(2)[0]}, DType::Bool, 1);
-    Expr past(g, compose::triangle(g, all, /*upper=*/false, 0));
-    mask = !mask ? past : past.select(mask, dtypeOf(mask) == DType::Bool ? 0 : -INFINITY);
-  }
-  double scale = c.has("scale") ? c.real("scale") : 1 / std::sqrt(shapeOf(query).back());
+  double scale = c.has("scale") ? c.real("scale") : 1 / std::sqrt(sizesOf(query).back().fixed());
   double p = c.real("dropout_p");
   if (p != 0)
     compose::requireTraining(g, "attention with dropout");
-  if (p == 0 || !g.step)
+  bool dropsNothing = p == 0 || !g.step;
+  if (c.flag("is_causal")) {
+    if (!mask && dropsNothing)
+      return g.create<CausalAttentionOp>(query, key, value, scale);
+    Expr past(g, causalMask(g, query, key));
+    mask = !mask ? past : past.select(mask, dtypeOf(mask) == DType::Bool ? 0 : -INFINITY);
+  }
+  if (dropsNothing)
     return g.create<AttentionOp>(query, key, value, mask, scale);
   Expr scores = Expr(g, g.matmul(query, g.swapDims(key, rankOf(key) - 2, rankOf(key) - 1))) * scale;
   Value weights =

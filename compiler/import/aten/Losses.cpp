@@ -64,7 +64,7 @@ Value crossEntropy(const Call &c) {
   classes.scores = g.create<LogSoftmaxOp>(classes.scores, 1);
   double smoothing = c.real("label_smoothing");
   require(smoothing >= 0 && smoothing <= 1, "label smoothing must be between 0 and 1");
-  double spread = smoothing / shapeOf(classes.scores)[1];
+  double spread = smoothing / extentOf(classes.scores, 1).fixed();
   LossReduction reduction = reductionOf(c);
 
   if (isFloat(dtypeOf(classes.targets))) {

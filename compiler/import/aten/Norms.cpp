@@ -15,7 +15,7 @@ Value parameter(const Call &c, StringRef name) {
 }
 
 /// The mean and the reciprocal of the deviation, which the native ops also return.
-Object::List withStatistics(const Call &c, Value y, Value x, Dims dims, Dims shape) {
+Object::List withStatistics(const Call &c, Value y, Value x, Dims dims, const Sizes &shape) {
   Expr variance(c.g, compose::variance(c.g, x, dims, 0));
   return {y, c.g.reshape(c.g.mean(x, dims), shape),
           c.g.reshape(compose::rsqrt(variance + c.real("eps")), shape)};
@@ -24,7 +24,7 @@ Object::List withStatistics(const Call &c, Value y, Value x, Dims dims, Dims sha
 /// A running statistic after it has seen `x`. What is left of the batch in it is averaged.
 Value updatedStatistic(const Call &c, StringRef name, Value x, Dims dims) {
   Value seen = name == "running_mean" ? c.g.mean(x, dims) : compose::variance(c.g, x, dims, 1);
-  Expr current(c.g, c.g.reshape(c.g.mean(seen, {0}), {shapeOf(x)[1]}));
+  Expr current(c.g, c.g.reshape(c.g.mean(seen, {0}), {extentOf(x, 1)}));
   double momentum = c.real("momentum");
   return current * momentum + c.operand(name, current.dtype()) * (1 - momentum);
 }
@@ -42,14 +42,14 @@ void setStatistic(const Call &c, StringRef name, Update update, Value updated,
 /// Batch and instance norm with the statistics of the input.
 Object::List normalizeChannels(const Call &c, bool acrossBatch, Update update) {
   Value x = c.value("self");
-  require(rankOf(x) >= 2, "an input of shape " + formatShape(shapeOf(x)) + " has no channels");
+  require(rankOf(x) >= 2, "an input of shape " + sizesOf(x).format() + " has no channels");
   Shape dims = compose::dimsFrom(2, rankOf(x));
   if (acrossBatch)
     dims.insert(dims.begin(), 0);
-  require(product(permute(shapeOf(x), dims)) != 1,
+  require(!decideEqual(sizesOf(x).permuted(dims).count(), 1),
           "normalizing by the input's own statistics needs more than one value per channel, but "
           "the input has the shape " +
-              formatShape(shapeOf(x)) + (acrossBatch ? callEvalAdvice : ""));
+              sizesOf(x).format() + (acrossBatch ? callEvalAdvice : ""));
   Value y = compose::scaleChannels(c.g, compose::normalize(c.g, x, dims, c.real("eps")),
                                    parameter(c, "weight"), parameter(c, "bias"));
   if (acrossBatch && c.has("running_mean") && c.g.tryEvaluate(c.value("running_mean")))
@@ -57,7 +57,7 @@ Object::List normalizeChannels(const Call &c, bool acrossBatch, Update update) {
                          "batch") +
              callEvalAdvice);
   Object::List results =
-      acrossBatch ? withStatistics(c, y, x, dims, {shapeOf(x)[1]}) : Object::List{y};
+      acrossBatch ? withStatistics(c, y, x, dims, {extentOf(x, 1)}) : Object::List{y};
   for (StringRef name : {"running_mean", "running_var"})
     if (c.has(name))
       setStatistic(c, name, update, updatedStatistic(c, name, x, dims), results);
@@ -73,7 +73,7 @@ Value withRunningStatistics(const Call &c) {
 /// Batch norm as exported in training mode, for a step that has both modes.
 Object::List batchNormOfStep(const Call &c, Update update) {
   Expr x(c.g, c.value("self"));
-  require(rankOf(x) >= 2, "an input of shape " + formatShape(shapeOf(x)) + " has no channels");
+  require(rankOf(x) >= 2, "an input of shape " + sizesOf(x).format() + " has no channels");
   auto running = [&](StringRef name) { return c.has(name) ? parameter(c, name) : Value(); };
   auto [mean, variance, count] =
       compose::batchStatistics(x, running("running_mean"), running("running_var"));
@@ -103,11 +103,10 @@ Object::List batchNorm(const Call &c, Update update) {
 }
 
 Shape normalizedDims(const Call &c) {
-  Shape shape = c.ints("normalized_shape");
-  Dims actual = c.self().shape();
-  require(shape.size() <= actual.size() && actual.take_back(shape.size()) == Dims(shape),
-          "the input has the shape " + formatShape(actual) + ", which does not end in " +
-              formatShape(shape));
+  Sizes shape = c.sizes("normalized_shape"), actual = c.self().sizes();
+  require(shape.size() <= actual.size() && assumeEqual(actual.takeBack(shape.size()), shape),
+          "the input has the shape " + actual.format() + ", which does not end in " +
+              shape.format());
   return compose::dimsFrom(actual.size() - shape.size(), actual.size());
 }
 
@@ -117,7 +116,8 @@ Value layerNorm(const Call &c) {
 }
 
 Object nativeLayerNorm(const Call &c) {
-  Shape dims = normalizedDims(c), kept(c.self().shape());
+  Shape dims = normalizedDims(c);
+  Sizes kept = c.self().sizes();
   for (int64_t dim : dims)
     kept[dim] = 1;
   return withStatistics(c, layerNorm(c), c.value("self"), dims, kept);
@@ -138,9 +138,9 @@ Value groupNorm(const Call &c, int64_t groups) {
 Object nativeGroupNorm(const Call &c) {
   int64_t groups = c.integer("group");
   Value y = groupNorm(c, groups);
-  Dims shape = shapeOf(y);
+  Sizes shape = sizesOf(y);
   Value rows =
-      c.g.reshape(c.value("self"), {shape[0], groups, product(shape.drop_front()) / groups});
+      c.g.reshape(c.value("self"), {shape[0], groups, floorDiv(shape.dropFront().count(), groups)});
   return withStatistics(c, y, rows, {2}, {shape[0], groups});
 }
 

@@ -52,9 +52,34 @@ int64_t encodeScalarType(DType type) {
   return llvm::find_if(scalarTypes, [&](auto entry) { return entry.second == type; })->first;
 }
 
+Object objectOf(GraphBuilder &g, Extent extent) {
+  if (extent.isFixed())
+    return extent.fixed();
+  Tensor number(g, g.extent(extent));
+  number.markAsNumber();
+  return number;
+}
+
+Object objectOf(GraphBuilder &g, const Sizes &sizes) {
+  Object::List list;
+  for (Extent extent : sizes)
+    list.push_back(objectOf(g, extent));
+  return list;
+}
+
+std::optional<Extent> knownExtent(GraphBuilder &g, const Object &object) {
+  if (object.isInt())
+    return object.asInt();
+  if (!object.isTensor() || !isInteger(object.asTensor().dtype()) ||
+      object.asTensor().sizes().count() != 1)
+    return std::nullopt;
+  std::optional<Sizes> values = g.tryEvaluateExtents(object.asTensor().read());
+  return values ? std::optional(values->front()) : std::nullopt;
+}
+
 std::optional<Object> constantItem(GraphBuilder &g, const Tensor &tensor) {
-  if (product(tensor.shape()) != 1)
-    throw Error("a tensor of shape " + formatShape(tensor.shape()) + " is used as one number");
+  if (!assumeEqual(tensor.sizes().count(), 1))
+    throw Error("a tensor of shape " + tensor.sizes().format() + " is used as one number");
   std::optional<HostTensor> known = g.tryEvaluate(tensor.read());
   if (!known)
     return std::nullopt;

@@ -70,6 +70,12 @@ int64_t encodeScalarType(DType type);
 /// The numbers of c10::MemoryFormat.
 enum class MemoryFormat { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 
+/// An integer, or for an open extent a number that is known only at run time.
+Object objectOf(GraphBuilder &g, Extent extent);
+Object objectOf(GraphBuilder &g, const Sizes &sizes);
+/// The reverse, unless the object is no integer or depends on the data.
+std::optional<Extent> knownExtent(GraphBuilder &g, const Object &object);
+
 /// The Python number in a tensor of one element, if it does not depend on the inputs.
 std::optional<Object> constantItem(GraphBuilder &g, const Tensor &tensor);
 

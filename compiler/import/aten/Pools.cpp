@@ -67,10 +67,10 @@ void addPoolsOfRank(Table &table, int64_t count) {
   std::string adaptive = "adaptive_avg" + pools;
   table.add(adaptive + (count > 1 ? "|_" + adaptive : "") + "(self, output_size)",
             [=](const Call &c) {
-              return pool(c, count, compose::adaptiveAveragePool, c.ints("output_size", count));
+              return pool(c, count, compose::adaptiveAveragePool, c.sizes("output_size", count));
             });
   table.add("adaptive_max" + pools + "(self, output_size)", [=](const Call &c) {
-    Shape size = c.ints("output_size", count);
+    Sizes size = c.sizes("output_size", count);
     return Object::List{pool(c, count, compose::adaptiveMaxPool, size),
                         pool(c, count, compose::adaptiveMaxPoolIndices, size)};
   });

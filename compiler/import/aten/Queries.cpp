@@ -5,11 +5,11 @@
 namespace tcc::aten {
 namespace {
 
-Object entryOrAll(const Call &c, Dims values) {
+Object entryOrAll(const Call &c, const Sizes &values) {
   if (!c.has("dim"))
-    return Object::ofInts(values);
+    return objectOf(c.g, values);
   require(!values.empty(), "a scalar has no dimensions");
-  return values[c.dim()];
+  return objectOf(c.g, values[c.dim()]);
 }
 
 Object item(const Call &c) {
@@ -33,16 +33,16 @@ Object assertTrue(const Call &c) {
 void addQueryOps(Table &table) {
   table.startFamily("Queries and assertions");
   table.add("size|sym_size(self, dim=None)",
-            [](const Call &c) { return entryOrAll(c, c.self().shape()); });
+            [](const Call &c) { return entryOrAll(c, c.self().sizes()); });
   table.add("stride|sym_stride(self, dim=None)",
             [](const Call &c) { return entryOrAll(c, c.self().layout().strides); });
   table.add("storage_offset|sym_storage_offset(self)",
-            [](const Call &c) { return c.self().layout().offset; });
+            [](const Call &c) { return objectOf(c.g, c.self().layout().offset); });
   table.add("dim(self)", [](const Call &c) { return c.self().rank(); });
-  table.add("numel|sym_numel(self)", [](const Call &c) { return product(c.self().shape()); });
+  table.add("numel|sym_numel(self)",
+            [](const Call &c) { return objectOf(c.g, c.self().sizes().count()); });
   table.add("element_size(self)", [](const Call &c) { return elementSize(c.self().dtype()); });
-  table.add("_shape_as_tensor(self)",
-            [](const Call &c) { return c.g.intConstant({c.self().rank()}, c.self().shape()); });
+  table.add("_shape_as_tensor(self)", [](const Call &c) { return c.g.extents(c.self().sizes()); });
   table.add("is_floating_point(self)", [](const Call &c) { return isFloat(c.self().dtype()); });
   table.add("is_complex(self)", [](const Call &) { return false; });
   table.add("is_contiguous|sym_is_contiguous(self, memory_format=0)", [](const Call &c) {

@@ -16,7 +16,7 @@ Tensor join(const Call &c, std::vector<Tensor> tensors, int64_t dim) {
   llvm::SmallVector<Value> parts;
   for (const Tensor &tensor : tensors)
     // An empty vector joins tensors of any rank.
-    if (tensor.shape() != Dims{0})
+    if (tensor.sizes() != Sizes(0))
       parts.push_back(toValue(c.g, tensor, dtype));
   if (parts.empty())
     return c.result(tensors.front().read(), dtype);
@@ -38,12 +38,12 @@ Tensor joinWithRank(const Call &c, int64_t rank, int64_t dim) {
   return join(c, tensors, std::min(dim, tensors.front().rank() - 1));
 }
 
-Value pad(const Call &c, Dims amounts, StringRef mode) {
+Value pad(const Call &c, const Sizes &amounts, StringRef mode) {
   Value x = c.value("self");
   int64_t rank = rankOf(x);
   require(amounts.size() % 2 == 0 && amounts.size() <= 2 * rank,
           "the padding must be a pair of amounts for each of the last dimensions");
-  Shape low(rank, 0), high(rank, 0);
+  Sizes low = Sizes::repeat(rank, 0), high = low;
   for (size_t pair = 0; pair < amounts.size() / 2; ++pair) {
     low[rank - 1 - pair] = amounts[2 * pair];
     high[rank - 1 - pair] = amounts[2 * pair + 1];
@@ -58,10 +58,10 @@ Value pad(const Call &c, Dims amounts, StringRef mode) {
   require(mode == "circular", "there is no padding mode " + quote(mode));
   // Unlike the other modes, this one crops first and repeats what is left.
   for (int64_t dim = 0; dim < rank; ++dim) {
-    x = compose::pythonSlice(c.g, x, dim, std::max<int64_t>(-std::max(low[dim], -maxElements), 0),
-                             high[dim] < 0 ? high[dim] : INT64_MAX);
-    low[dim] = std::max<int64_t>(low[dim], 0);
-    high[dim] = std::max<int64_t>(high[dim], 0);
+    x = compose::pythonSlice(c.g, x, dim, larger(-low[dim], 0),
+                             decideAtMost(0, high[dim]) ? INT64_MAX : high[dim]);
+    low[dim] = larger(low[dim], 0);
+    high[dim] = larger(high[dim], 0);
   }
   return compose::padFromSelf(c.g, x, compose::PadMode::Circular, low, high);
 }
@@ -85,22 +85,22 @@ Value roll(const Call &c) {
   Value x = c.value("self");
   Shape dims = c.ints("dims");
   if (dims.empty()) {
-    x = c.g.reshape(x, {countOf(x)});
+    x = c.g.reshape(x, sizesOf(x).count());
     dims = {0};
   }
-  for (auto [axis, shift] : llvm::zip(dims, c.ints("shifts", dims.size()))) {
+  for (auto [axis, shift] : llvm::zip(dims, c.sizes("shifts", dims.size()))) {
     int64_t dim = wrapDim(axis, rankOf(x));
-    int64_t extent = rankOf(x) == 0 ? 0 : shapeOf(x)[dim];
-    int64_t moved = extent == 0 ? 0 : (shift % extent + extent) % extent;
+    Extent extent = rankOf(x) == 0 ? 0 : extentOf(x, dim);
+    Extent moved = extent == 0 ? 0 : smaller(larger(floorMod(shift, extent), 0), extent);
     if (moved != 0)
       x = c.g.concat(
           {c.g.slice(x, dim, extent - moved, moved), c.g.slice(x, dim, 0, extent - moved)}, dim);
   }
-  return c.g.reshape(x, c.self().shape());
+  return c.g.reshape(x, c.self().sizes());
 }
 
 Value repeat(const Call &c) {
-  Shape repeats = c.ints(c.has("dims") ? "dims" : "repeats"), shape(c.self().shape());
+  Sizes repeats = c.sizes(c.has("dims") ? "dims" : "repeats"), shape = c.self().sizes();
   size_t rank = std::max(repeats.size(), shape.size());
   repeats.insert(repeats.begin(), rank - repeats.size(), 1);
   shape.insert(shape.begin(), rank - shape.size(), 1);
@@ -122,27 +122,23 @@ Value repeatedPositions(GraphBuilder &g, Value counts) {
 Value repeatInterleave(const Call &c) {
   Value x = c.value("self");
   if (!c.has("dim") || rankOf(x) == 0)
-    x = c.g.reshape(x, {countOf(x)});
+    x = c.g.reshape(x, sizesOf(x).count());
   int64_t dim = c.has("dim") ? c.dim() : 0;
-  if (!c["repeats"].isTensor() || countOf(c.value("repeats")) == 1)
-    return compose::repeatEach(c.g, x, dim, c.integer("repeats"));
-  require(countOf(c.value("repeats")) == shapeOf(x)[dim], "there must be a count for each element");
+  if (!c["repeats"].isTensor() || isOneElement(c.value("repeats")))
+    return compose::repeatEach(c.g, x, dim, c.extent("repeats"));
+  require(assumeEqual(extentOf(x, dim), countOf(c.value("repeats"))),
+          "there must be a count for each element");
   return c.g.take(x, dim, repeatedPositions(c.g, c.value("repeats")));
 }
 
 /// Views the last dimensions as `parts`, permutes those, and merges them into `merged`.
-Value shuffle(const Call &c, Dims parts, Dims order, Dims merged) {
-  Dims leading = c.self().shape().drop_back(merged.size());
-  auto behindLeading = [&](Dims extents) {
-    Shape shape(leading);
-    llvm::append_range(shape, extents);
-    return shape;
-  };
+Value shuffle(const Call &c, const Sizes &parts, Dims order, const Sizes &merged) {
+  Sizes leading = c.self().sizes().dropBack(merged.size());
   Shape permutation = identityPermutation(leading.size());
   for (int64_t dim : order)
     permutation.push_back(leading.size() + dim);
-  Value split = c.g.reshape(c.value("self"), behindLeading(parts));
-  return c.g.reshape(c.g.transpose(split, permutation), behindLeading(merged));
+  Value split = c.g.reshape(c.value("self"), leading.followedBy(parts));
+  return c.g.reshape(c.g.transpose(split, permutation), leading.followedBy(merged));
 }
 
 int64_t shuffleFactor(const Call &c, StringRef name) {
@@ -154,23 +150,22 @@ int64_t shuffleFactor(const Call &c, StringRef name) {
 
 Value pixelShuffle(const Call &c) {
   int64_t r = shuffleFactor(c, "upscale_factor");
-  Dims in = c.self().shape().take_back(3);
-  int64_t channels = in[0] / (r * r);
+  Sizes in = c.self().sizes().takeBack(3);
+  Extent channels = floorDiv(in[0], r * r);
   return shuffle(c, {channels, r, r, in[1], in[2]}, {0, 3, 1, 4, 2},
                  {channels, in[1] * r, in[2] * r});
 }
 
 Value pixelUnshuffle(const Call &c) {
   int64_t r = shuffleFactor(c, "downscale_factor");
-  Dims in = c.self().shape().take_back(3);
-  return shuffle(c, {in[0], in[1] / r, r, in[2] / r, r}, {0, 2, 4, 1, 3},
-                 {product({in[0], r, r}), in[1] / r, in[2] / r});
+  Sizes in = c.self().sizes().takeBack(3);
+  Extent rows = floorDiv(in[1], r), columns = floorDiv(in[2], r);
+  return shuffle(c, {in[0], rows, r, columns, r}, {0, 2, 4, 1, 3}, {in[0] * r * r, rows, columns});
 }
 
 Value channelShuffle(const Call &c) {
   int64_t groups = shuffleFactor(c, "groups");
-  Shape merged(c.self().shape().drop_front()), parts = merged;
-  parts[0] /= groups;
+  Sizes merged = c.self().sizes().dropFront(), parts = merged.with(0, floorDiv(merged[0], groups));
   parts.insert(parts.begin(), groups);
   Shape order = identityPermutation(parts.size());
   std::swap(order[0], order[1]);
@@ -179,19 +174,20 @@ Value channelShuffle(const Call &c) {
 
 /// The windows of `im2col` and `col2im` over an image of the given size.
 struct Patches {
-  Shape kernel, dilation, padding, stride, counts;
+  Shape kernel, dilation, padding, stride;
+  Sizes counts;
 
-  Patches(const Call &c, Dims image)
+  Patches(const Call &c, const Sizes &image)
       : kernel(c.ints("kernel_size", 2)), dilation(c.ints("dilation", 2)),
         padding(c.ints("padding", 2)), stride(c.ints("stride", 2)) {
     for (int64_t axis : {0, 1}) {
-      require(std::min({kernel[axis], dilation[axis], stride[axis], image[axis]}) > 0 &&
+      require(std::min({kernel[axis], dilation[axis], stride[axis], image[axis].typical()}) > 0 &&
                   padding[axis] >= 0 &&
                   std::max({kernel[axis], dilation[axis], stride[axis], padding[axis],
-                            image[axis]}) <= 1 << 24,
+                            image[axis].typical()}) <= 1 << 24,
               "a kernel size, dilation, stride or padding is out of range");
-      int64_t room = image[axis] + 2 * padding[axis] - dilation[axis] * (kernel[axis] - 1);
-      require(room > 0, "the kernel is larger than the padded image");
+      Extent room = image[axis] + 2 * padding[axis] - dilation[axis] * (kernel[axis] - 1);
+      require(assumeAtMost(1, room), "the kernel is larger than the padded image");
       counts.push_back(ceilDiv(room, stride[axis]));
     }
   }
@@ -200,8 +196,8 @@ struct Patches {
 Value imageToColumns(const Call &c) {
   GraphBuilder &g = c.g;
   return withBatch(g, c.value("self"), 2, [&](Value x) {
-    Dims in = shapeOf(x);
-    Patches p(c, in.take_back(2));
+    Sizes in = sizesOf(x);
+    Patches p(c, in.takeBack(2));
     Shape margins = {0, 0, p.padding[0], p.padding[1]};
     auto positions = [&](int64_t axis) -> Value {
       return Expr(g, g.iota(p.kernel[axis], axis, 4)) * p.dilation[axis] +
@@ -210,7 +206,7 @@ Value imageToColumns(const Call &c) {
     Value patches = g.gather(g.pad(x, g.scalar(x, 0), margins, margins),
                              {positions(0), positions(1)}, {0, 1, -1, -1},
                              {in[0], in[1], p.kernel[0], p.kernel[1], p.counts[0], p.counts[1]});
-    return g.reshape(patches, {in[0], in[1] * product(p.kernel), product(p.counts)});
+    return g.reshape(patches, {in[0], in[1] * product(p.kernel), p.counts.count()});
   });
 }
 
@@ -218,15 +214,17 @@ Value imageToColumns(const Call &c) {
 Value columnsToImage(const Call &c) {
   GraphBuilder &g = c.g;
   return withBatch(g, c.value("self"), 1, [&](Value x) {
-    Shape size = c.ints("output_size", 2);
+    Sizes size = c.sizes("output_size", 2);
     Patches p(c, size);
-    int64_t taps = product(p.kernel), samples = shapeOf(x)[0], channels = shapeOf(x)[1] / taps;
+    int64_t taps = product(p.kernel);
+    Extent samples = extentOf(x, 0), channels = floorDiv(extentOf(x, 1), taps);
     Expr identity = Expr(g, g.iota(taps, 0, 2)).equals(g.iota(taps, 1, 2)).cast(dtypeOf(x));
     compose::Windows windows{p.kernel, p.stride, p.dilation, p.padding, {}};
     for (int64_t axis : {0, 1})
-      windows.padHigh.push_back((p.counts[axis] - 1) * p.stride[axis] +
-                                p.dilation[axis] * (p.kernel[axis] - 1) + 1 - p.padding[axis] -
-                                size[axis]);
+      windows.padHigh.push_back(((p.counts[axis] - 1) * p.stride[axis] +
+                                 p.dilation[axis] * (p.kernel[axis] - 1) + 1 - p.padding[axis] -
+                                 size[axis])
+                                    .fixed());
     Value image = compose::transposedConvolution(
         g, g.reshape(x, {samples * channels, taps, p.counts[0], p.counts[1]}),
         g.reshape(identity, {taps, 1, p.kernel[0], p.kernel[1]}), {}, windows, 1);
@@ -238,7 +236,8 @@ Object embedDiagonal(const Call &c) {
   Value x = c.value("self");
   require(rankOf(x) > 0, "a scalar is no diagonal");
   int64_t offset = std::clamp(c.integer("offset"), -maxElements, maxElements);
-  int64_t last = rankOf(x) - 1, side = shapeOf(x)[last] + std::abs(offset);
+  int64_t last = rankOf(x) - 1;
+  Extent side = extentOf(x, last) + std::abs(offset);
   Shape low(rankOf(x), 0), high = low;
   (offset > 0 ? low : high)[last] = std::abs(offset);
   Value row = c.g.unsqueeze(c.g.pad(x, c.g.scalar(x, 0), low, high), last);
@@ -254,15 +253,15 @@ void addRearrangingOps(Table &table) {
   table.add("cat|concat|concatenate(tensors, dim=0)",
             [](const Call &c) { return join(c, c.tensors("tensors"), c.integer("dim")); });
   table.add("pad(self, pad, mode='constant', value=None)",
-            [](const Call &c) { return pad(c, c.ints("pad"), c.string("mode")); });
+            [](const Call &c) { return pad(c, c.sizes("pad"), c.string("mode")); });
   table.add("constant_pad_nd(self, pad, value=0)",
-            [](const Call &c) { return pad(c, c.ints("pad"), "constant"); });
+            [](const Call &c) { return pad(c, c.sizes("pad"), "constant"); });
   for (int64_t count : {1, 2, 3}) {
     std::string rest = "_pad" + std::to_string(count) + "d(self, padding)";
     table.add("reflection" + rest,
-              [=](const Call &c) { return pad(c, c.ints("padding", 2 * count), "reflect"); });
+              [=](const Call &c) { return pad(c, c.sizes("padding", 2 * count), "reflect"); });
     table.add("replication" + rest,
-              [=](const Call &c) { return pad(c, c.ints("padding", 2 * count), "replicate"); });
+              [=](const Call &c) { return pad(c, c.sizes("padding", 2 * count), "replicate"); });
   }
   table.add("flip(self, dims)", [](const Call &c) { return flip(c, c.ints("dims")); });
   table.add("flipud(self)", [](const Call &c) { return flip(c, {0}); });
@@ -287,10 +286,10 @@ void addRearrangingOps(Table &table) {
   table.add("im2col(self, kernel_size, dilation, padding, stride)", imageToColumns);
   table.add("col2im(self, output_size, kernel_size, dilation, padding, stride)", columnsToImage);
   table.add("triu(self, diagonal=0)", [](const Call &c) {
-    return compose::triangle(c.g, c.value("self"), /*upper=*/true, c.integer("diagonal"));
+    return compose::triangle(c.g, c.value("self"), /*upper=*/true, c.extent("diagonal"));
   });
   table.add("tril(self, diagonal=0)", [](const Call &c) {
-    return compose::triangle(c.g, c.value("self"), /*upper=*/false, c.integer("diagonal"));
+    return compose::triangle(c.g, c.value("self"), /*upper=*/false, c.extent("diagonal"));
   });
   table.add("fill_diagonal(self, fill_value, wrap=False)", [](const Call &c) {
     require(c.self().rank() == 2 && !c.flag("wrap"), "only a matrix, without wrap, is supported");

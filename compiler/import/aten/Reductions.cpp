@@ -46,7 +46,7 @@ Object anyOrAll(const Call &c, Reduction kind) {
 Value argExtreme(const Call &c, Reduction kind) {
   Value x = c.value("self");
   bool isFlat = !c.has("dim") || rankOf(x) == 0;
-  Value position = c.g.create<ArgReduceOp>(isFlat ? c.g.reshape(x, {countOf(x)}) : x, kind,
+  Value position = c.g.create<ArgReduceOp>(isFlat ? c.g.reshape(x, sizesOf(x).count()) : x, kind,
                                            isFlat ? 0 : c.dim());
   return keptOrDropped(c, isFlat ? c.g.reshape(position, Shape(rankOf(x), 1)) : position);
 }
@@ -107,7 +107,7 @@ Object runningExtreme(const Call &c, Reduction kind) {
   Expr x(c.g, c.value("self"));
   Value values = scan(c, kind, x);
   Value position = rankOf(x) == 0 ? c.g.fullInt({}, DType::I64, 0)
-                                  : c.g.iota(shapeOf(x)[c.dim()], c.dim(), rankOf(x));
+                                  : c.g.iota(extentOf(x, c.dim()), c.dim(), rankOf(x));
   Expr records = (x.equals(values) | x.differs(x)).select(position, 0);
   return Object::List{values, scan(c, Reduction::Max, records)};
 }
@@ -120,8 +120,8 @@ Object differences(const Call &c) {
   Tensor joined = c.invoke("cat", {parts, c["dim"]}).asTensor();
   Expr x(c.g, joined.read());
   int64_t dim = c.dim();
-  for (int64_t order = 0; order < c.integer("n") && shapeOf(x)[dim] > 0; ++order) {
-    int64_t size = shapeOf(x)[dim] - 1;
+  for (int64_t order = 0; order < c.integer("n") && extentOf(x, dim) != 0; ++order) {
+    Extent size = extentOf(x, dim) - 1;
     Expr later(c.g, c.g.slice(x, dim, 1, size)), earlier(c.g, c.g.slice(x, dim, 0, size));
     x = x.dtype() == DType::Bool ? later.apply<XorOp>(earlier) : later - earlier;
   }
@@ -132,7 +132,7 @@ Object::List sorted(const Call &c, std::optional<int64_t> count, bool largest) {
   Value x = c.value("self");
   if (rankOf(x) == 0)
     return {x, c.g.fullInt({}, DType::I64, 0)};
-  int64_t extent = shapeOf(x)[c.dim()], k = count.value_or(extent);
+  int64_t extent = extentOf(x, c.dim()).fixed(), k = count.value_or(extent);
   require(k >= 0 && k <= extent, "there are no " + llvm::Twine(k) +
                                      " values in a dimension of size " + llvm::Twine(extent));
   compose::Sorted result = compose::topK(c.g, x, c.dim(), k, largest);
@@ -150,7 +150,7 @@ Object median(const Call &c) {
   if (!c.has("dim"))
     return c.invoke("median", {c.invoke("flatten", {c["self"]}), 0}).asList().front();
   require(c.self().rank() > 0, "a scalar has no dimension");
-  Object::List middle = kthSmallest(c, (c.self().shape()[c.dim()] + 1) / 2);
+  Object::List middle = kthSmallest(c, (c.self().sizes()[c.dim()].fixed() + 1) / 2);
   // A NaN is the median of any row that holds it.
   Expr largest(c.g, reduce(c, Reduction::Max, c.value("self")));
   Expr hasNan = largest.differs(largest);

@@ -18,21 +18,30 @@ struct Mode {
 
 /// PyTorch computes positions in the type of the image, and the rounding decides which pixel is
 /// the nearest.
-template <typename Real>
-compose::ResizedAxis resizedAxis(int64_t dim, int64_t extent, int64_t size, double factor,
+compose::ResizedAxis resizedAxis(DType real, int64_t dim, Extent extent, Extent size, double factor,
                                  Mode mode, bool alignCorners) {
-  Real scale = factor > 0 ? static_cast<Real>(1 / factor) : static_cast<Real>(extent) / size;
-  if (alignCorners)
-    scale = size > 1 ? static_cast<Real>(extent - 1) / (size - 1) : 0;
-  auto source = [=](int64_t i) -> double {
-    Real centre = scale * (i + static_cast<Real>(0.5));
+  auto source = [=](Expr i) {
+    auto rounded = [&](Expr x) { return compose::roundedTo(real, x); };
+    auto ratio = [&](Extent a, Extent b) {
+      return rounded(rounded(i.like(a)) / rounded(i.like(b)));
+    };
+    Expr scale = alignCorners ? (i.like(size) > 1).select(ratio(extent - 1, larger(size - 1, 1)), 0)
+                 : factor > 0 ? rounded(i.like(1 / factor))
+                              : ratio(extent, size);
+    Expr corner = rounded(scale * i), centre = rounded(scale * rounded(i + 0.5));
     if (mode.kind == Interpolation::Nearest)
-      return mode.isExact ? centre : scale * i;
-    if (size == extent && (mode.kind == Interpolation::Linear || mode.antialias))
-      return i;
-    return alignCorners && !mode.antialias ? scale * i : centre - static_cast<Real>(0.5);
+      return mode.isExact ? centre : corner;
+    Expr moved = alignCorners && !mode.antialias ? corner : rounded(centre - 0.5);
+    bool mayStay = mode.kind == Interpolation::Linear || mode.antialias;
+    return mayStay ? i.like(size).equals(extent).select(i, moved) : moved;
   };
-  return {dim, size, source, mode.antialias && size != extent ? std::max<double>(scale, 1) : 1};
+  if (!mode.antialias || size == extent)
+    return {dim, size, source};
+  double steps = size.fixed() - alignCorners;
+  double scale = factor > 0 && !alignCorners ? 1 / factor
+                 : steps > 0                 ? (extent.fixed() - alignCorners) / steps
+                                             : 0;
+  return {dim, size, source, std::max(real == DType::F32 ? static_cast<float>(scale) : scale, 1.0)};
 }
 
 /// For each spatial dimension, the factor that the user gave, or zero.
@@ -54,13 +63,14 @@ Value upsample(const Call &c, int64_t count, Mode mode) {
   require(!blendsIntegers, "only the nearest neighbour resizes integers; convert to float first");
   llvm::SmallVector<compose::ResizedAxis, 3> axes;
   for (auto [axis, factor] : llvm::enumerate(scaleFactors(c, count))) {
-    int64_t dim = axis + 2, extent = shapeOf(x)[dim];
-    double size =
-        c.has("output_size") ? c.ints("output_size", count)[axis] : std::floor(extent * factor);
-    require(size >= 1 && size <= maxElements, "the size of the result is out of range");
-    auto make = dtypeOf(x) == DType::F64 ? resizedAxis<double> : resizedAxis<float>;
-    axes.push_back(
-        make(dim, extent, static_cast<int64_t>(size), factor, mode, c.flag("align_corners")));
+    int64_t dim = axis + 2;
+    Extent extent = extentOf(x, dim);
+    Extent size = c.has("output_size") ? c.sizes("output_size", count)[axis]
+                                       : compose::scaledExtent(c.g, extent, factor, DType::F64);
+    require(assumeAtMost(1, size) && size.typical() <= maxElements,
+            "the size of the result is out of range");
+    axes.push_back(resizedAxis(dtypeOf(x) == DType::F64 ? DType::F64 : DType::F32, dim, extent,
+                               size, factor, mode, c.flag("align_corners")));
   }
   return compose::resize(c.g, x, axes, {mode.kind, mode.antialias ? -0.5 : -0.75, mode.antialias});
 }

@@ -1,7 +1,6 @@
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/aten/ScriptFamilies.h"
-
-#include <cmath>
+#include "compiler/import/compose/Resize.h"
 
 namespace tcc::aten {
 namespace {
@@ -24,18 +23,18 @@ Object interpolate(const Call &c, const std::string &mode, bool alignCorners) {
   require(c.has("size") != c.has("scale_factor"), "give either a size or a scale factor");
   Object size, scales;
   if (c.has("size")) {
-    size = Object::ofInts(c.ints("size", count));
+    size = objectOf(c.g, c.sizes("size", count));
   } else if (std::vector<double> factors = scalesOf(c, count); c.has("recompute_scale_factor") &&
                                                                !c.flag("recompute_scale_factor") &&
                                                                mode != "area") {
     scales = Object::List(factors.begin(), factors.end());
   } else {
-    Shape extents;
-    for (auto [extent, factor] : llvm::zip(c.self().shape().drop_front(2), factors)) {
-      require(factor > 0 && extent * factor < maxElements, "a scale factor is out of range");
-      extents.push_back(std::floor(extent * factor));
+    Sizes extents;
+    for (auto [extent, factor] : llvm::zip(c.self().sizes().dropFront(2), factors)) {
+      require(factor > 0, "a scale factor is out of range");
+      extents.push_back(compose::scaledExtent(c.g, extent, factor, DType::F64));
     }
-    size = Object::ofInts(extents);
+    size = objectOf(c.g, extents);
   }
 
   std::string suffix = std::to_string(count) + "d";

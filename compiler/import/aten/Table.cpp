@@ -23,10 +23,10 @@ void collectTensors(ArrayRef<Object> objects, std::vector<Tensor> &tensors) {
 }
 
 /// Empty for row-major.
-Shape orderOfResult(ResultOrder rule, Dims shape, ArrayRef<Tensor> arguments) {
+Shape orderOfResult(ResultOrder rule, const Sizes &shape, ArrayRef<Tensor> arguments) {
   for (const Tensor &argument : arguments) {
-    const Layout &layout = argument.layout();
-    if (rule == ResultOrder::LikeArguments && argument.shape() == shape &&
+    const OpenLayout &layout = argument.layout();
+    if (rule == ResultOrder::LikeArguments && argument.sizes() == shape &&
         !llvm::is_contained(layout.strides, 0))
       return layout.order();
     if (rule == ResultOrder::LikeImage && argument.rank() == shape.size() &&
@@ -56,7 +56,7 @@ Object settle(const Call &call, const Object &result, ResultOrder rule,
   if (result.isTensor() && llvm::none_of(arguments, [&](const Tensor &argument) {
         return argument.sharesElementsWith(result.asTensor());
       }))
-    result.asTensor().setOrder(orderOfResult(rule, result.asTensor().shape(), arguments));
+    result.asTensor().setOrder(orderOfResult(rule, result.asTensor().sizes(), arguments));
   if (result.isTensor() && call.g.step && !call.g.step->recordsGradients &&
       !result.asTensor().isNumber())
     return result.asTensor().detached();
@@ -155,7 +155,7 @@ Object Table::call(GraphBuilder &g, StringRef op, const Arguments &arguments) co
     rest.named.pop_back();
     const Tensor &out = arguments.named.back().second.asTensor();
     Tensor result = call(g, op, rest).asTensor();
-    if (out.shape() == result.shape())
+    if (out.sizes() == result.sizes())
       out.write(result.read());
     else
       out.become(Tensor(g, g.narrow(result.read(), out.dtype())));

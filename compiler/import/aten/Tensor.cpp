@@ -3,6 +3,7 @@
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/compose/Math.h"
 #include "compiler/import/compose/Training.h"
+#include "extents/Text.h"
 
 using mlir::Value;
 
@@ -15,25 +16,23 @@ constexpr int64_t maxViewDepth = 2000;
 constexpr int64_t maxTableEntries = int64_t{1} << 26;
 
 /// The position of each element of `layout` in its buffer.
-Value positionsOf(GraphBuilder &g, const Layout &layout) {
-  Value positions = g.fullInt({}, DType::I64, layout.offset);
+Value positionsOf(GraphBuilder &g, const OpenLayout &layout) {
+  Value positions = g.extent(layout.offset);
   int64_t rank = layout.shape.size();
   for (int64_t dim = 0; dim < rank; ++dim)
-    positions = g.add(positions, g.mul(g.iota(layout.shape[dim], dim, rank), layout.strides[dim]));
+    positions = g.add(positions,
+                      g.mul(g.iota(layout.shape[dim], dim, rank), g.extent(layout.strides[dim])));
   return positions;
 }
 
-void checkWithin(const Layout &layout, int64_t count) {
+void checkWithin(const OpenLayout &layout, Extent count) {
   checkShape(layout.shape);
   require(layout.strides.size() == layout.shape.size(), "there must be a stride for each extent");
-  int64_t last = layout.offset;
-  bool fits = last >= 0 && last <= count;
-  for (auto [extent, stride] : llvm::zip(layout.shape, layout.strides)) {
-    fits = fits && stride >= 0 && stride <= maxElements;
-    if (fits && extent > 1)
-      last += product({extent - 1, stride});
-  }
-  require(fits && (last < count || product(layout.shape) == 0),
+  bool fits = assumeAtMost(0, layout.offset) && layout.offset.typical() <= count.typical() &&
+              llvm::all_of(layout.strides, [](Extent stride) {
+                return assumeAtMost(0, stride) && stride.typical() <= maxElements;
+              });
+  require(fits && (layout.shape.count() == 0 || assumeAtMost(layout.offset + layout.span(), count)),
           "the view reaches outside its tensor");
 }
 
@@ -42,7 +41,7 @@ void checkWithin(const Layout &layout, int64_t count) {
 /// The elements that a tensor and its views share, in the shape of the tensor that was made first.
 struct Tensor::Storage {
   GraphBuilder &g;
-  Layout layout;
+  OpenLayout layout;
   Value original;
   Value content;
   /// Counts the writes.
@@ -75,19 +74,22 @@ struct Tensor::State {
   std::shared_ptr<Storage> storage;
   /// Null for the tensor that was made first.
   std::shared_ptr<View> view;
-  Layout layout;
+  OpenLayout layout;
   bool isNumber = false;
 };
 
 Tensor::Tensor(GraphBuilder &g, Value value, Dims order) {
-  Layout layout = Layout::rowMajor(shapeOf(value));
+  OpenLayout layout = OpenLayout::rowMajor(sizesOf(value));
   auto storage = std::make_shared<Storage>(Storage{g, layout, value, g.widen(value)});
   state = std::make_shared<State>(State{std::move(storage), nullptr, layout});
   setOrder(order);
 }
 
+Dims Tensor::shape() const {
+  return state->storage->g.tensorType(sizes().fixed(), dtype()).getShape();
+}
 DType Tensor::dtype() const { return dtypeOf(state->storage->original); }
-const Layout &Tensor::layout() const { return state->layout; }
+const OpenLayout &Tensor::layout() const { return state->layout; }
 bool Tensor::wasWritten() const { return state->storage->version > 0; }
 void Tensor::forbidWrites(const char *reason) const { state->storage->whyReadOnly = reason; }
 void Tensor::markAsNumber() const { state->isNumber = true; }
@@ -100,7 +102,7 @@ bool Tensor::sharesElementsWith(const Tensor &other) const {
 
 void Tensor::setOrder(Dims order) const {
   if (order.size() == rank() && !state->view && state->storage.use_count() == 1)
-    state->layout = state->storage->layout = Layout::inOrder(shape(), order);
+    state->layout = state->storage->layout = OpenLayout::inOrder(sizes(), order);
 }
 
 Value Tensor::read() const { return View::current(state->view.get(), *state->storage); }
@@ -116,7 +118,7 @@ void Tensor::write(Value value) const {
   GraphBuilder &g = storage.g;
   if (storage.whyReadOnly)
     throw Error(storage.whyReadOnly);
-  value = g.broadcast(g.widen(g.narrow(value, dtype())), shape());
+  value = g.broadcast(g.widen(g.narrow(value, dtype())), sizes());
   if (g.step && !g.step->recordsGradients)
     value = compose::changedUnseen({g, read()}, {g, value});
   Value content = value;
@@ -130,7 +132,7 @@ void Tensor::write(Value value) const {
   }
 }
 
-Tensor Tensor::derive(Layout layout, std::function<Value(Value)> read,
+Tensor Tensor::derive(OpenLayout layout, std::function<Value(Value)> read,
                       std::function<Value(Value, Value)> writeBack) const {
   int64_t depth = state->view ? state->view->depth + 1 : 1;
   require(depth <= maxViewDepth,
@@ -143,38 +145,37 @@ Tensor Tensor::derive(Layout layout, std::function<Value(Value)> read,
   return result;
 }
 
-Tensor Tensor::reshaped(Dims target) const {
+Tensor Tensor::reshaped(const Sizes &target) const {
   GraphBuilder &g = state->storage->g;
   checkShape(target);
-  if (product(target) != product(shape()))
-    throw Error("a tensor of shape " + formatShape(shape()) + " cannot be viewed as " +
-                formatShape(target));
+  if (!assumeEqual(target.count(), sizes().count()))
+    throw Error("a tensor of shape " + sizes().format() + " cannot be viewed as " +
+                target.format());
   return derive(
-      layout().reshaped(target).value_or(Layout::rowMajor(target)),
-      [&g, target = Shape(target)](Value x) { return g.reshape(x, target); },
-      [&g](Value x, Value update) { return g.reshape(update, shapeOf(x)); });
+      layout().reshaped(target).value_or(OpenLayout::rowMajor(target)),
+      [&g, target](Value x) { return g.reshape(x, target); },
+      [&g](Value x, Value update) { return g.reshape(update, sizesOf(x)); });
 }
 
 Tensor Tensor::transposed(Dims permutation) const {
   GraphBuilder &g = state->storage->g;
   Shape order(permutation), identity = identityPermutation(rank());
   require(std::is_permutation(order.begin(), order.end(), identity.begin(), identity.end()),
-          "the dimensions are no permutation of those of a tensor of shape " +
-              formatShape(shape()));
+          "the dimensions are no permutation of those of a tensor of shape " + sizes().format());
   return derive(
       layout().transposed(order), [&g, order](Value x) { return g.transpose(x, order); },
       [&g, order](Value, Value update) { return g.transpose(update, invertPermutation(order)); });
 }
 
-Tensor Tensor::sliced(int64_t dim, int64_t start, int64_t size, int64_t step) const {
+Tensor Tensor::sliced(int64_t dim, Extent start, Extent size, int64_t step) const {
   GraphBuilder &g = state->storage->g;
   require(dim < rank(), "a scalar cannot be sliced");
-  int64_t extent = shape()[dim];
-  require(start >= 0 && size >= 0 && step > 0 && start <= extent &&
-              size <= ceilDiv(extent - start, step),
-          llvm::Twine(size) + " positions from " + llvm::Twine(start) +
-              " on do not fit a dimension of size " + llvm::Twine(extent));
-  if (size <= 1)
+  Extent extent = sizes()[dim];
+  if (!assumeAtMost(0, start) || !assumeAtMost(0, size) || step <= 0 ||
+      !assumeAtMost(start, extent) || !assumeAtMost(size, ceilDiv(extent - start, step)))
+    throw Error(formatExtent(size) + " positions from " + formatExtent(start) +
+                " on do not fit a dimension of size " + formatExtent(extent));
+  if (size.most() <= 1)
     step = 1;
   if (size == 0)
     start = 0;
@@ -188,19 +189,18 @@ Tensor Tensor::sliced(int64_t dim, int64_t start, int64_t size, int64_t step) co
       });
 }
 
-Tensor Tensor::expanded(Dims target) const {
+Tensor Tensor::expanded(const Sizes &target) const {
   GraphBuilder &g = state->storage->g;
   checkShape(target);
-  if (broadcastShapes(shape(), target) != Shape(target))
-    throw Error("a tensor of shape " + formatShape(shape()) + " cannot be expanded to " +
-                formatShape(target));
+  if (!broadcastsTo(sizes(), target))
+    throw Error("a tensor of shape " + sizes().format() + " cannot be expanded to " +
+                target.format());
   return derive(
-      layout().broadcastTo(target),
-      [&g, target = Shape(target)](Value x) { return g.broadcast(x, target); },
+      layout().broadcastTo(target), [&g, target](Value x) { return g.broadcast(x, target); },
       [&g](Value x, Value update) {
-        require(countOf(x) == countOf(update),
+        require(sizesOf(x).count() == sizesOf(update).count(),
                 "an expanded tensor is changed in place; clone() it first");
-        return g.reshape(update, shapeOf(x));
+        return g.reshape(update, sizesOf(x));
       });
 }
 
@@ -212,26 +212,27 @@ Tensor Tensor::detached() const {
 }
 
 /// The view of the elements at `positions` in this tensor's row-major order.
-Tensor Tensor::picked(const Layout &positions, Layout layout) const {
+Tensor Tensor::picked(const OpenLayout &positions, OpenLayout layout) const {
   GraphBuilder &g = state->storage->g;
-  int64_t count = product(shape());
+  Extent count = sizes().count();
   checkWithin(positions, count);
   Tensor flat = reshaped({count});
 
   Shape order = positions.order();
-  if (Layout sorted = positions.transposed(order); sorted.isRowMajor()) {
-    Tensor view = flat.sliced(0, positions.offset, product(sorted.shape))
+  if (OpenLayout sorted = positions.transposed(order); sorted.isRowMajor()) {
+    Tensor view = flat.sliced(0, positions.offset, sorted.shape.count())
                       .reshaped(sorted.shape)
                       .transposed(invertPermutation(order));
     view.state->layout = std::move(layout);
     return view;
   }
 
-  auto writeBack = [&g, positions, count](Value x, Value update) {
+  auto writeBack = [&g, positions](Value x, Value update) {
+    int64_t count = countOf(x);
     require(count <= maxTableEntries, "the tensor is too large to change through such a view");
     std::vector<int64_t> sources(count, -1);
     int64_t next = 0;
-    forEachRun(positions, [&](Dims offsets, int64_t length, Dims steps) {
+    forEachRun(fixedLayout(positions), [&](Dims offsets, int64_t length, Dims steps) {
       for (int64_t i = 0; i < length; ++i)
         require(std::exchange(sources[offsets[0] + i * steps[0]], next++) < 0,
                 "a view that overlaps itself is changed in place; clone() it first");
@@ -244,14 +245,14 @@ Tensor Tensor::picked(const Layout &positions, Layout layout) const {
       [&g, positions](Value x) { return g.take(x, 0, positionsOf(g, positions)); }, writeBack);
 }
 
-Tensor Tensor::ofStorage(const Layout &target) const {
-  const Layout &whole = state->storage->layout;
+Tensor Tensor::ofStorage(const OpenLayout &target) const {
+  const OpenLayout &whole = state->storage->layout;
   Tensor first(std::make_shared<State>(State{state->storage, nullptr, whole}));
   return first.transposed(whole.order()).picked(target, target);
 }
 
-Tensor Tensor::restrided(llvm::function_ref<Layout(const Layout &)> restride) const {
-  return picked(restride(Layout::rowMajor(shape())), restride(layout()));
+Tensor Tensor::restrided(llvm::function_ref<OpenLayout(const OpenLayout &)> restride) const {
+  return picked(restride(OpenLayout::rowMajor(sizes())), restride(layout()));
 }
 
 } // namespace tcc::aten

@@ -13,10 +13,12 @@ public:
   Tensor(GraphBuilder &g, mlir::Value value, Dims order = {});
 
   DType dtype() const;
-  Dims shape() const { return layout().shape; }
-  int64_t rank() const { return shape().size(); }
+  const Sizes &sizes() const { return layout().shape; }
+  /// Throws `OpenExtentError` if an extent is open.
+  Dims shape() const;
+  int64_t rank() const { return sizes().size(); }
   /// The strides that PyTorch would give it, which decide whether a reshape is a view.
-  const Layout &layout() const;
+  const OpenLayout &layout() const;
   bool isSameAs(const Tensor &other) const { return state == other.state; }
   bool sharesElementsWith(const Tensor &other) const;
 
@@ -32,15 +34,15 @@ public:
   void forbidWrites(const char *reason) const;
 
   // Views. Dimensions are not negative.
-  Tensor reshaped(Dims shape) const;
+  Tensor reshaped(const Sizes &shape) const;
   Tensor transposed(Dims permutation) const;
-  Tensor sliced(int64_t dim, int64_t start, int64_t size, int64_t step = 1) const;
-  Tensor expanded(Dims shape) const;
+  Tensor sliced(int64_t dim, Extent start, Extent size, int64_t step = 1) const;
+  Tensor expanded(const Sizes &shape) const;
   Tensor detached() const;
   /// A view of the whole storage, as `as_strided` gives.
-  Tensor ofStorage(const Layout &layout) const;
+  Tensor ofStorage(const OpenLayout &layout) const;
   /// Any view that `restride` describes by how it changes a layout, such as a diagonal.
-  Tensor restrided(llvm::function_ref<Layout(const Layout &)> restride) const;
+  Tensor restrided(llvm::function_ref<OpenLayout(const OpenLayout &)> restride) const;
   /// Turns this very tensor into a view of itself, as `unsqueeze_` does.
   void become(const Tensor &view) const;
 
@@ -56,9 +58,9 @@ private:
   struct View;
   struct State;
   explicit Tensor(std::shared_ptr<State> state) : state(std::move(state)) {}
-  Tensor derive(Layout layout, std::function<mlir::Value(mlir::Value)> read,
+  Tensor derive(OpenLayout layout, std::function<mlir::Value(mlir::Value)> read,
                 std::function<mlir::Value(mlir::Value, mlir::Value)> writeBack) const;
-  Tensor picked(const Layout &positions, Layout layout) const;
+  Tensor picked(const OpenLayout &positions, OpenLayout layout) const;
 
   std::shared_ptr<State> state;
 };

@@ -29,13 +29,13 @@ Value visibleKeys(const Call &c) {
     return {};
   Value mask = c.value("mask");
   if (rankOf(mask) == 2 && c.has("mask_type") && c.integer("mask_type") == paddingMask)
-    mask = c.g.reshape(mask, {shapeOf(mask)[0], 1, 1, shapeOf(mask)[1]});
+    mask = c.g.reshape(mask, {extentOf(mask, 0), 1, 1, extentOf(mask, 1)});
   return ~Expr(c.g, c.g.cast(mask, DType::Bool));
 }
 
 Attended attend(const Call &c, std::array<Value, 3> inputs, int64_t heads, bool needsWeights) {
   GraphBuilder &g = c.g;
-  Shape shape(shapeOf(inputs[0]));
+  Sizes shape = sizesOf(inputs[0]);
   int64_t width = c.integer("embed_dim");
   require(llvm::all_of(inputs, [](Value x) { return rankOf(x) == 3; }) && shape[2] == width,
           "the inputs must be [batch, positions, embed_dim]");
@@ -45,7 +45,7 @@ Attended attend(const Call &c, std::array<Value, 3> inputs, int64_t heads, bool 
       return g.slice(c.value(name), 0, start, width);
     };
     Value projected = g.create<LinearOp>(x, third("qkv_weight"), third("qkv_bias"));
-    x = g.swapDims(g.reshape(projected, {shapeOf(x)[0], shapeOf(x)[1], heads, width / heads}), 1,
+    x = g.swapDims(g.reshape(projected, {extentOf(x, 0), extentOf(x, 1), heads, width / heads}), 1,
                    2);
   }
 

@@ -1,6 +1,7 @@
 #include "compiler/import/compose/Einsum.h"
 
 #include "dialect/Dialect.h"
+#include "extents/Text.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Text.h"
 
@@ -22,10 +23,10 @@ struct Term {
 
   bool has(int label) const { return llvm::is_contained(labels, label); }
   int64_t dimOf(int label) const { return llvm::find(labels, label) - labels.begin(); }
-  Shape extents(const Labels &of) const {
-    Shape shape;
+  Sizes extents(const Labels &of) const {
+    Sizes shape;
     for (int label : of)
-      shape.push_back(shapeOf(value)[dimOf(label)]);
+      shape.push_back(extentOf(value, dimOf(label)));
     return shape;
   }
 };
@@ -57,7 +58,7 @@ public:
     result = sumAllBut(result, output);
 
     Labels present;
-    Shape shape;
+    Sizes shape;
     for (int label : output) {
       shape.push_back(extents[label]);
       if (result.has(label))
@@ -101,11 +102,11 @@ private:
     for (auto [text, value] : llvm::zip(subscripts, operands)) {
       Term term{value, parseLabels(text, rankOf(value) - llvm::count_if(text, llvm::isAlpha))};
       if (term.labels.size() != rankOf(value))
-        fail("does not fit an operand of " + formatShape(shapeOf(value)));
-      for (auto [label, extent] : llvm::zip(term.labels, shapeOf(value))) {
-        int64_t &known = extents.try_emplace(label, 1).first->second;
-        if (known != 1 && extent != 1 && known != extent)
-          fail("pairs extents of " + std::to_string(known) + " and " + std::to_string(extent));
+        fail("does not fit an operand of " + sizesOf(value).format());
+      for (auto [label, extent] : llvm::zip(term.labels, sizesOf(value))) {
+        Extent &known = extents.try_emplace(label, 1).first->second;
+        if (known != 1 && extent != 1 && !assumeEqual(known, extent))
+          fail("pairs extents of " + formatExtent(known) + " and " + formatExtent(extent));
         known = extent == 1 ? known : extent;
         ++uses[label];
       }
@@ -132,10 +133,11 @@ private:
     if (result.labels.size() == term.labels.size())
       return term;
     llvm::SmallVector<Value> indices;
-    Shape dims, shape = term.extents(result.labels);
-    for (auto [label, extent] : llvm::zip(term.labels, shapeOf(term.value))) {
+    Shape dims;
+    Sizes shape = term.extents(result.labels);
+    for (auto [label, extent] : llvm::zip(term.labels, sizesOf(term.value))) {
       int64_t dim = result.dimOf(label);
-      if (extent != shape[dim])
+      if (!assumeEqual(extent, shape[dim]))
         fail("takes the diagonal of unequal extents");
       bool repeated = llvm::is_contained(dims, dim);
       if (repeated)
@@ -149,7 +151,7 @@ private:
   /// Afterwards nothing is left to broadcast.
   Term dropUnitDims(const Term &term) {
     Labels kept;
-    for (auto [label, extent] : llvm::zip(term.labels, shapeOf(term.value)))
+    for (auto [label, extent] : llvm::zip(term.labels, sizesOf(term.value)))
       if (extent != 1)
         kept.push_back(label);
     return {b.reshape(term.value, term.extents(kept)), kept};
@@ -169,7 +171,7 @@ private:
     return {b.squeeze(b.reduce(Reduction::Sum, term.value, dims), dims), kept};
   }
 
-  Value arrange(const Term &term, const Labels &order, Dims shape) {
+  Value arrange(const Term &term, const Labels &order, const Sizes &shape) {
     Shape permutation;
     for (int label : order)
       permutation.push_back(term.dimOf(label));
@@ -184,10 +186,10 @@ private:
       if (!lhs.has(label))
         columns.push_back(label);
 
-    Shape outer = lhs.extents(batch), m = lhs.extents(rows), n = rhs.extents(columns);
-    int64_t depth = product(lhs.extents(inner));
-    Value left = arrange(lhs, join({batch, rows, inner}), join({outer, {product(m), depth}}));
-    Value right = arrange(rhs, join({batch, inner, columns}), join({outer, {depth, product(n)}}));
+    Sizes outer = lhs.extents(batch), m = lhs.extents(rows), n = rhs.extents(columns);
+    Extent depth = lhs.extents(inner).count();
+    Value left = arrange(lhs, join({batch, rows, inner}), join({outer, {m.count(), depth}}));
+    Value right = arrange(rhs, join({batch, inner, columns}), join({outer, {depth, n.count()}}));
     Value result = inner.empty() ? b.mul(left, right) : b.matmul(left, right);
     return {b.reshape(result, join({outer, m, n})), join({batch, rows, columns})};
   }
@@ -196,7 +198,7 @@ private:
   llvm::StringRef equation;
   std::vector<Term> terms;
   Labels output;
-  std::map<int, int64_t> extents;
+  std::map<int, Extent> extents;
 };
 
 } // namespace

@@ -21,13 +21,13 @@ struct Tap {
 /// Turns the grid's coordinates along one dimension into taps.
 class AxisSampler {
 public:
-  AxisSampler(TensorBuilder &b, int64_t extent, GridPadding padding, bool alignCorners)
+  AxisSampler(TensorBuilder &b, Extent extent, GridPadding padding, bool alignCorners)
       : b(b), extent(extent), padding(padding), alignCorners(alignCorners) {}
 
   llvm::SmallVector<Tap, 4> taps(Value coordinate, Interpolation kind) {
     Value shifted = b.add(coordinate, 1);
-    Value position = alignCorners ? b.mul(shifted, (extent - 1) / 2.0)
-                                  : b.mul(b.add(b.mul(shifted, extent), -1), 0.5);
+    Value position = alignCorners ? b.mul(shifted, b.mul(like(shifted, extent - 1), 0.5))
+                                  : b.mul(b.add(b.mul(shifted, like(shifted, extent)), -1), 0.5);
     // Cubic sampling pads each tap; the others pad the point itself.
     if (kind != Interpolation::Cubic)
       position = pad(position);
@@ -48,6 +48,10 @@ public:
 private:
   static constexpr double cubicCoefficient = -0.75;
 
+  Value like(Value x, Extent number) {
+    return number.isFixed() ? b.scalar(x, number.fixed()) : b.cast(b.extent(number), dtypeOf(x));
+  }
+
   /// The cubic filter at a distance of `t`, and of 1 + `t`, where `rest` is 1 - `t`.
   Value innerWeight(Value t) {
     Value slope = b.add(b.mul(t, cubicCoefficient + 2), -(cubicCoefficient + 3));
@@ -59,17 +63,18 @@ private:
 
   Value clamp(Value position) {
     Value raised = b.create<MaximumOp>(position, b.scalar(position, 0));
-    return b.create<MinimumOp>(raised, b.scalar(position, extent - 1));
+    return b.create<MinimumOp>(raised, like(position, extent - 1));
   }
 
   Value pad(Value position) {
     if (padding == GridPadding::Zeros)
       return position;
-    if (padding == GridPadding::Reflection && extent > 1) {
-      double low = alignCorners ? 0 : -0.5, span = alignCorners ? extent - 1 : extent;
+    if (padding == GridPadding::Reflection && extent.most() > 1) {
+      double low = alignCorners ? 0 : -0.5;
+      Value span = like(position, larger(extent - alignCorners, 1));
       Value distance = b.create<AbsOp>(b.add(position, -low));
-      Value phase = b.create<RemOp>(distance, b.scalar(position, 2 * span));
-      position = b.sub(b.scalar(position, low + span), b.create<AbsOp>(b.add(phase, -span)));
+      Value phase = b.create<RemOp>(distance, b.mul(span, 2));
+      position = b.sub(b.add(span, low), b.create<AbsOp>(b.sub(phase, span)));
     }
     return clamp(position);
   }
@@ -82,7 +87,7 @@ private:
   }
 
   TensorBuilder &b;
-  int64_t extent;
+  Extent extent;
   GridPadding padding;
   bool alignCorners;
 };
@@ -93,21 +98,21 @@ Value gridSample(TensorBuilder &b, Value x, Value grid, Interpolation kind, Grid
                  bool alignCorners) {
   int64_t rank = rankOf(x), spatial = rank - 2;
   if (spatial < 1 || spatial > maxSpatialRank || rankOf(grid) != rank ||
-      shapeOf(grid).back() != spatial || shapeOf(grid)[0] != shapeOf(x)[0])
-    throw Error("a grid of " + formatShape(shapeOf(grid)) + " does not fit an input of " +
-                formatShape(shapeOf(x)));
+      sizesOf(grid).back() != spatial || !assumeEqual(extentOf(grid, 0), extentOf(x, 0)))
+    throw Error("a grid of " + sizesOf(grid).format() + " does not fit an input of " +
+                sizesOf(x).format());
 
-  Shape points(shapeOf(grid).drop_back());
+  Sizes points = sizesOf(grid).dropBack();
   points.insert(points.begin() + 1, 1);
-  Shape shape = points, dims = {0, 1};
-  shape[1] = shapeOf(x)[1];
+  Sizes shape = points.with(1, extentOf(x, 1));
+  Shape dims = {0, 1};
   dims.append(spatial, -1);
 
   llvm::SmallVector<llvm::SmallVector<Tap, 4>, maxSpatialRank> axes;
   for (int64_t axis = 0; axis < spatial; ++axis) {
     Value coordinate = b.reshape(b.slice(grid, rank - 1, spatial - 1 - axis, 1), points);
     axes.push_back(
-        AxisSampler(b, shapeOf(x)[2 + axis], padding, alignCorners).taps(coordinate, kind));
+        AxisSampler(b, extentOf(x, 2 + axis), padding, alignCorners).taps(coordinate, kind));
   }
 
   llvm::SmallVector<Value> indices(spatial);
@@ -133,7 +138,7 @@ Value affineGrid(TensorBuilder &b, Value theta, Dims size, bool alignCorners) {
   int64_t rank = size.size(), spatial = rank - 2;
   if (spatial < 2 || spatial > maxSpatialRank ||
       shapeOf(theta) != Dims({size[0], spatial, spatial + 1}))
-    throw Error("matrices of " + formatShape(shapeOf(theta)) + " do not fit an image of " +
+    throw Error("matrices of " + sizesOf(theta).format() + " do not fit an image of " +
                 formatShape(size));
 
   Shape columnShape(rank, 1);

@@ -19,13 +19,13 @@ Value reduceLoss(GraphBuilder &g, Value losses, LossReduction reduction) {
 
 ClassLoss nllLoss(GraphBuilder &g, Value scores, Value targets, Value weight,
                   LossReduction reduction, std::optional<int64_t> ignoreIndex) {
-  Shape expected(shapeOf(scores));
+  Sizes expected = sizesOf(scores);
   require(expected.size() >= 2, "the scores need a batch and a dimension of classes");
-  int64_t classes = expected[1];
+  int64_t classes = expected[1].fixed();
   expected.erase(expected.begin() + 1);
-  require(shapeOf(targets) == Dims(expected) && isInteger(dtypeOf(targets)),
-          "scores of shape " + formatShape(shapeOf(scores)) + " need integer targets of shape " +
-              formatShape(expected));
+  require(assumeEqual(sizesOf(targets), expected) && isInteger(dtypeOf(targets)),
+          "scores of shape " + sizesOf(scores).format() + " need integer targets of shape " +
+              expected.format());
   require(!weight || countOf(weight) == classes, "there must be one weight for each class");
 
   Expr target = Expr(g, targets).cast(DType::I64);

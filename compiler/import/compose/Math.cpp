@@ -56,6 +56,12 @@ Expr integerPower(Expr base, Expr exponent) {
 
 } // namespace
 
+Expr Expr::like(Operand b) const {
+  if (b.extent && !b.extent->isFixed())
+    return {*g, g->cast(g->extent(*b.extent), dtype())};
+  return {*g, b.value ? b.value : g->scalar(value, b.extent ? b.extent->fixed() : b.number)};
+}
+
 Expr Expr::operator<(Operand b) const { return compare(Comparison::Lt, *this, b); }
 Expr Expr::operator<=(Operand b) const { return compare(Comparison::Le, *this, b); }
 Expr Expr::operator>(Operand b) const { return compare(Comparison::Gt, *this, b); }
@@ -111,12 +117,12 @@ Expr floorDivide(Expr a, Expr b) {
 Expr power(Expr base, Expr exponent) {
   GraphBuilder &g = base.builder();
   std::optional<HostTensor> known;
-  if (countOf(exponent) == 1 && rankOf(exponent) <= rankOf(base))
+  if (isOneElement(exponent) && rankOf(exponent) <= rankOf(base))
     known = g.tryEvaluate(exponent);
   double number = known ? known->toDoubles()[0] : NAN;
   bool isReal = isFloat(base.dtype());
   if (number == 0)
-    return {g, g.full(shapeOf(base), base.dtype(), 1)};
+    return {g, g.full(sizesOf(base), base.dtype(), 1)};
   if (number == std::floor(number) && number >= 1 && number <= (isReal ? 4 : 64))
     return repeatedProduct(base, static_cast<int64_t>(number));
   if (!isReal)

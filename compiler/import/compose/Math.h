@@ -16,10 +16,12 @@ public:
     template <typename Number>
       requires std::is_arithmetic_v<Number>
     Operand(Number number) : number(static_cast<double>(number)) {}
+    Operand(Extent extent) : extent(extent) {}
     Operand(mlir::Value value) : value(value) {}
     Operand(Expr expr) : value(expr) {}
     mlir::Value value;
     double number = 0;
+    std::optional<Extent> extent;
   };
 
   /// A unary or binary op of the dialect: `x.apply<ExpOp>()`.
@@ -32,7 +34,7 @@ public:
     return {*g, g->create<Op>(value, mlir::Value(like(b)))};
   }
   /// `b` as a tensor that can meet this one.
-  Expr like(Operand b) const { return {*g, b.value ? b.value : g->scalar(value, b.number)}; }
+  Expr like(Operand b) const;
   Expr cast(DType to) const { return {*g, g->cast(value, to)}; }
   DType dtype() const { return dtypeOf(value); }
   GraphBuilder &builder() const { return *g; }

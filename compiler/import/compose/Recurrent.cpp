@@ -77,7 +77,7 @@ private:
 
 void requireShape(const char *role, Value tensor, Dims shape) {
   if (tensor && shapeOf(tensor) != shape)
-    throw Error(std::string(role) + " is " + formatShape(shapeOf(tensor)) + ", but must be " +
+    throw Error(std::string(role) + " is " + sizesOf(tensor).format() + ", but must be " +
                 formatShape(shape));
 }
 

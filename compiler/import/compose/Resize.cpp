@@ -1,7 +1,7 @@
 #include "compiler/import/compose/Resize.h"
 
 #include "dialect/Dialect.h"
-#include "runtime/support/Error.h"
+#include "extents/Text.h"
 
 #include <cmath>
 
@@ -15,123 +15,129 @@ constexpr int64_t maxTableSize = int64_t{1} << 24;
 constexpr int64_t maxUnrolledTaps = 4;
 
 void checkTableSize(double entries) {
-  if (!(entries <= maxTableSize))
-    throw Error("the resized extent, or its filter, is too large");
+  require(entries <= maxTableSize, "the resized extent, or its filter, is too large");
+}
+
+/// Where the extents are fixed, a table is a plain constant.
+Value settled(Expr table) {
+  std::optional<HostTensor> known = table.builder().tryEvaluate(table);
+  return known ? table.builder().literal(*known) : table;
+}
+
+Expr positionsOf(GraphBuilder &g, const ResizedAxis &axis) {
+  checkTableSize(axis.size.typical());
+  return Expr(g, g.iota(axis.size)).cast(DType::F64);
 }
 
 /// Far enough outside any input to be clamped, yet safe to convert to an integer.
-double sourceOf(const ResizedAxis &axis, int64_t position) {
-  double source = axis.source(position);
-  if (std::isnan(source))
-    throw Error("the positions to sample are not numbers");
-  return std::clamp<double>(source, -maxElements, 2.0 * maxElements);
+Expr sourcesOf(GraphBuilder &g, const ResizedAxis &axis) {
+  Expr sources(g, g.broadcast(axis.source(positionsOf(g, axis)), axis.size));
+  if (g.tryEvaluate(sources))
+    g.checkAtRunTime(g.isNan(sources), "the positions to sample are not numbers");
+  return sources.apply<MaximumOp>(-maxElements).apply<MinimumOp>(2 * maxElements);
 }
 
-double filterAt(const Filter &filter, double distance) {
-  double x = std::abs(distance), a = filter.cubicCoefficient;
+Value asIndices(Expr positions, Extent extent) {
+  return settled(positions.apply<MaximumOp>(0).apply<MinimumOp>(extent - 1).cast(DType::I64));
+}
+
+Expr filterAt(const Filter &filter, Expr distance) {
+  Expr x = distance.apply<AbsOp>();
+  double a = filter.cubicCoefficient;
   if (filter.kind == Interpolation::Linear)
-    return std::max(1 - x, 0.0);
-  if (x <= 1)
-    return ((a + 2) * x - (a + 3)) * x * x + 1;
-  return x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
+    return (x.like(1) - x).apply<MaximumOp>(0);
+  return (x <= 1).select((x * (a + 2) - (a + 3)) * x * x + 1,
+                         (x < 2).select((((x - 5) * x + 8) * x - 4) * a, 0));
 }
 
-/// Tables of [tap, output position].
-struct Taps {
-  int64_t count;
-  std::vector<int64_t> indices;
-  std::vector<double> weights;
-};
-
-Taps computeTaps(const ResizedAxis &axis, int64_t extent, const Filter &filter) {
-  double reach = std::ceil((filter.kind == Interpolation::Linear ? 1 : 2) * axis.filterWidth);
-  checkTableSize(2 * reach * axis.size);
-  Taps taps{2 * static_cast<int64_t>(reach)};
-  taps.indices.resize(taps.count * axis.size);
-  taps.weights.resize(taps.count * axis.size);
-  for (int64_t position = 0; position < axis.size; ++position) {
-    double source = sourceOf(axis, position), total = 0;
-    auto index = static_cast<int64_t>(std::floor(source) - reach + 1);
-    for (int64_t tap = 0; tap < taps.count; ++tap, ++index) {
-      bool dropped = filter.excludeOutside && (index < 0 || index >= extent);
-      double weight = dropped ? 0 : filterAt(filter, (index - source) / axis.filterWidth);
-      taps.indices[tap * axis.size + position] = std::clamp<int64_t>(index, 0, extent - 1);
-      taps.weights[tap * axis.size + position] = weight;
-      total += weight;
-    }
-    for (int64_t tap = 0; total != 0 && tap < taps.count; ++tap)
-      taps.weights[tap * axis.size + position] /= total;
-  }
-  return taps;
-}
-
-bool isIdentity(const ResizedAxis &axis, int64_t extent) {
-  if (axis.size != extent || axis.filterWidth != 1)
+bool isIdentity(GraphBuilder &g, const ResizedAxis &axis, Extent extent) {
+  if (axis.size != extent || axis.filterWidth != 1 || !extent.isFixed())
     return false;
-  checkTableSize(extent);
-  return llvm::all_of(llvm::seq(extent), [&](int64_t i) { return axis.source(i) == i; });
+  std::optional<HostTensor> moved = g.tryEvaluate(sourcesOf(g, axis).differs(positionsOf(g, axis)));
+  return moved && !llvm::is_contained(moved->toIntegers(), 1);
 }
 
-Value interpolate(TensorBuilder &b, Value x, const ResizedAxis &axis, const Filter &filter) {
-  Taps taps = computeTaps(axis, shapeOf(x)[axis.dim], filter);
-  auto weigh = [&](int64_t firstTap, Shape table) {
-    int64_t first = firstTap * axis.size, count = product(table);
-    Value indices = b.intConstant(table, llvm::ArrayRef(taps.indices).slice(first, count));
-    table.append(rankOf(x) - axis.dim - 1, 1);
-    Value weights =
-        b.realConstant(table, dtypeOf(x), llvm::ArrayRef(taps.weights).slice(first, count));
-    return b.mul(b.take(x, axis.dim, indices), weights);
+Value interpolate(GraphBuilder &g, Value x, const ResizedAxis &axis, const Filter &filter) {
+  Extent extent = extentOf(x, axis.dim);
+  double reach = std::ceil((filter.kind == Interpolation::Linear ? 1 : 2) * axis.filterWidth);
+  checkTableSize(2 * reach * axis.size.typical());
+  int64_t taps = 2 * static_cast<int64_t>(reach);
+
+  // Tables of [tap, output position].
+  Expr sources = sourcesOf(g, axis);
+  Expr places =
+      Expr(g, g.iota(taps, 0, 2)).cast(DType::F64) + (sources.apply<FloorOp>() - (reach - 1));
+  Expr weights = filterAt(filter, (places - sources) / axis.filterWidth);
+  if (filter.excludeOutside)
+    weights = ((places < 0) | (places >= extent)).select(0, weights);
+  Expr total(g, g.reduce(Reduction::Sum, weights, 0));
+  weights = total.equals(0).select(weights, weights / total).cast(dtypeOf(x));
+
+  auto weigh = [&](Expr somePlaces, Expr someWeights) {
+    Sizes shape = sizesOf(someWeights).followedBy(Sizes::repeat(rankOf(x) - axis.dim - 1, 1));
+    Value indices = asIndices(somePlaces, extent);
+    Value factors = settled({g, g.reshape(someWeights, shape)});
+    return g.mul(g.take(x, axis.dim, indices), factors);
   };
-  if (taps.count > maxUnrolledTaps) {
-    Value terms = weigh(0, {taps.count, axis.size});
-    return b.squeeze(b.reduce(Reduction::Sum, terms, axis.dim), axis.dim);
+  if (taps > maxUnrolledTaps)
+    return g.squeeze(g.reduce(Reduction::Sum, weigh(places, weights), axis.dim), axis.dim);
+  Value sum;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    auto row = [&](Value table) { return Expr(g, g.squeeze(g.slice(table, 0, tap, 1), 0)); };
+    Value term = weigh(row(places), row(weights));
+    sum = sum ? g.add(sum, term) : term;
   }
-  Value sum = weigh(0, {axis.size});
-  for (int64_t tap = 1; tap < taps.count; ++tap)
-    sum = b.add(sum, weigh(tap, {axis.size}));
   return sum;
 }
 
 /// `axes` are in the order of their dimensions.
-Value pickNearest(TensorBuilder &b, Value x, llvm::ArrayRef<ResizedAxis> axes) {
-  Shape shape(shapeOf(x)), dims = identityPermutation(rankOf(x));
+Value pickNearest(GraphBuilder &g, Value x, llvm::ArrayRef<ResizedAxis> axes) {
+  Sizes shape = sizesOf(x);
+  Shape dims = identityPermutation(rankOf(x));
   llvm::SmallVector<Value> indices;
   for (const ResizedAxis &axis : axes) {
-    checkTableSize(axis.size);
-    std::vector<int64_t> table(axis.size);
-    for (int64_t position = 0; position < axis.size; ++position)
-      table[position] = static_cast<int64_t>(
-          std::clamp<double>(std::floor(sourceOf(axis, position)), 0, shape[axis.dim] - 1));
-    indices.push_back(b.alongDim(b.intConstant(axis.size, table), axis.dim, rankOf(x)));
+    Value table = asIndices(sourcesOf(g, axis).apply<FloorOp>(), shape[axis.dim]);
+    indices.push_back(g.alongDim(table, axis.dim, rankOf(x)));
     shape[axis.dim] = axis.size;
     dims[axis.dim] = -1;
   }
-  return b.gather(x, indices, dims, shape);
+  return g.gather(x, indices, dims, shape);
 }
 
 } // namespace
 
-Value resize(TensorBuilder &b, Value x, llvm::ArrayRef<ResizedAxis> axes, const Filter &filter) {
+Value resize(GraphBuilder &g, Value x, llvm::ArrayRef<ResizedAxis> axes, const Filter &filter) {
   llvm::SmallVector<ResizedAxis, 3> changed;
   for (const ResizedAxis &axis : axes) {
-    int64_t extent = shapeOf(x)[axis.dim];
-    if (axis.size < 0 || (extent == 0 && axis.size > 0))
-      throw Error("an extent of " + std::to_string(extent) + " cannot be resized to " +
-                  std::to_string(axis.size));
+    Extent extent = extentOf(x, axis.dim);
+    require(assumeAtMost(0, axis.size) && (axis.size == 0 || assumeAtMost(1, extent)),
+            "an extent of " + formatExtent(extent) + " cannot be resized to " +
+                formatExtent(axis.size));
     if (axis.size == 0)
-      x = b.slice(x, axis.dim, 0, 0);
-    else if (!isIdentity(axis, extent))
+      x = g.slice(x, axis.dim, 0, 0);
+    else if (!isIdentity(g, axis, extent))
       changed.push_back(axis);
   }
   if (changed.empty())
     return x;
   llvm::sort(changed, [](const ResizedAxis &p, const ResizedAxis &q) { return p.dim < q.dim; });
   if (filter.kind == Interpolation::Nearest)
-    return pickNearest(b, x, changed);
+    return pickNearest(g, x, changed);
   // Inner dimensions first: when enlarging, the biggest pass then reads whole rows.
   for (const ResizedAxis &axis : llvm::reverse(changed))
-    x = interpolate(b, x, axis, filter);
+    x = interpolate(g, x, axis, filter);
   return x;
+}
+
+Extent scaledExtent(GraphBuilder &g, Extent extent, double factor, DType dtype) {
+  Expr scaled = Expr(g, g.full({}, dtype, factor)) * extent;
+  if (std::optional<HostTensor> known = g.tryEvaluate(scaled)) {
+    double size = known->toDoubles().front();
+    require(size >= 0 && size <= maxElements, "the resized extent is out of range");
+    return static_cast<int64_t>(size);
+  }
+  std::optional<Sizes> size = g.tryEvaluateExtents(scaled.apply<FloorOp>().cast(DType::I64));
+  return size ? size->front() : extent.fixed();
 }
 
 } // namespace tcc::compose

@@ -63,24 +63,26 @@ Value invertIndices(TensorBuilder &b, const HostTensor &indices, int64_t dim, in
 /// `updates` differs from `x` only along `dim`; `indices` has its rank and broadcasts to it.
 Value scatterAlong(GraphBuilder &b, Value x, int64_t dim, Value indices, Value updates,
                    std::optional<Reduction> reduction) {
-  if (countOf(updates) == 0)
+  if (isEmpty(updates))
     return x;
-  int64_t rank = rankOf(x), extent = shapeOf(x)[dim], slot = dim + 1;
+  int64_t rank = rankOf(x), slot = dim + 1;
+  Extent extent = extentOf(x, dim);
   Value none = b.fullInt({}, DType::I64, -1), sources;
-  if (std::optional<HostTensor> known = b.tryEvaluate(indices))
-    sources = invertIndices(b, *known, dim, extent, !reduction);
+  if (std::optional<HostTensor> known = b.tryEvaluate(indices); known && extent.isFixed())
+    sources = invertIndices(b, *known, dim, extent.fixed(), !reduction);
 
   Value hit, candidates = b.unsqueeze(updates, dim);
   if (!sources) {
     hit = b.compare(Comparison::Eq, b.unsqueeze(indices, dim), b.iota(extent, dim, rank + 1));
     if (!reduction) {
-      Value positions = b.iota(shapeOf(indices)[dim], slot, rank + 1);
+      Value positions = b.iota(extentOf(indices, dim), slot, rank + 1);
       sources = b.reduce(Reduction::Max, b.where(hit, positions, none), slot);
     }
   }
   if (sources) {
-    Shape shape(shapeOf(x)), dims = identityPermutation(rank + 1);
-    shape.insert(shape.begin() + slot, shapeOf(sources)[slot]);
+    Sizes shape = sizesOf(x);
+    Shape dims = identityPermutation(rank + 1);
+    shape.insert(shape.begin() + slot, extentOf(sources, slot));
     dims.erase(dims.begin() + slot);
     dims[dim] = -1;
     hit = b.compare(Comparison::Ne, sources, none);
@@ -102,16 +104,15 @@ Value scatterAlong(GraphBuilder &b, Value x, int64_t dim, Value indices, Value u
 
 Value scatterElements(GraphBuilder &b, Value x, int64_t dim, Value indices, Value updates,
                       std::optional<Reduction> reduction) {
-  bool fits = rankOf(indices) == rankOf(x) && shapeOf(indices) == shapeOf(updates);
-  Shape low(rankOf(x), 0), high = low;
+  bool fits = rankOf(indices) == rankOf(x) && assumeEqual(sizesOf(indices), sizesOf(updates));
+  Sizes low = Sizes::repeat(rankOf(x), 0), high = low;
   for (int64_t other = 0; fits && other < rankOf(x); ++other) {
-    high[other] = other == dim ? 0 : shapeOf(x)[other] - shapeOf(indices)[other];
-    fits = high[other] >= 0;
+    high[other] = other == dim ? 0 : extentOf(x, other) - extentOf(indices, other);
+    fits = assumeAtMost(0, high[other]);
   }
   if (!fits)
-    throw Error("indices of " + formatShape(shapeOf(indices)) + " and updates of " +
-                formatShape(shapeOf(updates)) + " do not fit a tensor of " +
-                formatShape(shapeOf(x)));
+    throw Error("indices of " + sizesOf(indices).format() + " and updates of " +
+                sizesOf(updates).format() + " do not fit a tensor of " + sizesOf(x).format());
   if (high != low) {
     indices = b.pad(indices, b.scalar(indices, -1), low, high);
     updates = b.pad(updates, b.scalar(updates, 0), low, high);
@@ -123,24 +124,20 @@ Value scatterSlices(GraphBuilder &b, Value x, llvm::ArrayRef<Value> indices, Val
                     std::optional<Reduction> reduction) {
   if (indices.empty() || indices.size() > rankOf(x))
     throw Error(std::to_string(indices.size()) + " indices do not fit a tensor of " +
-                formatShape(shapeOf(x)));
-  Dims indexed = shapeOf(x).take_front(indices.size()),
-       rest = shapeOf(x).drop_front(indices.size());
+                sizesOf(x).format());
+  Sizes indexed = sizesOf(x).takeFront(indices.size()), rest = sizesOf(x).dropFront(indices.size());
   Value flat = indices.front();
   for (auto [index, extent] : llvm::drop_begin(llvm::zip(indices, indexed)))
-    flat = b.add(b.mul(flat, extent), index);
+    flat = b.add(b.mul(flat, b.extent(extent)), index);
 
-  Shape updated(shapeOf(flat));
-  updated.append(rest.begin(), rest.end());
-  auto asRows = [&](Value tensor, int64_t rows) {
-    Shape shape = {rows};
-    shape.append(rest.begin(), rest.end());
-    return b.reshape(tensor, shape);
+  auto asRows = [&](Value tensor, Extent rows) {
+    return b.reshape(tensor, Sizes(rows).followedBy(rest));
   };
-  Value rows = asRows(x, product(indexed));
-  Value targets = b.alongDim(b.reshape(flat, countOf(flat)), 0, rankOf(rows));
-  Value newRows = asRows(b.broadcast(updates, updated), countOf(flat));
-  return b.reshape(scatterAlong(b, rows, 0, targets, newRows, reduction), shapeOf(x));
+  Value rows = asRows(x, indexed.count());
+  Value targets = b.alongDim(flat, 0, rankOf(rows));
+  Value newRows =
+      asRows(b.broadcast(updates, sizesOf(flat).followedBy(rest)), sizesOf(flat).count());
+  return b.reshape(scatterAlong(b, rows, 0, targets, newRows, reduction), sizesOf(x));
 }
 
 } // namespace tcc::compose

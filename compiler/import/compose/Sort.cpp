@@ -17,7 +17,7 @@ constexpr int64_t minExtentPerRound = 16;
 
 /// Picks the best of the remaining values, `k` times over.
 Value selectInRounds(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool largest) {
-  int64_t extent = shapeOf(x)[dim];
+  int64_t extent = extentOf(x, dim).fixed();
   Reduction better = largest ? Reduction::Max : Reduction::Min;
   Reduction worse = largest ? Reduction::Min : Reduction::Max;
   Value position = b.iota(extent, dim, rankOf(x));
@@ -45,7 +45,7 @@ Value selectInRounds(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool lar
 
 /// Finds each value's place by counting the values that precede it.
 Value selectByCounting(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool largest) {
-  int64_t extent = shapeOf(x)[dim], rank = rankOf(x) + 1, across = dim + 1;
+  int64_t extent = extentOf(x, dim).fixed(), rank = rankOf(x) + 1, across = dim + 1;
   DType counter = extent <= INT32_MAX ? DType::I32 : DType::I64;
   auto positions = [&](int64_t count, int64_t along) {
     return b.cast(b.iota(count, along, rank), counter);
@@ -73,13 +73,14 @@ Value selectByCounting(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool l
 } // namespace
 
 Sorted topK(TensorBuilder &b, Value x, int64_t dim, int64_t k, bool largest) {
-  int64_t extent = shapeOf(x)[dim];
+  int64_t extent = extentOf(x, dim).fixed();
   if (k < 0 || k > extent)
     throw Error("cannot take " + std::to_string(k) + " of " + std::to_string(extent) + " values");
-  Shape shape(shapeOf(x)), dims = identityPermutation(rankOf(x));
+  Sizes shape = sizesOf(x);
+  Shape dims = identityPermutation(rankOf(x));
   shape[dim] = k;
   dims[dim] = -1;
-  if (product(shape) == 0)
+  if (shape.count() == 0)
     return {b.slice(x, dim, 0, k), b.fullInt(shape, DType::I64, 0)};
 
   bool few = k <= maxSelectionRounds && k * minExtentPerRound <= extent;

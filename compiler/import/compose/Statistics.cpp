@@ -3,6 +3,7 @@
 #include "compiler/import/compose/Math.h"
 #include "dialect/Dialect.h"
 #include "dialect/NormOps.h"
+#include "extents/Text.h"
 
 #include <cmath>
 
@@ -11,9 +12,9 @@ using mlir::Value;
 namespace tcc::compose {
 namespace {
 
-int64_t channelsOf(Value x) {
-  require(rankOf(x) >= 2, "an input of shape " + formatShape(shapeOf(x)) + " has no channels");
-  return shapeOf(x)[1];
+Extent channelsOf(Value x) {
+  require(rankOf(x) >= 2, "an input of shape " + sizesOf(x).format() + " has no channels");
+  return extentOf(x, 1);
 }
 
 Expr reduce(Reduction kind, Expr x, Dims dims) {
@@ -26,8 +27,10 @@ Expr varianceInDoubles(Expr x, Dims dims, double correction) {
   require(isFloat(x.dtype()), "a variance needs floating-point values");
   Expr nearly = x - g.mean(x, dims);
   Expr deviation = (nearly - g.mean(nearly, dims)).cast(DType::F64);
-  double count = product(permute(shapeOf(x), dims));
-  return reduce(Reduction::Sum, deviation * deviation, dims) / std::max(count - correction, 0.0);
+  Extent count = sizesOf(x).permuted(dims).count();
+  Expr squares = reduce(Reduction::Sum, deviation * deviation, dims);
+  return squares / (count.isFixed() ? squares.like(std::max(count.fixed() - correction, 0.0))
+                                    : (squares.like(count) - correction).apply<MaximumOp>(0));
 }
 
 } // namespace
@@ -72,9 +75,8 @@ Value scaleAndShift(GraphBuilder &g, Value x, Value weight, Value bias) {
 }
 
 Value scaleChannels(GraphBuilder &g, Value x, Value weight, Value bias) {
-  Shape shape(rankOf(x), 1);
-  int64_t channels = channelsOf(x);
-  shape[1] = channels;
+  Extent channels = channelsOf(x);
+  Sizes shape = Sizes::repeat(rankOf(x), 1).with(1, channels);
   auto alongChannels = [&](Value vector) { return vector ? g.reshape(vector, shape) : vector; };
   return scaleAndShift(g, x, alongChannels(weight), alongChannels(bias));
 }
@@ -84,15 +86,15 @@ Value normalize(GraphBuilder &g, Value x, Dims dims, double eps) {
 }
 
 Value normalizeGroups(GraphBuilder &g, Value x, int64_t groups, double eps) {
-  int64_t channels = channelsOf(x);
-  require(groups > 0 && channels % groups == 0,
-          llvm::Twine(channels) + " channels cannot form " + llvm::Twine(groups) + " groups");
+  Extent channels = channelsOf(x);
+  require(groups > 0 && assumeEqual(floorMod(channels, groups), 0),
+          formatExtent(channels) + " channels cannot form " + llvm::Twine(groups) + " groups");
   // Splitting only the channels is a view in any layout.
-  Shape grouped(shapeOf(x));
-  grouped[1] = channels / groups;
+  Sizes grouped = sizesOf(x);
+  grouped[1] = floorDiv(channels, groups);
   grouped.insert(grouped.begin() + 1, groups);
   return g.reshape(normalize(g, g.reshape(x, grouped), dimsFrom(2, grouped.size()), eps),
-                   shapeOf(x));
+                   sizesOf(x));
 }
 
 Value normalizeRms(GraphBuilder &g, Value x, Dims dims, double eps) {
@@ -101,7 +103,7 @@ Value normalizeRms(GraphBuilder &g, Value x, Dims dims, double eps) {
 
 Value batchNorm(GraphBuilder &g, Value x, Value mean, Value variance, Value weight, Value bias,
                 double eps) {
-  int64_t channels = channelsOf(x);
+  Extent channels = channelsOf(x);
   require(mean && variance, "batch norm needs running statistics outside training");
   if (!weight)
     weight = g.full({channels}, dtypeOf(x), 1);

@@ -49,7 +49,7 @@ Expr dropout(Expr x, Expr::Operand p, int64_t dims) {
   for (auto [dim, stride] : llvm::enumerate(rowMajorStrides(shapeOf(x)))) {
     Value &part = dim == across ? column : row;
     if (dims < 0 || dim < dims)
-      part = g.add(part, g.mul(g.iota(shapeOf(x)[dim], dim, rank), stride));
+      part = g.add(part, g.mul(g.iota(extentOf(x, dim), dim, rank), stride));
   }
   Value rate = Expr(g, g.step->isTraining()).select(x.like(p), 0);
   return {g, g.create<DropoutOp>(x, rate, g.cast(row, DType::I32), g.cast(column, DType::I32),

@@ -17,7 +17,7 @@ constexpr int64_t noAxis = -1;
 
 int64_t spatialRank(Value x) {
   require(rankOf(x) >= 3 && rankOf(x) <= 5,
-          "the input has the shape " + formatShape(shapeOf(x)) +
+          "the input has the shape " + sizesOf(x).format() +
               ", but needs a batch, channels and one to three spatial dimensions");
   return rankOf(x) - 2;
 }
@@ -68,15 +68,15 @@ Value convolvePlanes(GraphBuilder &g, bool transposed, Value x, Value weight, Va
 
 /// For each depth of the result and each tap, the depth of the input that it reads, or `depth`
 /// where it reads zeros.
-Value depthsRead(GraphBuilder &g, bool transposed, int64_t depth, int64_t taps,
+Value depthsRead(GraphBuilder &g, bool transposed, Extent depth, int64_t taps,
                  const Windows &windows) {
   int64_t stride = windows.stride[0], dilation = windows.dilation[0], low = windows.padLow[0];
-  checkList({depth, taps}, 2, 1, "depth");
+  checkList({depth.typical(), taps}, 2, 1, "depth");
   int64_t reach = dilation * (taps - 1) + 1, padding = low + windows.padHigh[0];
-  int64_t count = transposed ? (depth - 1) * stride + reach - padding
-                             : ceilDiv(depth + padding - reach + 1, stride);
-  require(count > 0, "the kernel is deeper than the padded input");
-  checkList({count}, 1, 1, "depth of the result");
+  Extent count = transposed ? (depth - 1) * stride + reach - padding
+                            : ceilDiv(depth + padding - reach + 1, stride);
+  require(assumeAtMost(1, count), "the kernel is deeper than the padded input");
+  checkList({count.typical()}, 1, 1, "depth of the result");
   Expr position(g, g.iota(count, 0, 2)), offset = Expr(g, g.iota(taps, 1, 2)) * dilation - low;
   Expr source = transposed ? (position - offset) / stride : position * stride + offset;
   Expr exists = (source >= 0) & (source < depth);
@@ -89,25 +89,26 @@ Value depthsRead(GraphBuilder &g, bool transposed, int64_t depth, int64_t taps,
 /// are each input channel at each tap in depth.
 Value convolveVolumes(GraphBuilder &g, bool transposed, Value x, Value weight, Value bias,
                       const Windows &windows, int64_t groups) {
-  Dims in = shapeOf(x), w = shapeOf(weight);
+  Sizes in = sizesOf(x);
+  Dims w = shapeOf(weight);
   Value depths = depthsRead(g, transposed, in[2], w[2], windows);
-  int64_t count = shapeOf(depths)[0];
+  Extent count = extentOf(depths, 0);
   Value padded = g.pad(x, g.scalar(x, 0), {0, 0, 0, 0, 0}, {0, 0, 1, 0, 0});
   Value planes = g.reshape(g.transpose(g.take(padded, 2, depths), {0, 2, 1, 3, 4, 5}),
                            {in[0] * count, in[1] * w[2], in[3], in[4]});
   weight = transposed ? g.reshape(g.swapDims(weight, 1, 2), {w[0] * w[2], w[1], w[3], w[4]})
                       : g.reshape(weight, {w[0], w[1] * w[2], w[3], w[4]});
   Value y = convolvePlanes(g, transposed, planes, weight, bias, Plane(windows, 1, 2), groups);
-  Dims out = shapeOf(y);
+  Sizes out = sizesOf(y);
   return g.swapDims(g.reshape(y, {in[0], count, out[1], out[2], out[3]}), 1, 2);
 }
 
 Value convolve(GraphBuilder &g, bool transposed, Value x, Value weight, Value bias,
                const Windows &windows, int64_t groups) {
   int64_t count = checkWindows(x, windows);
-  require(rankOf(weight) == rankOf(x), "a weight of shape " + formatShape(shapeOf(weight)) +
+  require(rankOf(weight) == rankOf(x), "a weight of shape " + sizesOf(weight).format() +
                                            " does not fit an input of shape " +
-                                           formatShape(shapeOf(x)));
+                                           sizesOf(x).format());
   if (count == 3)
     return convolveVolumes(g, transposed, x, weight, bias, windows, groups);
   if (count == 2)
@@ -121,20 +122,18 @@ Value convolve(GraphBuilder &g, bool transposed, Value x, Value weight, Value bi
 using PlanePool = std::function<Value(Value x, int64_t rows, int64_t columns)>;
 
 Value asPlanes(GraphBuilder &g, Value volumes) {
-  Dims shape = shapeOf(volumes);
+  Sizes shape = sizesOf(volumes);
   return g.reshape(volumes, {shape[0], shape[1] * shape[2], shape[3], shape[4]});
 }
 
 /// Pooled planes of `volumes`, with their depth as rows and all their elements as columns.
 Value asDepths(GraphBuilder &g, Value planes, Value volumes) {
-  Dims in = shapeOf(volumes);
-  return g.reshape(planes, {in[0], in[1], in[2], product(shapeOf(planes).take_back(2))});
+  Sizes in = sizesOf(volumes);
+  return g.reshape(planes, {in[0], in[1], in[2], sizesOf(planes).takeBack(2).count()});
 }
 
 Value asVolumes(GraphBuilder &g, Value depths, Value planes) {
-  Shape shape(shapeOf(depths).take_front(3));
-  llvm::append_range(shape, shapeOf(planes).take_back(2));
-  return g.reshape(depths, shape);
+  return g.reshape(depths, sizesOf(depths).takeFront(3).followedBy(sizesOf(planes).takeBack(2)));
 }
 
 /// Every pool is separable, so a volume is pooled plane by plane and then in depth.
@@ -170,11 +169,11 @@ PlanePool windowPool(GraphBuilder &g, Value input, const Windows &windows, Flags
 }
 
 template <typename Op>
-PlanePool adaptivePool(GraphBuilder &g, Value input, Dims size) {
-  checkList(size, spatialRank(input), 1, "output size");
+PlanePool adaptivePool(GraphBuilder &g, Value input, const Sizes &size) {
+  checkList(size.typical(), spatialRank(input), 1, "output size");
   return [&g, size](Value x, int64_t rows, int64_t columns) {
-    return g.create<Op>(x, Dims{rows == noAxis ? shapeOf(x)[2] : size[rows],
-                                columns == noAxis ? shapeOf(x)[3] : size[columns]});
+    return g.create<Op>(x, Sizes{rows == noAxis ? extentOf(x, 2) : size[rows],
+                                 columns == noAxis ? extentOf(x, 3) : size[columns]});
   };
 }
 
@@ -207,15 +206,15 @@ Value averagePool(GraphBuilder &g, Value x, const Windows &windows, bool countPa
   return poolAnyRank(g, x, windowPool<AvgPool2dOp>(g, x, windows, countPadding));
 }
 
-Value adaptiveAveragePool(GraphBuilder &g, Value x, Dims size) {
+Value adaptiveAveragePool(GraphBuilder &g, Value x, const Sizes &size) {
   return poolAnyRank(g, x, adaptivePool<AdaptiveAvgPool2dOp>(g, x, size));
 }
 
-Value adaptiveMaxPool(GraphBuilder &g, Value x, Dims size) {
+Value adaptiveMaxPool(GraphBuilder &g, Value x, const Sizes &size) {
   return poolAnyRank(g, x, adaptivePool<AdaptiveMaxPool2dOp>(g, x, size));
 }
 
-Value adaptiveMaxPoolIndices(GraphBuilder &g, Value x, Dims size) {
+Value adaptiveMaxPoolIndices(GraphBuilder &g, Value x, const Sizes &size) {
   return locateAnyRank(g, x, adaptivePool<AdaptiveMaxPool2dOp>(g, x, size),
                        adaptivePool<AdaptiveMaxPool2dIndicesOp>(g, x, size));
 }

@@ -24,8 +24,8 @@ mlir::Value maxPoolIndices(GraphBuilder &g, mlir::Value x, const Windows &window
 mlir::Value sumPool(GraphBuilder &g, mlir::Value x, const Windows &windows);
 mlir::Value averagePool(GraphBuilder &g, mlir::Value x, const Windows &windows, bool countPadding);
 
-mlir::Value adaptiveAveragePool(GraphBuilder &g, mlir::Value x, Dims size);
-mlir::Value adaptiveMaxPool(GraphBuilder &g, mlir::Value x, Dims size);
-mlir::Value adaptiveMaxPoolIndices(GraphBuilder &g, mlir::Value x, Dims size);
+mlir::Value adaptiveAveragePool(GraphBuilder &g, mlir::Value x, const Sizes &size);
+mlir::Value adaptiveMaxPool(GraphBuilder &g, mlir::Value x, const Sizes &size);
+mlir::Value adaptiveMaxPoolIndices(GraphBuilder &g, mlir::Value x, const Sizes &size);
 
 } // namespace tcc::compose

@@ -2,6 +2,7 @@
 #include "compiler/import/onnx/Scope.h"
 #include "compiler/import/onnx/Survey.h"
 #include "runtime/support/Text.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <unordered_set>
 
@@ -51,7 +52,9 @@ std::string findPortProblem(const ValueInfoProto &port, const std::string &role)
          ", but a compiled model takes and returns only tensors";
 }
 
-DeclaredInput declareInput(const ValueInfoProto &info) {
+/// `symbols` has those of the inputs before it.
+DeclaredInput declareInput(const ValueInfoProto &info, const ExtentChoice &choice,
+                           llvm::StringMap<Symbol> &symbols) {
   DeclaredInput input{.name = std::string(info.name), .problem = findPortProblem(info, "input")};
   try {
     if (info.type)
@@ -60,10 +63,18 @@ DeclaredInput declareInput(const ValueInfoProto &info) {
     input.problem = "input " + quote(info.name) + ": " + error.what();
   }
   if (info.shape || !input.problem.empty())
-    input.shape.emplace();
-  for (const Dimension &dimension : info.shape.value_or(std::vector<Dimension>())) {
-    input.shape->push_back(dimension.extent < 0 ? DeclaredInput::dynamic : dimension.extent);
-    input.symbols.emplace_back(dimension.extent < 0 ? dimension.symbol : "");
+    input.sizes.emplace();
+  std::vector<Dimension> dimensions = info.shape.value_or(std::vector<Dimension>());
+  auto isOpen = llvm::map_to_vector(dimensions, [](const Dimension &x) { return x.extent < 0; });
+  for (auto [dim, dimension] : llvm::enumerate(dimensions)) {
+    // Some exporters write a question mark for every extent that has no name.
+    bool isNamed = llvm::any_of(dimension.symbol, llvm::isAlnum);
+    std::string name = isNamed ? std::string(dimension.symbol) : nameOfDimension(info.name, dim);
+    input.sizes->push_back(
+        isOpen[dim]
+            ? Extent(
+                  symbols.try_emplace(name, guessSymbol(name, isOpen, dim, choice)).first->second)
+            : dimension.extent);
   }
   return input;
 }
@@ -78,17 +89,18 @@ void addInputs(const GraphProto &graph, ImportState &state, Scope &scope) {
 
   std::vector<const ValueInfoProto *> inputs;
   std::vector<DeclaredInput> declared;
+  llvm::StringMap<Symbol> symbols;
   for (const ValueInfoProto &input : graph.inputs) {
     require(seen.insert(input.name).second, "two inputs are called " + quote(input.name));
     if (weights.contains(input.name))
       continue;
     inputs.push_back(&input);
-    declared.push_back(declareInput(input));
+    declared.push_back(declareInput(input, state.g.choice, symbols));
   }
   std::optional<llvm::SmallVector<Value>> values = state.g.addInputs(declared);
   for (auto [i, input] : llvm::enumerate(inputs)) {
     if (values) {
-      state.standIns.learn(*input, shapeOf((*values)[i]));
+      state.standIns.learn(*input, sizesOf((*values)[i]));
       scope.bind(input->name, {(*values)[i]});
       continue;
     }

@@ -43,9 +43,9 @@ bool holds(const AttributeProto &attribute, Kind kind) {
          (kind != Kind::SparseTensor || attribute.sparseTensor);
 }
 
-HostTensor evaluateList(GraphBuilder &g, Value list, llvm::StringRef what) {
+Value checkedList(Value list, llvm::StringRef what) {
   require(countOf(list) <= maxListLength, what + " has too many entries");
-  return g.evaluate(list, what);
+  return list;
 }
 
 } // namespace
@@ -72,7 +72,7 @@ Value Node::stored(size_t i) {
 Value Node::inputOfRank(size_t i, int64_t least, int64_t most) {
   int64_t rank = rankOf(stored(i));
   if (rank < least || rank > most)
-    throw Error(inputName(i) + " is " + formatShape(shapeOf(stored(i))) + ", but must have " +
+    throw Error(inputName(i) + " is " + sizesOf(stored(i)).format() + ", but must have " +
                 (least == most  ? ""
                  : rank < least ? "at least "
                                 : "at most ") +
@@ -98,18 +98,21 @@ const Sequence &Node::sequence(size_t i) {
   return *operands[i].sequence;
 }
 
-Shape Node::knownInts(size_t i, llvm::StringRef what) {
+Sizes Node::knownSizes(size_t i, llvm::StringRef what) {
   require(!isFloat(dtypeOf(stored(i))), what + " must be given in integers");
-  return Shape(Dims(evaluateList(g, input(i), what).toIntegers()));
+  return g.evaluateExtents(checkedList(input(i), what), what);
 }
 
-int64_t Node::knownInt(size_t i, llvm::StringRef what) {
-  require(countOf(stored(i)) == 1, what + " must be a single number");
-  return knownInts(i, what).front();
+Extent Node::knownExtent(size_t i, llvm::StringRef what) {
+  require(isOneElement(stored(i)), what + " must be a single number");
+  return knownSizes(i, what).front();
 }
+
+Shape Node::knownInts(size_t i, llvm::StringRef what) { return knownSizes(i, what).fixed(); }
+int64_t Node::knownInt(size_t i, llvm::StringRef what) { return knownExtent(i, what).fixed(); }
 
 std::vector<double> Node::knownReals(size_t i, llvm::StringRef what) {
-  return evaluateList(g, input(i), what).toDoubles();
+  return g.evaluate(checkedList(input(i), what), what).toDoubles();
 }
 
 double Node::knownReal(size_t i, llvm::StringRef what) {
@@ -117,10 +120,15 @@ double Node::knownReal(size_t i, llvm::StringRef what) {
   return knownReals(i, what).front();
 }
 
-std::optional<Shape> Node::movedInts(Name name, size_t i, int64_t since) {
+std::optional<Sizes> Node::movedSizes(Name name, size_t i, int64_t since) {
   if (opset < since)
-    return hasAttribute(name) ? std::optional(ints(name)) : std::nullopt;
-  return has(i) ? std::optional(knownInts(i, "the input " + quote(name))) : std::nullopt;
+    return hasAttribute(name) ? std::optional<Sizes>(ints(name)) : std::nullopt;
+  return has(i) ? std::optional(knownSizes(i, "the input " + quote(name))) : std::nullopt;
+}
+
+std::optional<Shape> Node::movedInts(Name name, size_t i, int64_t since) {
+  std::optional<Sizes> values = movedSizes(name, i, since);
+  return values ? std::optional(values->fixed()) : std::nullopt;
 }
 
 bool Node::hasAttribute(Name name) const {
@@ -195,6 +203,9 @@ void Node::setResultAs(DType dtype, Value value, size_t i) {
 }
 
 void Node::setOutput(size_t i, Operand operand) {
+  // What a shape holds beside its open extents is then a constant again.
+  if (operand.tensor)
+    operand.tensor = g.simplifyExtents(operand.tensor);
   if (i < outputs.size())
     outputs[i] = std::move(operand);
 }

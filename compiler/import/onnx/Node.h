@@ -61,10 +61,14 @@ public:
   /// Inputs that must be known while compiling. `what` is for the error: "the shape".
   Shape knownInts(size_t i, llvm::StringRef what);
   int64_t knownInt(size_t i, llvm::StringRef what);
+  /// The same where they may be computed from run-time extents.
+  Sizes knownSizes(size_t i, llvm::StringRef what);
+  Extent knownExtent(size_t i, llvm::StringRef what);
   std::vector<double> knownReals(size_t i, llvm::StringRef what);
   double knownReal(size_t i, llvm::StringRef what);
   /// A list that was the attribute `name` until it became input `i` in opset `since`.
   std::optional<Shape> movedInts(Name name, size_t i, int64_t since);
+  std::optional<Sizes> movedSizes(Name name, size_t i, int64_t since);
 
   /// Attributes. Those without a default are required.
   bool hasAttribute(Name name) const;

@@ -18,12 +18,12 @@ bool hasSubgraph(const NodeProto &node) {
 
 } // namespace
 
-void StandIns::learn(const ValueInfoProto &input, Dims shape) {
+void StandIns::learn(const ValueInfoProto &input, const Sizes &shape) {
   if (!input.shape)
     return;
   for (auto [dimension, extent] : llvm::zip(*input.shape, shape)) {
     if (dimension.extent >= 0)
-      recordsHold &= dimension.extent == extent;
+      recordsHold &= extent == dimension.extent;
     else if (!dimension.symbol.empty())
       recordsHold &= extentOfSymbol.try_emplace(dimension.symbol, extent).first->second == extent;
   }
@@ -42,7 +42,7 @@ Operand StandIns::fromRecord(const ValueInfoProto &record, bool dependsOnData) {
   std::optional<DType> dtype = findType(record.type);
   if (!dtype || !record.shape || record.shape->size() > maxRank)
     return {};
-  Shape shape;
+  Sizes shape;
   bool isGuess = !recordsHold || !dependsOnData;
   for (const Dimension &dimension : *record.shape) {
     auto bound = extentOfSymbol.find(dimension.symbol);
@@ -52,7 +52,7 @@ Operand StandIns::fromRecord(const ValueInfoProto &record, bool dependsOnData) {
                     : shape.empty()                 ? 1
                                                     : someExtent);
   }
-  if (product(shape) > maxElements)
+  if (product(shape.typical()) > maxElements)
     return {};
   return {.tensor = g.standIn(shape, *dtype, dependsOnData), .isGuess = isGuess};
 }
@@ -81,7 +81,7 @@ Operand StandIns::ofResult(const GraphProto &graph, Name name, const NodeProto &
   if (!computed) {
     // Most ops give something like their first input.
     Value first = inputs.empty() ? Value() : inputs.front().tensor;
-    computed.tensor = first ? g.standIn(shapeOf(first), dtypeOf(first), fromData)
+    computed.tensor = first ? g.standIn(sizesOf(first), dtypeOf(first), fromData)
                             : g.standIn({1}, DType::F32, fromData);
   }
   computed.isGuess = true;

@@ -13,7 +13,7 @@ public:
   explicit StandIns(GraphBuilder &g) : g(g) {}
 
   /// Learns what the file's symbols stand for in this import.
-  void learn(const ValueInfoProto &input, Dims shape);
+  void learn(const ValueInfoProto &input, const Sizes &shape);
 
   /// For an input of the model or of a subgraph.
   Operand ofInput(const ValueInfoProto &input, bool dependsOnData);
@@ -28,7 +28,7 @@ private:
   bool dependsOnData(const Operand &operand);
 
   GraphBuilder &g;
-  std::unordered_map<Name, int64_t> extentOfSymbol;
+  std::unordered_map<Name, Extent> extentOfSymbol;
   /// False once `--input-shape` has overruled the file.
   bool recordsHold = true;
   std::unordered_map<const GraphProto *, std::unordered_map<Name, const ValueInfoProto *>> records;

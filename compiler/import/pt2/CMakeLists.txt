@@ -1,4 +1,6 @@
 target_sources(tcc_import PRIVATE
+  Formulas.cpp
+  Guards.cpp
   Interpreter.cpp
   NewShapes.cpp
   Operators.cpp

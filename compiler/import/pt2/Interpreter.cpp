@@ -175,7 +175,7 @@ Object Interpreter::compute(const Node &node, Scope &scope) {
   if (!newShapes)
     return aten::Table::get().call(g, tableName(node.op), arguments);
   try {
-    adaptToNewShapes(*newShapes, node, scope.graph, arguments);
+    adaptToNewShapes(g, *newShapes, node, scope.graph, arguments);
     return aten::Table::get().call(g, tableName(node.op), arguments);
   } catch (const DefiniteError &) {
     throw;
@@ -189,12 +189,12 @@ Object Interpreter::reconcile(const TensorMeta &recorded, const Tensor &tensor) 
   DType dtype = recorded.dtype();
   // Under autocast, PyTorch picks the type of floats op by op.
   bool typeFits = dtype == tensor.dtype() || (isFloat(dtype) && isFloat(tensor.dtype()));
-  if (!typeFits || (!newShapes && !recorded.allows(tensor.shape())))
-    throw Error("the result would be " + formatShape(tensor.shape()) + ":" +
+  if (!typeFits || (!newShapes && !recorded.allows(tensor.sizes())))
+    throw Error("the result would be " + tensor.sizes().format() + ":" +
                 std::string(dtypeName(tensor.dtype())) + ", but the file says " +
                 recorded.format() + ":" + std::string(dtypeName(dtype)));
   if (!restsOnGuesses)
-    standIns.learn(recorded, tensor.shape());
+    standIns.learn(recorded, tensor.sizes());
   if (dtype != tensor.dtype())
     return Tensor(g, g.narrow(tensor.read(), dtype), recorded.order());
   tensor.setOrder(recorded.order());
@@ -245,7 +245,7 @@ Object::List Interpreter::runCondition(const Node &node, Scope &scope) {
   Object::List results;
   for (auto [first, second] : llvm::zip(ifTrue, ifFalse)) {
     const Tensor &a = first.asTensor(), &b = second.asTensor();
-    require(a.shape() == b.shape(), "the branches give tensors of different shapes");
+    require(assumeEqual(a.sizes(), b.sizes()), "the branches give tensors of different shapes");
     results.emplace_back(Tensor(g, g.narrow(holds.select(a.read(), b.read()), a.dtype())));
   }
   return results;

@@ -8,10 +8,10 @@ namespace {
 
 /// A tensor whose shape is not the recorded one.
 struct Change {
-  Shape recorded, actual;
+  Sizes recorded, actual;
 
   bool changes(int64_t dim) const { return recorded[dim] != actual[dim]; }
-  bool onlyInBatch() const { return Dims(recorded).drop_front() == Dims(actual).drop_front(); }
+  bool onlyInBatch() const { return recorded.dropFront() == actual.dropFront(); }
 };
 
 std::optional<TensorMeta> metaOfFirstArgument(const Node &node, const Graph &graph) {
@@ -25,15 +25,13 @@ std::optional<Change> changeOfFirstArgument(const Node &node, const Graph &graph
   std::optional<TensorMeta> meta = metaOfFirstArgument(node, graph);
   if (!meta)
     return std::nullopt;
-  Shape actual(arguments.named.front().second.asTensor().shape());
-  if (meta->allows(actual))
-    return std::nullopt;
+  Sizes actual = arguments.named.front().second.asTensor().sizes();
   require(meta->sizes.size() == actual.size(), "the rank of a tensor changes");
   Change change{actual, actual};
   for (auto [size, recorded] : llvm::zip(meta->sizes, change.recorded))
     if (size.isStatic())
       recorded = size.value;
-  return change;
+  return change.recorded == actual ? std::nullopt : std::optional(change);
 }
 
 Object *findArgument(aten::Arguments &arguments, llvm::ArrayRef<StringRef> names) {
@@ -44,15 +42,15 @@ Object *findArgument(aten::Arguments &arguments, llvm::ArrayRef<StringRef> names
 }
 
 /// Scales the first of `sizes` as the batch was scaled, if that leaves a whole number.
-bool scaleFirstSize(Object &sizes, const Change &change) {
+bool scaleFirstSize(GraphBuilder &g, Object &sizes, const Change &change) {
   Object::List list = sizes.asList();
-  if (!change.onlyInBatch() || list.empty() || change.recorded[0] <= 0)
+  if (!change.onlyInBatch() || list.empty() || change.recorded[0].typical() <= 0)
     return false;
   if (int64_t first = list[0].asInt(); first >= 0) {
-    int64_t scaled = product({first, change.actual[0]});
-    if (scaled % change.recorded[0] != 0)
+    std::optional<Extent> scaled = exactDiv(change.actual[0] * first, change.recorded[0]);
+    if (!scaled)
       return false;
-    list[0] = scaled / change.recorded[0];
+    list[0] = aten::objectOf(g, *scaled);
   }
   sizes = list;
   return true;
@@ -75,15 +73,15 @@ bool takesImageSizes(StringRef op) {
          llvm::is_contained({"roll", "repeat", "col2im", "unfold"}, op);
 }
 
-bool fits(StringRef op, const Change &change, aten::Arguments &arguments) {
+bool fits(GraphBuilder &g, StringRef op, const Change &change, aten::Arguments &arguments) {
   int64_t rank = change.actual.size();
   if (isReshape(op)) {
     Object *sizes = findArgument(arguments, {"size", "shape"});
-    return sizes && scaleFirstSize(*sizes, change);
+    return sizes && scaleFirstSize(g, *sizes, change);
   }
   if (op == "expand" || op.starts_with("new_")) {
     Object *sizes = findArgument(arguments, {"size"});
-    return sizes && sizes->asList().size() == rank && scaleFirstSize(*sizes, change);
+    return sizes && sizes->asList().size() == rank && scaleFirstSize(g, *sizes, change);
   }
   if (cutsAlongDim(op)) {
     const Object *dim = findArgument(arguments, {"dim"}), *end = findArgument(arguments, {"end"});
@@ -104,7 +102,7 @@ bool fits(StringRef op, const Change &change, aten::Arguments &arguments) {
   if (const Object *kernel = findArgument(arguments, {"kernel_size"}); kernel && kernel->isList()) {
     // A window as wide as the image is most likely meant to stay so.
     bool isGlobal =
-        !kernel->asList().empty() && kernel->asList().back().asInt() == change.recorded.back();
+        !kernel->asList().empty() && change.recorded.back() == kernel->asList().back().asInt();
     return change.onlyInBatch() || !isGlobal;
   }
   if (takesImageSizes(op))
@@ -113,16 +111,16 @@ bool fits(StringRef op, const Change &change, aten::Arguments &arguments) {
 }
 
 /// A tensor that is repeated for each sample, such as a class token, follows the batch.
-void expandToNewBatch(const NewShapes &shapes, aten::Arguments &arguments) {
+void expandToNewBatch(GraphBuilder &g, const NewShapes &shapes, aten::Arguments &arguments) {
   const Object *x = findArgument(arguments, {"self"});
   Object *size = findArgument(arguments, {"size"});
   if (!x || !size)
     return;
-  Dims shape = x->asTensor().shape();
+  const Sizes &shape = x->asTensor().sizes();
   Object::List sizes = size->asList();
-  if (!shape.empty() && shape[0] == 1 && sizes.size() == shape.size() &&
+  if (!shape.empty() && shape[0] == 1 && sizes.size() == shape.size() && sizes[0].isInt() &&
       sizes[0].asInt() == shapes.oldBatch) {
-    sizes[0] = shapes.newBatch;
+    sizes[0] = aten::objectOf(g, shapes.newBatch);
     *size = sizes;
   }
 }
@@ -145,14 +143,14 @@ void spareDynamicExtents(const Node &node, const Graph &graph, aten::Arguments &
   dims = kept;
 }
 
-void adaptToNewShapes(const NewShapes &shapes, const Node &node, const Graph &graph,
-                      aten::Arguments &arguments) {
+void adaptToNewShapes(GraphBuilder &g, const NewShapes &shapes, const Node &node,
+                      const Graph &graph, aten::Arguments &arguments) {
   std::optional<Change> change = changeOfFirstArgument(node, graph, arguments);
   if (!change && node.op == "aten.expand")
-    expandToNewBatch(shapes, arguments);
-  if (change && !fits(StringRef(node.op).split('.').second, *change, arguments))
-    throw Error("the op's sizes are fixed for a tensor of shape " + formatShape(change->recorded) +
-                ", which is now " + formatShape(change->actual));
+    expandToNewBatch(g, shapes, arguments);
+  if (change && !fits(g, StringRef(node.op).split('.').second, *change, arguments))
+    throw Error("the op's sizes are fixed for a tensor of shape " + change->recorded.format() +
+                ", which is now " + change->actual.format());
 }
 
 } // namespace tcc::pt2

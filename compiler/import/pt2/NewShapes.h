@@ -8,14 +8,15 @@ namespace tcc::pt2 {
 /// How `--input-shape` differs from a static export.
 struct NewShapes {
   /// The first extent of an input, as exported and now; equal if no input's changed.
-  int64_t oldBatch = 1, newBatch = 1;
+  int64_t oldBatch = 1;
+  Extent newBatch = 1;
 };
 
 /// Prepares a node for tensors whose shapes differ from those of a static export. Export writes
 /// the sizes that the model's code computed as plain numbers, so an op that takes sizes is adapted
 /// if only the batch changed, and otherwise refused.
-void adaptToNewShapes(const NewShapes &shapes, const Node &node, const Graph &graph,
-                      aten::Arguments &arguments);
+void adaptToNewShapes(GraphBuilder &g, const NewShapes &shapes, const Node &node,
+                      const Graph &graph, aten::Arguments &arguments);
 
 /// Keeps `squeeze` from dropping a dynamic extent that happens to be one, as a batch often is.
 void spareDynamicExtents(const Node &node, const Graph &graph, aten::Arguments &arguments);

@@ -54,11 +54,26 @@ DType pythonType(const Object &number) {
   return number.isReal() ? DType::F64 : number.isBool() ? DType::Bool : DType::I64;
 }
 
+/// Python's division of extents, whose formula is much simpler than that of any two integers.
+std::optional<Object> divideExtents(GraphBuilder &g, StringRef op,
+                                    llvm::ArrayRef<Object> operands) {
+  bool isRemainder = op == "_operator.mod";
+  if (!g.hasOpenExtents() || (!isRemainder && op != "_operator.floordiv") || operands.size() != 2)
+    return std::nullopt;
+  std::optional<Extent> a = aten::knownExtent(g, operands[0]),
+                        b = aten::knownExtent(g, operands[1]);
+  if (!a || !b || !assumeAtMost(1, *b))
+    return std::nullopt;
+  return aten::objectOf(g, isRemainder ? floorMod(*a, *b) : floorDiv(*a, *b));
+}
+
 } // namespace
 
 bool isOperator(StringRef op) { return operators().contains(op); }
 
 Object applyOperator(GraphBuilder &g, StringRef op, std::vector<Object> operands) {
+  if (std::optional<Object> quotient = divideExtents(g, op, operands))
+    return *quotient;
   const Operator &rule = operators().at(op);
   for (Object &operand : operands)
     operand =
@@ -67,7 +82,7 @@ Object applyOperator(GraphBuilder &g, StringRef op, std::vector<Object> operands
   aten::Tensor result = table.call(g, rule.atenOp, {std::move(operands)}).asTensor();
   if (rule.resultType)
     result = aten::Tensor(g, g.cast(result.read(), *rule.resultType));
-  return table.call(g, "item", {{result}});
+  return table.call(g, "item", {{aten::Tensor(g, g.simplifyExtents(result.readOutput()))}});
 }
 
 } // namespace tcc::pt2

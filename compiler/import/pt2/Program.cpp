@@ -1,6 +1,7 @@
 #include "compiler/import/pt2/Program.h"
 
 #include "compiler/import/aten/Call.h"
+#include "compiler/import/pt2/Guards.h"
 #include "compiler/import/pt2/Interpreter.h"
 #include "runtime/io/Pt2Weights.h"
 #include "runtime/support/Text.h"
@@ -47,10 +48,8 @@ private:
   DeclaredWeight declareWeight(const TensorFile &file, const std::string &name,
                                const TensorMeta &meta, bool required) const;
   std::vector<DeclaredInput> declareInputs();
-  void applyInputShapes(llvm::MutableArrayRef<DeclaredInput> inputs);
   void addInputs();
-  void bindSymbols(const DeclaredInput &input, const TensorMeta &meta, const InputShape &given);
-  void checkRange(const DeclaredInput &input, const std::string &symbol, int64_t extent) const;
+  void noteNewShape(const Port &port, const TensorMeta &meta, const Sizes &sizes);
   void setOutputs(const Object::List &outputs);
 
   const Json &program, &signature;
@@ -58,14 +57,12 @@ private:
   GraphBuilder &g;
   Scope scope;
   Interpreter interpreter;
-  /// The dynamic extents that `--input-shape` fixes, by their formulas.
-  llvm::StringMap<int64_t> extentOfFormula;
 };
 
 DeclaredWeight Program::declareWeight(const TensorFile &file, const std::string &name,
                                       const TensorMeta &meta, bool required) const {
   Shape shape;
-  for (const Extent &size : meta.sizes)
+  for (const RecordedExtent &size : meta.sizes)
     shape.push_back(size.value);
   const TensorEntry *saved = file.find(name);
   const auto entry = saved ? std::optional(saved->forGraph()) : std::nullopt;
@@ -108,46 +105,17 @@ void Program::declareWeights(const TensorFile &file) {
   g.declareWeights(std::move(weights));
 }
 
-void Program::checkRange(const DeclaredInput &input, const std::string &symbol,
-                         int64_t extent) const {
-  const Json *range = program["range_constraints"].find(symbol);
-  if (!range)
-    return;
-  const Json &low = (*range)["min_val"], &high = (*range)["max_val"];
-  // Export assumes two as the least size, and holds for one all the same.
-  require(!low.isInt() || low.asInt() <= 2 || extent >= low.asInt(),
-          "input " + quote(input.name) + " was exported for extents of at least " +
-              Twine(low.isInt() ? low.asInt() : 0) + ", but --input-shape gives " + Twine(extent));
-  require(!high.isInt() || extent <= high.asInt(),
-          "input " + quote(input.name) + " was exported for extents of at most " +
-              Twine(high.isInt() ? high.asInt() : 0) + ", but --input-shape gives " +
-              Twine(extent));
-}
-
-void Program::bindSymbols(const DeclaredInput &input, const TensorMeta &meta,
-                          const InputShape &given) {
-  require(!given.dtype || given.dtype == input.dtype,
-          "input " + quote(input.name) + " was exported as " + Twine(dtypeName(*input.dtype)) +
-              ", which --input-shape cannot change");
-  if (given.shape.size() != meta.sizes.size())
-    return;
-  for (auto [dim, size, extent] : llvm::enumerate(meta.sizes, given.shape)) {
-    bool isBatch = dim == 0 && given.runtimeBatch;
-    if (size.isStatic()) {
-      if (int64_t actual = isBatch ? g.batch : extent; actual != size.value)
-        interpreter.newShapes =
-            dim == 0 ? NewShapes{size.value, actual} : interpreter.newShapes.value_or(NewShapes());
-      if (isBatch || size.value != extent)
-        g.warn("input " + quote(input.name) + " was exported with the shape " + meta.format() +
-               "; any number that the model's code computed from that shape keeps its old value");
+/// Notes where `--input-shape` changes an extent that the export fixed.
+void Program::noteNewShape(const Port &port, const TensorMeta &meta, const Sizes &sizes) {
+  for (auto [dim, size, extent] : llvm::enumerate(meta.sizes, sizes)) {
+    if (!size.isStatic())
       continue;
-    }
-    int64_t wanted = isBatch ? DeclaredInput::dynamic : extent;
-    require(extentOfFormula.try_emplace(size.formula, wanted).first->second == wanted,
-            "--input-shape gives dimension " + Twine(dim) + " of input " + quote(input.name) +
-                " another extent than a dimension that was exported as equal to it");
-    if (!isBatch)
-      checkRange(input, size.symbol(), extent);
+    if (extent != size.value)
+      interpreter.newShapes =
+          dim == 0 ? NewShapes{size.value, extent} : interpreter.newShapes.value_or(NewShapes());
+    if (extent != size.value || (dim == 0 && port.batched))
+      g.warn("input " + quote(port.name) + " was exported with the shape " + meta.format() +
+             "; any number that the model's code computed from that shape keeps its old value");
   }
 }
 
@@ -174,47 +142,27 @@ std::vector<DeclaredInput> Program::declareInputs() {
     TensorMeta meta = metaOf(input.name);
     if (auto refusal = g.attempt("", [&] { input.dtype = meta.dtype(); }))
       input.problem = "input " + quote(input.name) + ": " + refusal->cause;
-    input.shape.emplace();
-    for (const Extent &size : meta.sizes) {
-      require(!size.isStatic() || size.value >= 0, "the graph is damaged: an extent is negative");
-      input.shape->push_back(size.isStatic() ? size.value : DeclaredInput::dynamic);
-      input.symbols.push_back(size.symbol());
-    }
   }
   return inputs;
 }
 
-void Program::applyInputShapes(llvm::MutableArrayRef<DeclaredInput> inputs) {
-  for (auto [input, given] : llvm::zip(inputs, matchInputShapes(inputs, g.options.inputShapes)))
-    if (given && input.problem.empty())
-      if (auto refusal = g.attempt("", [&] { bindSymbols(input, metaOf(input.name), *given); }))
-        input.problem = refusal->cause;
-  // An extent that is given for one input holds for all that share it.
-  for (DeclaredInput &input : inputs) {
-    TensorMeta meta = metaOf(input.name);
-    for (auto [size, extent] : llvm::zip(meta.sizes, *input.shape))
-      if (auto fixed = extentOfFormula.find(size.formula); fixed != extentOfFormula.end())
-        extent = fixed->second;
-  }
-}
-
 void Program::addInputs() {
   std::vector<DeclaredInput> inputs = declareInputs();
-  if (auto refusal = g.attempt("", [&] { applyInputShapes(inputs); }))
-    g.problems.note(refusal->cause);
-  std::optional<llvm::SmallVector<Value>> values = g.addInputs(inputs);
+  auto records =
+      llvm::map_to_vector<0>(inputs, [&](const DeclaredInput &x) { return metaOf(x.name); });
+  DeclaredExtents extents = declareExtents(program, records, inputs, g);
+  std::optional<llvm::SmallVector<Value>> values = g.addInputs(inputs, extents);
   if (!values) {
-    interpreter.newShapes.reset();
     for (const DeclaredInput &input : inputs)
       interpreter.standIns.defineAsExample(scope, input.name);
     return;
   }
-  interpreter.standIns.recordsHold = !interpreter.newShapes;
-  for (auto [input, value] : llvm::zip(inputs, *values)) {
-    TensorMeta meta = metaOf(input.name);
-    interpreter.standIns.learn(meta, shapeOf(value));
-    scope.define(input.name, aten::Tensor(g, value, meta.order()));
+  for (auto [port, meta, value] : llvm::zip(g.getSummary().inputs, records, *values)) {
+    noteNewShape(port, meta, sizesOf(value));
+    interpreter.standIns.learn(meta, sizesOf(value));
+    scope.define(port.name, aten::Tensor(g, value, meta.order()));
   }
+  interpreter.standIns.recordsHold = !interpreter.newShapes;
 }
 
 void Program::setOutputs(const Object::List &outputs) {

@@ -17,8 +17,8 @@ const std::pair<std::string, Json> &onlyMember(const Json &object) {
   return object.asObject().front();
 }
 
-std::vector<Extent> parseExtents(const Json &list) {
-  std::vector<Extent> extents;
+std::vector<RecordedExtent> parseExtents(const Json &list) {
+  std::vector<RecordedExtent> extents;
   for (const Json &entry : list.asArray()) {
     Tagged extent(entry);
     if (extent.tag == "as_int") {
@@ -66,14 +66,6 @@ void forEachName(const Json &argument, llvm::function_ref<void(const std::string
   }
 }
 
-std::string Extent::symbol() const {
-  StringRef text = formula;
-  if (text.consume_front("Symbol('"))
-    return text.split('\'').first.str();
-  // Older versions print "s0" where newer ones print "Symbol('s0', ...)".
-  return llvm::all_of(text, llvm::isAlnum) ? formula : "";
-}
-
 TensorMeta::TensorMeta(const Json &meta)
     : typeCode(meta["dtype"].asInt()), sizes(parseExtents(meta["sizes"])),
       strides(parseExtents(meta["strides"])) {}
@@ -85,9 +77,9 @@ DType decodeType(int64_t code) {
   return *type.dtype;
 }
 
-bool TensorMeta::allows(Dims shape) const {
-  return llvm::equal(sizes, shape, [](const Extent &recorded, int64_t extent) {
-    return !recorded.isStatic() || recorded.value == extent;
+bool TensorMeta::allows(const Sizes &shape) const {
+  return llvm::equal(sizes, shape, [](const RecordedExtent &recorded, Extent extent) {
+    return !recorded.isStatic() || assumeEqual(extent, recorded.value);
   });
 }
 
@@ -103,7 +95,9 @@ Shape TensorMeta::order() const {
 }
 
 std::string TensorMeta::format() const {
-  auto text = [](const Extent &size) { return size.isStatic() ? std::to_string(size.value) : "?"; };
+  auto text = [](const RecordedExtent &size) {
+    return size.isStatic() ? std::to_string(size.value) : "?";
+  };
   return sizes.empty() ? "scalar" : llvm::join(llvm::map_range(sizes, text), "x");
 }
 

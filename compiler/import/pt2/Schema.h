@@ -20,15 +20,13 @@ struct Tagged {
 /// Calls `visit` with the name of each tensor or number that an argument refers to.
 void forEachName(const Json &argument, llvm::function_ref<void(const std::string &)> visit);
 
-struct Extent {
+struct RecordedExtent {
   /// For a symbolic extent, the value in the example that was exported, or -1 if it has none.
   int64_t value = -1;
   /// The formula of a symbolic extent.
   std::string formula;
 
   bool isStatic() const { return formula.empty(); }
-  /// The symbol's name, if the formula is just one symbol.
-  std::string symbol() const;
 };
 
 /// Throws for a type that we cannot hold.
@@ -39,15 +37,15 @@ struct TensorMeta {
   explicit TensorMeta(const Json &meta);
 
   DType dtype() const { return decodeType(typeCode); }
-  /// Whether `shape` agrees with every static extent.
-  bool allows(Dims shape) const;
+  /// Whether `shape` agrees with every static extent, or can be assumed to.
+  bool allows(const Sizes &shape) const;
   /// The dimensions from outermost to innermost in memory, or nothing if that is not known.
   Shape order() const;
   /// "Nx3x224x224".
   std::string format() const;
 
   int64_t typeCode;
-  std::vector<Extent> sizes, strides;
+  std::vector<RecordedExtent> sizes, strides;
 };
 
 /// One call of one of the user's modules.

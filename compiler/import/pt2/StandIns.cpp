@@ -11,27 +11,28 @@ namespace {
 constexpr int64_t someNumber = 2;
 
 Shape exampleShape(const TensorMeta &recorded) {
-  return llvm::to_vector<6>(llvm::map_range(
-      recorded.sizes, [](const Extent &size) { return size.value < 0 ? someNumber : size.value; }));
+  return llvm::to_vector<6>(llvm::map_range(recorded.sizes, [](const RecordedExtent &size) {
+    return size.value < 0 ? someNumber : size.value;
+  }));
 }
 
 } // namespace
 
-void StandIns::learn(const TensorMeta &recorded, Dims shape) {
+void StandIns::learn(const TensorMeta &recorded, const Sizes &shape) {
   for (auto [size, extent] : llvm::zip(recorded.sizes, shape))
     if (!size.isStatic())
       extentOfFormula.try_emplace(size.formula, extent);
 }
 
-std::optional<Shape> StandIns::shapeOf(const TensorMeta &recorded) const {
-  Shape shape;
-  for (const Extent &size : recorded.sizes) {
+std::optional<Sizes> StandIns::shapeOf(const TensorMeta &recorded) const {
+  Sizes shape;
+  for (const RecordedExtent &size : recorded.sizes) {
     auto known = extentOfFormula.find(size.formula);
     shape.push_back(size.isStatic()                  ? size.value
                     : known != extentOfFormula.end() ? known->second
                                                      : -1);
   }
-  if (!recordsHold || llvm::any_of(shape, [](int64_t extent) { return extent < 0; }))
+  if (!recordsHold || llvm::any_of(shape, [](Extent extent) { return extent.typical() < 0; }))
     return std::nullopt;
   return shape;
 }
@@ -43,7 +44,7 @@ void StandIns::define(Scope &scope, const std::string &name, bool dependsOnData)
     return scope.markAsGuess(name);
   }
   std::optional<DType> dtype = decodePt2Type(recorded->typeCode).dtype;
-  std::optional<Shape> shape = shapeOf(*recorded);
+  std::optional<Sizes> shape = shapeOf(*recorded);
   mlir::Value value =
       g.standIn(shape.value_or(exampleShape(*recorded)), dtype.value_or(DType::F32), dependsOnData);
   scope.define(name, aten::Tensor(g, value, recorded->order()));

@@ -11,7 +11,7 @@ public:
   explicit StandIns(GraphBuilder &g) : g(g) {}
 
   /// Learns what the symbolic extents of a tensor are in this import.
-  void learn(const TensorMeta &recorded, Dims shape);
+  void learn(const TensorMeta &recorded, const Sizes &shape);
   /// Defines the names in `argument`.
   void define(Scope &scope, const Json &argument, bool dependsOnData);
   /// Defines an input as the example that the model was exported with.
@@ -26,11 +26,11 @@ public:
   bool recordsHold = true;
 
 private:
-  std::optional<Shape> shapeOf(const TensorMeta &recorded) const;
+  std::optional<Sizes> shapeOf(const TensorMeta &recorded) const;
   void define(Scope &scope, const std::string &name, bool dependsOnData);
 
   GraphBuilder &g;
-  llvm::StringMap<int64_t> extentOfFormula;
+  llvm::StringMap<Extent> extentOfFormula;
 };
 
 } // namespace tcc::pt2

@@ -96,7 +96,7 @@ uint64_t below(uint64_t index, uint64_t size) {
 
 /// An attribute or a type.
 struct Entry {
-  enum class Kind { Other, Integer, Float, Tensor };
+  enum class Kind { Other, Integer, Float, Tensor, OpenTensor, Sizes };
 
   Cursor encoding;
   Kind kind = Kind::Other;
@@ -193,6 +193,12 @@ private:
     }
   }
 
+  /// The one attribute that is stored as text. Its own parser checks what is inside.
+  static bool isSizes(StringRef text) {
+    return text.consume_front("#tcc.sizes<") && text.consume_back(StringRef(">\0", 2)) &&
+           text.find_first_of(StringRef("<>\0", 3)) == StringRef::npos;
+  }
+
   void readEntries(Cursor index, Cursor data) {
     attributes.resize(index.count());
     types.resize(index.count());
@@ -201,8 +207,14 @@ private:
         bool isBuiltin = dialect(index) == "builtin";
         for (uint64_t left = index.count(); left > 0; --left) {
           auto [size, isBinary] = index.flagged();
-          expect(isBuiltin && isBinary, "an attribute or type is of an unknown kind");
-          (*entries)[below(next++, entries->size())].encoding = data.take(size);
+          Entry &entry = (*entries)[below(next++, entries->size())];
+          entry.encoding = data.take(size);
+          if (isBuiltin && isBinary)
+            continue;
+          expect(!isBinary && entries == &attributes && isSizes(entry.encoding.bytes()),
+                 "an attribute or type is of an unknown kind");
+          entry.kind = Entry::Kind::Sizes;
+          entry.parts = 1;
         }
       }
     }
@@ -247,7 +259,7 @@ private:
   }
 
   void readType(Entry &type) {
-    enum : uint8_t { Integer, Index, Function, BF16, F16, F32, F64, Tensor = 13 };
+    enum : uint8_t { Integer, Index, Function, BF16, F16, F32, F64, Tensor = 13, OpenTensor };
     Cursor &in = type.encoding;
     switch (uint64_t code = in.number()) {
     case Integer: {
@@ -276,6 +288,14 @@ private:
       type.bits = typeIn(type, {Entry::Kind::Integer, Entry::Kind::Float}).bits;
       return;
     }
+    case OpenTensor:
+      expect(partOf(type, attributes).kind == Entry::Kind::Sizes, "a tensor's encoding is unknown");
+      for (uint64_t left = below(in.number(), maxRank + 1); left > 0; --left)
+        if (uint64_t extent = in.signedNumber(); extent != uint64_t{1} << 63)
+          below(extent, maxElements + 1);
+      type.kind = Entry::Kind::OpenTensor;
+      typeIn(type, {Entry::Kind::Integer, Entry::Kind::Float});
+      return;
     default:
       expect(false, "a type is of an unknown kind");
     }

@@ -1,11 +1,14 @@
 #include "compiler/import/Importers.h"
 #include "compiler/import/saved/Format.h"
+#include "dialect/Attributes.h"
 #include "dialect/ControlOps.h"
 #include "dialect/ShapeOps.h"
+#include "extents/Text.h"
 #include "runtime/support/Text.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Verifier.h"
 
 using namespace mlir;
 
@@ -19,30 +22,79 @@ func::FuncOp findMain(ModuleOp module) {
   return main;
 }
 
+Extent savedBatch(func::FuncOp main) {
+  auto text = main->getAttrOfType<StringAttr>(batchAttr);
+  Extent batch = text ? parseExtent(text) : Extent(Symbol{"batch"});
+  require(batch.asSymbol(), "the module is damaged: its batch is no symbol");
+  return batch;
+}
+
+bool isLinear(Extent extent) {
+  ArrayRef<Term> terms = extent.terms();
+  return terms.empty() ||
+         (terms.size() == 1 && terms[0].coefficient > 0 && terms[0].factors.size() == 1 &&
+          terms[0].factors[0]->kind == Factor::Variable);
+}
+
 SmallVector<DeclaredInput> declareInputs(func::FuncOp main) {
   SmallVector<DeclaredInput> inputs;
   for (auto [index, argument] : llvm::enumerate(main.getArguments())) {
     auto name = main.getArgAttrOfType<StringAttr>(index, portNameAttr);
     DeclaredInput input{name ? name.str() : "input" + std::to_string(index)};
     auto type = dyn_cast<RankedTensorType>(argument.getType());
-    require(type && type.hasStaticShape() && !type.getEncoding() && toDType(type.getElementType()),
-            "input " + quote(input.name) + " is not a tensor of a static shape and a known type");
+    require(type && hasKnownSizes(type) && toDType(type.getElementType()) &&
+                llvm::all_of(sizesOf(type), isLinear),
+            "input " + quote(input.name) + " is not a tensor of a known shape and type");
     input.dtype = toDType(type.getElementType());
-    input.shape = Shape(type.getShape());
+    input.sizes = sizesOf(type);
     if (main.getArgAttr(index, batchedAttr) && type.getRank() > 0 && type.getDimSize(0) == 1)
-      input.shape->front() = DeclaredInput::dynamic;
+      input.sizes->front() = savedBatch(main);
     inputs.push_back(std::move(input));
   }
   return inputs;
 }
 
+DeclaredExtents declareExtents(func::FuncOp main, ArrayRef<DeclaredInput> inputs) {
+  DeclaredExtents extents{.isBinding = true,
+                          .isSettled = llvm::any_of(main.getArguments(), isOpen)};
+  auto isForeign = [&](const Symbol &symbol) {
+    return llvm::none_of(inputs, [&](const DeclaredInput &input) {
+      return llvm::any_of(*input.sizes, [&](Extent extent) {
+        return extent.dependsOn([&](const Symbol &own) { return own == symbol; });
+      });
+    });
+  };
+  auto pairs = main->getAttrOfType<ArrayAttr>(conditionsAttr);
+  for (Attribute entry : pairs ? pairs.getValue() : ArrayRef<Attribute>()) {
+    auto pair = dyn_cast<ArrayAttr>(entry);
+    require(pair && pair.size() == 2 && llvm::all_of(pair, llvm::IsaPred<StringAttr>),
+            "the module is damaged: a condition is not a formula and a message");
+    Extent margin = parseExtent(cast<StringAttr>(pair[0]));
+    require(!margin.dependsOn(isForeign),
+            "the module is damaged: a condition names no input's extent");
+    extents.guards.push_back({{margin}, printable(cast<StringAttr>(pair[1]).str())});
+  }
+  main.walk([&](Operation *op) {
+    auto checkSizes = [&](SizesAttr sizes) {
+      for (Extent extent : toSizes(sizes))
+        require(!extent.dependsOn(isForeign),
+                "the extent " + formatExtent(extent) + " is none that the inputs settle");
+    };
+    op->getAttrDictionary().walk(checkSizes);
+    for (Type type : op->getResultTypes())
+      type.walk(checkSizes);
+  });
+  return extents;
+}
+
 SmallVector<Value> addInputs(func::FuncOp main, GraphBuilder &g) {
   SmallVector<DeclaredInput> declared = declareInputs(main);
-  SmallVector<Value> values = g.addInputs(declared).value_or(SmallVector<Value>());
+  SmallVector<Value> values =
+      g.addInputs(declared, declareExtents(main, declared)).value_or(SmallVector<Value>());
   for (auto [input, saved, value] : llvm::zip(declared, main.getArguments(), values))
     if (saved.getType() != value.getType())
-      g.problems.note("input " + quote(input.name) + " was saved as " +
-                      formatShape(shapeOf(saved)) + ":" + std::string(dtypeName(dtypeOf(saved))) +
+      g.problems.note("input " + quote(input.name) + " was saved as " + sizesOf(saved).format() +
+                      ":" + std::string(dtypeName(dtypeOf(saved))) +
                       ", which a module cannot change; compile the original model instead");
   return values;
 }
@@ -108,6 +160,12 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
   SmallVector<Value> inputs = addInputs(main, g);
   g.requireOutputLayers(llvm::to_vector_of<std::string>(lastOpOfLayer.keys()));
   g.problems.reject();
+  // Verifying an op finds what it needs of the extents, which a module written by hand may not
+  // list.
+  if (g.hasOpenExtents())
+    for (Operation &op : body.without_terminator())
+      if (auto refusal = g.attempt(getLayerName(op.getLoc()), [&] { (void)verify(&op); }))
+        throw Error(refusal->cause);
 
   IRMapping copies;
   copies.map(body.getArguments(), inputs);

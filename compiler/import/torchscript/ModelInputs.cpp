@@ -47,7 +47,7 @@ public:
     checkNesting(depth);
     if (example.isTensor()) {
       const TensorEntry &saved = *example.asTensor().saved;
-      DeclaredInput input{name, saved.dtype, Shape(Dims(saved.shape()))};
+      DeclaredInput input{name, saved.dtype, Sizes(saved.shape())};
       if (!saved.unsupported.empty())
         input.problem = "input " + quote(name) + " is " + printable(saved.unsupported) +
                         ", which is not supported";
@@ -74,7 +74,7 @@ public:
     if (isTensor(type))
       return declare({name});
     if (std::optional<DType> dtype = numberType(type))
-      return declare({name, dtype, Shape()}, /*isNumber=*/true);
+      return declare({name, dtype, Sizes()}, /*isNumber=*/true);
     if (isGeneric(type, "Optional"))
       return isGiven(name, reserved) ? fromType(name, type.operands[1], reserved, depth + 1)
                                      : Value();

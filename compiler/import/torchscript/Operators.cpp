@@ -128,10 +128,10 @@ std::optional<Value> Operators::readTensor(std::string_view name, Value tensor) 
   if (name == "dtype")
     return aten::encodeScalarType(tensors.unwrap(tensor).dtype());
   if (name == "shape")
-    return tensors.fromObject(aten::Object::ofInts(tensors.unwrap(tensor).shape()));
+    return tensors.fromObject(aten::objectOf(tensors.g, tensors.unwrap(tensor).sizes()));
   if (name == "len") {
     require(tensors.unwrap(tensor).rank() > 0, "a tensor without dimensions has no length");
-    return tensors.unwrap(tensor).shape().front();
+    return tensors.fromObject(aten::objectOf(tensors.g, tensors.unwrap(tensor).sizes().front()));
   }
   if (name == "str")
     return heap.string(heap.toString(tensor));

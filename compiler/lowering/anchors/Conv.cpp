@@ -14,15 +14,15 @@ ReductionSpec lowerAcrossGroups(LinalgBuilder &b, BoundRegion &region, Conv2dOp 
   Dims kernel = shapeOf(conv.getWeight());
   AffineExpr filter = b.loop(1), channel = b.loop(4), row = b.loop(5), column = b.loop(6);
   View input = region.viewOf(conv.getInput());
-  Dims map = input.shape();
-  int64_t filters = region.result.shape()[1], width = kernel[1];
+  Sizes map = input.shape();
+  int64_t filters = region.result.shape()[1].fixed(), width = kernel[1];
   // All the filters of a group read the same channel.
   View repeated = input.reshaped({map[0], conv.getGroups(), width, map[2], map[3], 1})
                       .broadcastTo({map[0], conv.getGroups(), width, map[2], map[3], width});
   Operand windows = slidingInput(b, region, b.panels(repeated, 1, filters),
                                  {b.loop(0), filter, channel}, 5, /*gap=*/1);
   View packed = region.viewOf(conv.getWeight());
-  Operand weights{b.panels(packed.reshaped(packed.shape().drop_front()), 0, filters),
+  Operand weights{b.panels(packed.reshaped(packed.shape().dropFront()), 0, filters),
                   {filter, row, column, channel}};
   return {Reduction::Sum,     dtypeOf(conv), {kernel[1], kernel[2], kernel[3]},
           {windows, weights}, addProduct,    region.op.getTileAttr(),
@@ -31,7 +31,7 @@ ReductionSpec lowerAcrossGroups(LinalgBuilder &b, BoundRegion &region, Conv2dOp 
 
 void lowerConv(LinalgBuilder &b, BoundRegion &region) {
   auto conv = region.anchor<Conv2dOp>();
-  Shape space(region.result.shape());
+  Sizes space = region.result.shape();
   bool isPacked = conv.getWeight().getDefiningOp<UnpackOp>();
   if (isPacked && region.op.getSpansGroups())
     return lowerReduction(b, region, lowerAcrossGroups(b, region, conv), space);
@@ -39,13 +39,13 @@ void lowerConv(LinalgBuilder &b, BoundRegion &region) {
   bool depthwise = isChannelwise(conv);
   // A depthwise convolution is one group whose filters each read their own channel.
   int64_t groups = depthwise ? 1 : conv.getGroups();
-  space = {space[0], groups, space[1] / groups, space[2], space[3]};
+  space = {space[0], groups, floorDiv(space[1], groups), space[2], space[3]};
   AffineExpr image = b.loop(0), group = b.loop(1), filter = b.loop(2);
   AffineExpr row = b.loop(5), column = b.loop(6), channel = b.loop(7);
 
   Factors factors(b, region);
-  Dims map = factors.input.shape();
-  View input = factors.input.reshaped({map[0], groups, map[1] / groups, map[2], map[3]});
+  Sizes map = factors.input.shape();
+  View input = factors.input.reshaped({map[0], groups, floorDiv(map[1], groups), map[2], map[3]});
   Operand windows =
       slidingInput(b, region, b.memref(input), {image, group, depthwise ? filter : channel}, 5);
 
@@ -67,11 +67,11 @@ void lowerConv(LinalgBuilder &b, BoundRegion &region) {
 }
 
 void lowerCorrelate(LinalgBuilder &b, BoundRegion &region) {
-  Shape space(region.result.shape());
+  Sizes space = region.result.shape();
   auto op = region.anchor<CorrelateOp>();
   bool depthwise = isChannelwise(op);
   int64_t groups = depthwise ? 1 : op.getGroups(), parts = op.getParts();
-  space = {parts, groups, space[1] / groups, space[2], space[3], space[4]};
+  space = {parts, groups, floorDiv(space[1], groups), space[2], space[3], space[4]};
   AffineExpr part = b.loop(0), group = b.loop(1), filter = b.loop(2), channel = b.loop(3);
   AffineExpr image = b.loop(6);
   auto split = [&](Value maps) {
@@ -82,14 +82,14 @@ void lowerCorrelate(LinalgBuilder &b, BoundRegion &region) {
   View input = split(op.getInput()), gradient = split(op.getGradient());
 
   SmallVector<AffineExpr> indices{part, image, group, depthwise ? filter : channel};
-  Shape low(4, 0), padded(input.shape());
+  Shape low(4, 0), padded = input.shape().fixed();
   for (int axis : {0, 1}) {
     Window window = op.getWindow(axis);
     low.push_back(window.padBefore);
     padded[4 + axis] += window.padBefore + window.overhang();
     indices.push_back(b.loop(7 + axis) * window.stride + b.loop(4 + axis) * window.dilation);
   }
-  Dims shape = gradient.shape();
+  const Sizes &shape = gradient.shape();
   ReductionSpec reduction{
       Reduction::Sum,
       dtypeOf(op),

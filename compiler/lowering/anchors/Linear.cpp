@@ -9,14 +9,12 @@ namespace {
 
 void lowerMatmul(LinalgBuilder &b, BoundRegion &region) {
   auto matmul = region.anchor<MatmulOp>();
-  Dims batch = region.result.shape().drop_back(2);
+  Sizes batch = region.result.shape().dropBack(2);
   int64_t rank = batch.size() + 2;
   AffineExpr row = b.loop(rank - 2), column = b.loop(rank - 1), inner = b.loop(rank);
 
   auto batched = [&](const View &view, AffineExpr first, AffineExpr second) {
-    Shape shape(batch);
-    llvm::append_range(shape, view.shape().take_back(2));
-    Operand operand{b.memref(view.broadcastTo(shape))};
+    Operand operand{b.memref(view.broadcastTo(batch.followedBy(view.shape().takeBack(2))))};
     for (size_t dim = 0; dim < batch.size(); ++dim)
       operand.indices.push_back(b.loop(dim));
     operand.indices.append({first, second});

@@ -9,7 +9,7 @@ namespace {
 
 void lowerReduce(LinalgBuilder &b, BoundRegion &region) {
   auto reduce = region.anchor<ReduceOp>();
-  Shape space(region.result.shape()), steps;
+  Sizes space = region.result.shape(), steps;
   int64_t rank = space.size();
   SmallVector<AffineExpr> indices;
   for (int64_t dim = 0; dim < rank; ++dim)
@@ -17,7 +17,7 @@ void lowerReduce(LinalgBuilder &b, BoundRegion &region) {
   for (int64_t dim : region.op.getOrderAttr().asArrayRef()) {
     if (!llvm::is_contained(reduce.getDims(), dim))
       continue;
-    space[dim] = shapeOf(reduce.getInput())[dim];
+    space[dim] = extentOf(reduce.getInput(), dim);
     indices[dim] = b.loop(rank + steps.size());
     steps.push_back(space[dim]);
   }

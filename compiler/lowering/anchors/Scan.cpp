@@ -16,26 +16,32 @@ constexpr int64_t elementsPerTask = 1 << 14;
 class ScanLowering {
 public:
   ScanLowering(LinalgBuilder &b, BoundRegion &region)
-      : b(b), region(region), op(region.anchor<ScanOp>()), shape(shapeOf(op)), grid(shape),
+      : b(b), region(region), op(region.anchor<ScanOp>()), shape(sizesOf(op)), grid(shape),
         epilogue(b, region, region.op.getYielded()) {
     grid[op.getDim()] = 1;
     across = op.getDim();
     for (int64_t dim : region.op.getOrderAttr().asArrayRef())
-      if (grid[dim] > 1)
+      if (grid[dim] != 1)
         across = dim;
     bool areAdjacent = region.result.layout.innermostDim() == across;
-    blocks = {grid[across], ceilDiv(grid[across], areAdjacent ? adjacentScans : distantScans)};
-    grid[across] = blocks.parts;
+    scans = grid[across];
+    widest = areAdjacent ? adjacentScans : distantScans;
+    grid[across] = ceilDiv(scans, widest);
   }
 
   void build() {
-    int64_t count = product(grid);
-    EvenSplit tasks{count, std::min(count, ceilDiv(product(shape), elementsPerTask))};
-    b.forAll(tasks.parts, [&](Scalar task) {
-      Scalar first = tasks.start(task);
-      b.forEach(first, tasks.start(task + 1), [&](Scalar block) {
+    Extent count = grid.count(), tasks = smaller(count, ceilDiv(shape.count(), elementsPerTask));
+    b.forAll(tasks, [&](Scalar task) {
+      Scalar first = b.startOfPart(count, tasks, task);
+      b.forEach(first, b.startOfPart(count, tasks, task + 1), [&](Scalar block) {
         SmallVector<Scalar> origin = b.delinearize(block, grid);
-        Scalar part = std::exchange(origin[across], blocks.start(origin[across]));
+        Scalar part =
+            std::exchange(origin[across], b.startOfPart(scans, grid[across], origin[across]));
+        if (!scans.isFixed()) {
+          Scalar width = b.startOfPart(scans, grid[across], part + 1) - origin[across];
+          return buildBlock(origin, b.bind(width, floorDiv(scans, grid[across]).typical(), widest));
+        }
+        EvenSplit blocks{scans.fixed(), grid[across].fixed()};
         b.dispatch(part, blocks.runs(),
                    [&](Run run) { buildBlock(origin, blocks.size(run.first)); });
       });
@@ -43,12 +49,11 @@ public:
   }
 
 private:
-  void buildBlock(SmallVector<Scalar> position, int64_t width) {
-    Shape step(shape.size(), 1);
-    step[across] = width;
+  void buildBlock(SmallVector<Scalar> position, Extent width) {
+    Sizes step = Sizes::repeat(shape.size(), 1).with(across, width);
     DType dtype = isFloat(dtypeOf(op)) ? DType::F64 : dtypeOf(op);
-    View totals =
-        b.scratch(Layout::rowMajor(step), storageType(toElementType(op.getContext(), dtype)));
+    View totals = b.scratch(step, identityPermutation(step.size()),
+                            storageType(toElementType(op.getContext(), dtype)));
     b.fill(totals, dtype, reductionIdentity(op.getKind(), dtype));
     b.forEach(shape[op.getDim()], [&](Scalar index) {
       position[op.getDim()] = index;
@@ -70,13 +75,14 @@ private:
   LinalgBuilder &b;
   BoundRegion &region;
   ScanOp op;
-  Dims shape;
+  Sizes shape;
   /// How many blocks there are along each dimension.
-  Shape grid;
+  Sizes grid;
   RegionFormula epilogue;
-  /// The dimension that a block spans, and how it is cut.
+  /// The dimension that a block spans, how many scans lie along it, and the most in a block.
   int64_t across;
-  EvenSplit blocks;
+  Extent scans;
+  int64_t widest;
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 """Between Arrow's columns and NumPy's arrays."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import DataType
 
+from tcc import _ragged as ragged
 from tcc.dtypes import Array, DType
 from tcc.errors import InputError
 from tcc.ports import Port
@@ -48,10 +50,13 @@ def to_numpy(column: pa.Array, pad: tuple[float, int] | None = None) -> Array:
     return column.to_numpy(zero_copy_only=False).reshape(shape)
 
 
-def from_numpy(rows: Array) -> pa.Array:
-    """Nested lists, without the extents of 1 unless nothing else is left."""
-    dtype = DType.of(rows.dtype)
-    extents = [extent for extent in rows.shape[1:] if extent != 1] or [*rows.shape[1:2]]
+def from_numpy(rows: Array, open_axes: Sequence[int] = ()) -> pa.Array:
+    """Nested lists, without the fixed extents of 1 unless nothing else is left."""
+    if ragged.is_ragged(rows):
+        return pa.concat_arrays([from_numpy(row[np.newaxis], open_axes) for row in rows])
+    dtype, shape = DType.of(rows.dtype), rows.shape[1:]
+    extents = [size for axis, size in enumerate(shape) if size != 1 or axis in open_axes]
+    extents = extents or [*shape[:1]]
     column = pa.array(rows.astype(_WIDER.get(dtype, dtype).numpy, copy=False).ravel())
     for level in reversed(range(len(extents))):
         lists = len(rows) * math.prod(extents[:level])
@@ -70,4 +75,5 @@ def spread(column: pa.Array, kept: Array, count: int) -> pa.Array:
 
 
 def spark_type(port: Port) -> DataType:
-    return from_arrow_type(from_numpy(np.zeros((0, *port.shape), port.dtype.numpy)).type)
+    no_rows = np.zeros((0, *port.shape), port.dtype.numpy)
+    return from_arrow_type(from_numpy(no_rows, port.open_axes).type)

@@ -43,7 +43,10 @@ def _map_rows(
 
     def tcc_predict(batches: Iterator[pa.Array]) -> Iterator[pa.Array]:
         for rows, arrays in results(reader.read_all(batch.flatten() for batch in batches)):
-            columns = [arrow.spread(arrow.from_numpy(a), rows.kept, rows.count) for a in arrays]
+            columns = [
+                arrow.spread(arrow.from_numpy(array, port.open_axes), rows.kept, rows.count)
+                for array, port in zip(arrays, outputs.values(), strict=True)
+            ]
             yield pa.StructArray.from_arrays(columns, list(outputs))
 
     if not isinstance(data, DataFrame):
@@ -71,7 +74,7 @@ def predict(
     `input_col` is "features" by default. Several inputs take a list of columns or a dict from their
     names, which are the default. A dict as `output_col` says which output each new column gets.
     With errors="null", a bad row gives null. `pad` is a value, or a dict of them by column, that
-    fills up lists of tokens.
+    fills up lists of tokens for an input of fixed length.
     """
     opened = open_on_driver(model)
     chosen = {output_col: 0} if isinstance(output_col, str) else output_col
@@ -94,7 +97,7 @@ def predict_classes(
     """Like `predict`, but gives the class with the highest score."""
     opened = open_on_driver(model)
     reader = Reader(opened._layout(0), input_col, errors, pad, preprocessing)
-    require_classes(reader.layout.outputs[0].shape)
+    require_classes(reader.layout.outputs[0])
     outputs = {output_col: Port(output_col, DType.I64, (), batched=False)}
     shipment = Shipment(context_of(data), opened)
     return _map_rows(data, shipment, reader, outputs, lambda rows: best_classes(rows) + first_class)

@@ -11,12 +11,13 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, Row, functions, types
 
+from tcc import _ragged as ragged
 from tcc.dtypes import Array
 from tcc.errors import FileError, InputError
 from tcc.images import Preprocessing
 from tcc.losses import LossChoice
 from tcc.ports import Port, bind, convert
-from tcc.samples import Layout, as_sample, require_fit
+from tcc.samples import Layout, as_sample, sample_shape
 from tcc.spark import arrow
 from tcc.spark.labels import Labelling
 from tcc.tensor import as_array
@@ -82,7 +83,10 @@ def _plain(value: Any) -> Any:
 
 @dataclass
 class Rows:
-    """The good rows of a batch of `count`: their places in it, and an array for each column."""
+    """The good rows of a batch of `count`: their places in it, and an array for each column.
+
+    With run-time extents, an array may be ragged.
+    """
 
     count: int
     kept: Array
@@ -112,6 +116,11 @@ class Reader:
 
     def add_labels(self, data: Any, name: str, loss: LossChoice, first_class: int) -> Labelling:
         """Looks at one label, unless the schema says all about them."""
+        if self.layout.outputs[0].open_axes:
+            raise InputError(
+                f"the output is {self.layout.outputs[0]} for a sample, but labels need one of a "
+                "fixed shape; fix it with input_shape, or use predict"
+            )
         if isinstance(data, DataFrame):
             labels = data.select(_numeric_column(data, name, None, self.steps).alias("label"))
             kind = labels.schema[0].dataType
@@ -182,7 +191,7 @@ class Reader:
             except InputError as error:
                 if self.errors == "raise":
                     raise InputError(f"{error} (errors='null' passes over such rows)") from None
-        arrays = [np.concatenate(parts) for parts in zip(*results.values(), strict=True)]
+        arrays = [ragged.concatenate(parts) for parts in zip(*results.values(), strict=True)]
         return Rows(rows.count, np.array(list(results), int), arrays)
 
     def run(self, model: Any, rows: Rows) -> Rows:
@@ -210,15 +219,15 @@ class Reader:
         return arrays
 
     def _read_input(self, name: str, port: Port, column: Any) -> Array:
-        value, size = self.pads.get(name), math.prod(port.shape)
+        value, size = None if port.open_axes else self.pads.get(name), math.prod(port.shape)
         if isinstance(column, pa.Array) and not arrow.is_binary(column):
             rows = arrow.to_numpy(column, None if value is None else (value, size))
-            require_fit(rows.shape[1:], port.shape)
-            return convert(rows, port.dtype, typed=True).reshape(len(rows), *port.shape)
+            shape = sample_shape(rows.shape[1:], port)
+            return convert(rows, port.dtype, typed=True).reshape(len(rows), *shape)
         cells = [*map(_plain, column.to_pylist() if isinstance(column, pa.Array) else column)]
         if value is not None:
             cells = [[*cell, *[value] * (size - len(cell))] for cell in cells]
-        return np.stack([as_sample(port, cell, self.steps) for cell in cells])
+        return ragged.stack([as_sample(port, cell, self.steps) for cell in cells])
 
     def _read_labels(self, column: Any) -> Array:
         assert self.labelling

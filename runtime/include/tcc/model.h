@@ -40,7 +40,8 @@ typedef struct tcc_port {
   /* A tcc_dtype. */
   int64_t dtype;
   int64_t rank;
-  /* With batched, the first extent is that of one sample: multiply it by the batch. */
+  /* With batched, the first extent is that of one sample: multiply it by the batch. With other
+     run-time extents, this is the shape at their typical values. */
   const int64_t *shape;
   int64_t batched;
   /* The size of an array of that shape. */
@@ -155,7 +156,7 @@ typedef struct tcc_model_descriptor {
   uint32_t size;
   const tcc_model_info *info;
   tcc_status (*create)(const tcc_instance_options *options, tcc_instance **instance);
-  /* A model without a run-time batch takes a batch of 1. */
+  /* A model without a run-time batch takes a batch of 1, and runs at the shapes in its info. */
   tcc_status (*run)(tcc_instance *instance, int64_t batch, const void *const *inputs,
                     void *const *outputs);
   void (*destroy)(tcc_instance *instance);
@@ -166,7 +167,66 @@ typedef struct tcc_model_descriptor {
   void (*reset_profile)(tcc_instance *instance);
   /* NULL unless the model was compiled with --train. */
   const tcc_training_descriptor *training;
+  /* NULL if the shapes are fixed, and may be for a batch of any size. Older models lack the field:
+     see size. */
+  const struct tcc_extents_descriptor *extents;
 } tcc_model_descriptor;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+
+/* These have a guard of their own, since a header of an older release may have come first. */
+#ifndef TCC_EXTENT_TYPES_V1
+#define TCC_EXTENT_TYPES_V1
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A number that each call chooses, such as a height or a count of tokens. */
+typedef struct tcc_extent {
+  const char *name;
+  int64_t min;
+  /* The value that the schedules were chosen for. */
+  int64_t typical;
+  int64_t max;
+} tcc_extent;
+
+/* One dimension of an input or output. */
+typedef struct tcc_dimension {
+  /* As in Python: "3", "H" or "(H + 1) // 2". */
+  const char *formula;
+  int64_t is_fixed;
+  /* If the size is scale * extents[extent] + offset, with a positive scale; otherwise -1. */
+  int64_t extent;
+  int64_t scale;
+  int64_t offset;
+} tcc_dimension;
+
+typedef struct tcc_extents_info {
+  /* In the order in which run takes them. A model with a run-time batch has only that. */
+  int64_t extent_count;
+  const tcc_extent *extents;
+  /* For each port, as many as its rank. */
+  const tcc_dimension *const *inputs;
+  const tcc_dimension *const *outputs;
+} tcc_extents_info;
+
+/* Each function takes one value for each of the info's extents. */
+typedef struct tcc_extents_descriptor {
+  const tcc_extents_info *info;
+  tcc_status (*run)(tcc_instance *instance, const int64_t *extents, const void *const *inputs,
+                    void *const *outputs);
+  /* Checks the extents as run does, and writes each port's shape. The instance, either list and any
+     of their entries may be NULL. */
+  tcc_status (*shapes)(tcc_instance *instance, const int64_t *extents, int64_t *const *inputs,
+                       int64_t *const *outputs);
+  /* 0 if the model refuses the extents. */
+  size_t (*workspace_bytes)(int32_t threads, const int64_t *extents);
+} tcc_extents_descriptor;
 
 #ifdef __cplusplus
 }

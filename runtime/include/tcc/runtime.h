@@ -25,7 +25,11 @@ void tcc_model_close(tcc_model *model);
 /* The inputs, outputs and layers. Valid until the model is closed. */
 const tcc_model_info *tcc_model_get_info(const tcc_model *model);
 
-/* Tensors may have any strides, and the inputs' first extent gives a run-time batch. An output that
+/* The run-time extents and each port's shape in terms of them, or NULL if the model has none. A
+ * batch of any size need not be listed. Valid until the model is closed. */
+const tcc_extents_info *tcc_model_get_extents(const tcc_model *model);
+
+/* Tensors may have any strides, and the inputs' shapes give the run-time extents. An output that
  * is NULL gets a new tensor, which the caller releases; after a failure it is still NULL. */
 tcc_status tcc_model_run(tcc_model *model, tcc_tensor *const *inputs, int64_t input_count,
                          tcc_tensor **outputs, int64_t output_count);

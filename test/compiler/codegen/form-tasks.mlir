@@ -11,8 +11,8 @@
 // CHECK-NEXT: "test.use"(%[[TASK]],
 tcc.kernel @the_loop_becomes_tasks reads() writes() {
   scf.forall (%task) in (7) {
-    %a = memref.alloca() : !buffer
-    %b = memref.alloca() : !buffer
+    %a = tcc.scratch : !buffer
+    %b = tcc.scratch : !buffer
     "test.use"(%task, %a, %b) : (index, !buffer, !buffer) -> ()
   }
 }

@@ -63,7 +63,7 @@ func.func @wide_sum(%x: !rows) -> tensor<4x1xf32> {
 !rows = tensor<64x4xf32>
 
 // CHECK: scf.forall
-// CHECK: memref.alloca() : memref<4xf64>
+// CHECK: tcc.scratch : memref<4xf64>
 // CHECK: scf.for {{.*}} to %c64
 // CHECK: arith.addf {{.*}} : f64
 // CHECK: tcc.plan @a_scan_steps_through_its_rows

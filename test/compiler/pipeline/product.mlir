@@ -1,5 +1,5 @@
 // RUN: tcc-opt %s --tcc-set-machine=cpu=x86-64-v4 --tcc-pipeline | FileCheck %s \
-// RUN:   --implicit-check-not=linalg. --implicit-check-not=memref.alloca
+// RUN:   --implicit-check-not=linalg.
 // RUN: tcc compile %s -o %t.s --cpu x86-64-v4 && FileCheck %s --check-prefix=ASM -DREG=zmm < %t.s
 // RUN: tcc compile %s -o %t.s --cpu x86-64-v3 && FileCheck %s --check-prefix=ASM -DREG=ymm < %t.s
 

@@ -1,5 +1,6 @@
 // RUN: tcc-opt %s --tcc-decompose | FileCheck %s
 // RUN: tcc-opt %s --tcc-decompose=explicit-padding | FileCheck %s --check-prefix=STORED
+// RUN: tcc-opt %s --tcc-decompose=stream-attention=false | FileCheck %s --check-prefix=SCORES
 
 // CHECK-LABEL: @a_short_sum_stays
 // CHECK-NEXT: tcc.reduce sum %arg0 dims [0] : (tensor<16xf32>) -> tensor<1xf32>
@@ -70,4 +71,34 @@ func.func @checks_keep_one_element_or_go(%failed: tensor<8xi1>) {
 func.func @the_product_of_nothing(%x: tensor<0xf32>) -> tensor<1xf32> {
   %y = tcc.reduce product %x dims [0] : (tensor<0xf32>) -> tensor<1xf32>
   return %y : tensor<1xf32>
+}
+
+!few = tensor<64x8xf32>
+!many = tensor<600x8xf32>
+
+// CHECK-LABEL: @attention_over_few_keys_is_taken_apart
+// CHECK: tcc.matmul
+func.func @attention_over_few_keys_is_taken_apart(%x: !few) -> !few {
+  %y = tcc.attention %x, %x, %x scale 0.25 : (!few, !few, !few) -> !few
+  return %y : !few
+}
+
+// CHECK-LABEL: @attention_over_many_keys_stays_whole
+// CHECK-NEXT: tcc.streamed_attention %arg0, %arg0, %arg0 scale 2.500000e-01 causal
+// SCORES-LABEL: @attention_over_many_keys_stays_whole
+// SCORES: tcc.matmul {{.*}} -> tensor<600x600xf32>
+func.func @attention_over_many_keys_stays_whole(%x: !many) -> !many {
+  %y = tcc.causal_attention %x, %x, %x scale 0.25 : (!many, !many, !many) -> !many
+  return %y : !many
+}
+
+!heads = tensor<6x600x8xf32>
+
+// CHECK-LABEL: @grouped_heads_are_not_copied
+// CHECK: tcc.streamed_attention {{.*}} -> tensor<2x3x600x8xf32>
+func.func @grouped_heads_are_not_copied(%q: !heads, %shared: tensor<2x1x600x8xf32>) -> !heads {
+  %copies = tcc.broadcast %shared : (tensor<2x1x600x8xf32>) -> tensor<2x3x600x8xf32>
+  %k = tcc.reshape %copies : (tensor<2x3x600x8xf32>) -> !heads
+  %y = tcc.attention %q, %k, %k scale 0.25 : (!heads, !heads, !heads) -> !heads
+  return %y : !heads
 }

@@ -118,3 +118,18 @@ func.func @f(%x: vector<4xi32>, %sum: f32) {
   %0 = tcc.dot %x, %x, %sum : vector<4xi32>, f32
   return
 }
+
+// -----
+
+tcc.kernel @k reads() writes() {
+  // expected-error @below {{is no formula of an extent}}
+  %0 = tcc.index "n + 1"
+}
+
+// -----
+
+tcc.kernel @k reads() writes() {
+  %0 = tcc.index 3
+  // expected-error @below {{needs a symbol whose name starts with an underscore}}
+  tcc.bind "n[1:8:512]" = %0
+}

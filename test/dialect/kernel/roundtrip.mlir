@@ -50,3 +50,10 @@ func.func @dot(%arg0: vector<4xi32>, %arg1: vector<4xf32>) {
   %0 = tcc.dot %arg0, %arg0, %arg1 : vector<4xi32>, vector<4xf32>
   return
 }
+
+tcc.kernel @extents reads() writes() {
+  // CHECK: tcc.index "2 * n[1:8:512] + 1"
+  %0 = tcc.index "2 * n[1:8:512] + 1"
+  // CHECK: tcc.bind "_0[0:0:9]" =
+  tcc.bind "_0[0:0:9]" = %0
+}

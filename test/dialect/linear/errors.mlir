@@ -22,3 +22,21 @@ func.func @f(%arg0: tensor<5x4xf32>, %arg1: tensor<7x4xf32>, %arg2: tensor<7x8xf
       : (tensor<5x4xf32>, tensor<7x4xf32>, tensor<7x8xf32>, tensor<7x5xi1>) -> tensor<5x8xf32>
   return
 }
+
+// -----
+
+func.func @f(%arg0: tensor<5x4xf32>, %arg1: tensor<7x4xf32>) {
+  // expected-error @below {{cannot multiply 5x7 by 5x4}}
+  %0 = tcc.causal_attention %arg0, %arg1, %arg0 scale 0.25
+      : (tensor<5x4xf32>, tensor<7x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%arg0: tensor<4x4xf32>) {
+  // expected-error @below {{cannot be both masked and causal}}
+  %0 = tcc.streamed_attention %arg0, %arg0, %arg0, %arg0 scale 0.25 causal
+      : (tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+  return
+}

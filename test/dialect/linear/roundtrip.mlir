@@ -20,3 +20,13 @@ func.func @attention(%arg0: tensor<5x4xf32>, %arg1: tensor<7x4xf32>, %arg2: tens
       : (tensor<5x4xf32>, tensor<7x4xf32>, tensor<7x8xf32>, tensor<5x7xi1>) -> tensor<5x8xf32>
   return
 }
+
+func.func @causal_attention(%arg0: tensor<5x4xf32>) {
+  // CHECK: tcc.causal_attention %arg0, %arg0, %arg0 scale 2.500000e-01 :
+  %0 = tcc.causal_attention %arg0, %arg0, %arg0 scale 0.25
+      : (tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
+  // CHECK: tcc.streamed_attention %arg0, %arg0, %arg0 scale 2.500000e-01 causal :
+  %1 = tcc.streamed_attention %arg0, %arg0, %arg0 scale 0.25 causal
+      : (tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
+  return
+}

@@ -78,3 +78,11 @@ func.func @f(%x: tensor<3xf32>) {
   tcc.check %x, "no truths" : tensor<3xf32>
   return
 }
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{has the negative size n - 9}}
+  %0 = tcc.range start 0 size "n[1:8:512] - 9" : () -> tensor<1xi64>
+  return
+}

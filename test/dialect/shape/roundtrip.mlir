@@ -57,3 +57,14 @@ func.func @constant_and_check(%arg0: tensor<3xi1>) {
   tcc.check %arg0, "too small" : tensor<3xi1>
   return
 }
+
+!open = tensor<?xi64, #tcc.sizes<["n[1:8:512]"]>>
+!shorter = tensor<?xi64, #tcc.sizes<["n[1:8:512] - 1"]>>
+
+func.func @run_time_extents(%arg0: !open) {
+  // CHECK: tcc.range start 0 size "n[1:8:512]" :
+  %0 = tcc.range start 0 size "n[1:8:512]" : () -> !open
+  // CHECK: tcc.slice %arg0 dim 0 start 1 size "n[1:8:512] - 1" step 1 :
+  %1 = tcc.slice %arg0 dim 0 start 1 size "n[1:8:512] - 1" step 1 : (!open) -> !shorter
+  return
+}

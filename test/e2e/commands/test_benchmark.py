@@ -1,12 +1,13 @@
 """The benchmark times only what is right, and reports it."""
 
+from argparse import Namespace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import torch
 
-from benchmark import prepare, report, training
+from benchmark import extents, prepare, report, training
 from benchmark.artifacts import Case, PeerError, run_measured
 from benchmark.measure import Result, Row, measure
 from harness import ROOT, export, reference
@@ -46,6 +47,22 @@ def test_int8_is_timed_beside_the_int8_of_onnx_runtime(tmp_path, monkeypatch):
     case, row = Case("linear", 2, [], recompile=False, precision="int8"), Row("linear", 2, 1)
     measure(row, {"tcc": case.tcc(), "onnxruntime": case.onnx()}, rounds=1, seconds=0.01)
     assert all(result.median_ms and 1e-4 < result.error < 0.2 for result in row.results.values())
+
+
+def test_one_library_is_timed_at_several_sizes(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python-scripts"))
+    monkeypatch.setattr(extents.OpenCase, "folder", tmp_path)
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 16, 3), torch.nn.Conv2d(16, 4, 1))
+    x, axes = torch.randn(1, 3, 16, 16), dict.fromkeys([2, 3], torch.export.Dim.DYNAMIC)
+    export(network, [x], tmp_path / "model.pt2", dynamic_shapes=[axes])
+    (tmp_path / "model.pt2.json").write_text('{"seconds": 0, "peak_bytes": 0}')
+    case = extents.OpenCase("small@16", 1, [], recompile=False)
+    arguments = Namespace(peers=[], threads=[1], rounds=1, seconds=0.01)
+
+    small, large = rows = extents.run_case(case, [9, 40], arguments)
+    assert all(row.results[peer].median_ms for row in rows for peer in ("dynamic", "static"))
+    assert 0 < small.workspace_mb["dynamic"] < large.workspace_mb["dynamic"]
+    assert "| small@16 |   40 |" in extents.markdown(rows, [])
 
 
 def test_reports_show_ratios_and_failures():

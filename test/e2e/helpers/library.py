@@ -1,6 +1,7 @@
 """Calls a compiled model through ctypes, with guard pages around every array."""
 
 import ctypes
+import math
 import mmap
 from pathlib import Path
 
@@ -45,11 +46,28 @@ class _Info(ctypes.Structure):
     )
 
 
+class _Dimension(ctypes.Structure):
+    _fields_ = (
+        ("formula", ctypes.c_char_p),
+        *((name, ctypes.c_int64) for name in ("is_fixed", "extent", "scale", "offset")),
+    )
+
+
+class _ExtentsInfo(ctypes.Structure):
+    _fields_ = (
+        ("extent_count", ctypes.c_int64),
+        ("extents", ctypes.c_void_p),
+        ("inputs", ctypes.POINTER(ctypes.POINTER(_Dimension))),
+    )
+
+
 class _Descriptor(ctypes.Structure):
     _fields_ = (
         ("abi_version", ctypes.c_uint32),
         ("size", ctypes.c_uint32),
         ("info", ctypes.POINTER(_Info)),
+        ("functions_and_training", ctypes.c_void_p * 9),
+        ("extents", ctypes.POINTER(ctypes.POINTER(_ExtentsInfo))),
     )
 
 
@@ -121,7 +139,12 @@ class Library:
         self.path = Path(path)
         self.name = name or self.path.stem
         self._library = ctypes.CDLL(str(self.path))
-        self.info = self._function("descriptor", ctypes.POINTER(_Descriptor))()[0].info[0]
+        descriptor = self._function("descriptor", ctypes.POINTER(_Descriptor))()[0]
+        self.info = descriptor.info[0]
+        is_open = descriptor.size >= ctypes.sizeof(_Descriptor) and descriptor.extents
+        self._open = (
+            descriptor.extents[0][0] if is_open and not self.info.has_runtime_batch else None
+        )
         self.inputs = [self.info.inputs[i] for i in range(self.info.input_count)]
         self.outputs = [self.info.outputs[i] for i in range(self.info.output_count)]
 
@@ -143,33 +166,52 @@ class Library:
         )
         return first
 
+    def workspace_bytes(self, threads):
+        return self._function("workspace_bytes", ctypes.c_size_t)(threads)
+
+    def _batch_call(self, tensors, threads):
+        """The leading arguments of `run`, every port's shape, and the size of the workspace."""
+        pairs = zip(self.inputs, tensors, strict=True)
+        batch = next((len(t) // port.shape()[0] for port, t in pairs if port.batched), 1)
+        leading = [ctypes.c_int64(batch)] if self.info.has_runtime_batch else []
+        shapes = [port.shape(batch) for port in self.inputs + self.outputs]
+        return leading, shapes, self.workspace_bytes(threads)
+
+    def _open_call(self, tensors, threads):
+        """The same for a model with other run-time extents."""
+        values = {}
+        for index, tensor in enumerate(tensors):
+            for dim, size in enumerate(tensor.shape):
+                rule = self._open.inputs[index][dim]
+                if rule.extent >= 0:
+                    values.setdefault(rule.extent, (size - rule.offset) // rule.scale)
+        leading = [ctypes.c_int64(values[i]) for i in range(self._open.extent_count)]
+        shapes = [(ctypes.c_int64 * port.rank)() for port in self.outputs]
+        self._check(self._function("output_shapes")(None, *leading, *shapes), None)
+        size = self._function("workspace_bytes_for", ctypes.c_size_t)(threads, *leading)
+        return leading, [tuple(x.shape) for x in tensors] + list(map(tuple, shapes)), size
+
     def run(self, inputs, threads=1, at_end=True):
         """One call, with guard pages at one end of every array and of the workspace."""
-        tensors = tensors_of(inputs)
-        pairs = list(zip(self.inputs, tensors, strict=True))
-        batch = next((len(t) // port.shape()[0] for port, t in pairs if port.batched), 1)
-        arrays = [
-            GuardedArray(port.bytes * (batch if port.batched else 1), at_end)
-            for port in self.inputs + self.outputs
-        ]
-        for (port, tensor), array in zip(pairs, arrays, strict=False):
-            assert (DTYPES[port.dtype], port.shape(batch)) == (tensor.dtype, tuple(tensor.shape))
+        tensors, ports = tensors_of(inputs), self.inputs + self.outputs
+        prepare = self._open_call if self._open else self._batch_call
+        leading, shapes, size = prepare(tensors, threads)
+        types = [(DTYPES[port.dtype], shape) for port, shape in zip(ports, shapes, strict=True)]
+        arrays = [GuardedArray(dtype.itemsize * math.prod(shape), at_end) for dtype, shape in types]
+        for tensor, wanted, array in zip(tensors, types, arrays, strict=False):
+            assert wanted == (tensor.dtype, tuple(tensor.shape))
             array.hold_read_only(tensor)
 
-        size = self._function("workspace_bytes", ctypes.c_size_t)(threads)
         workspace = GuardedArray(size, at_end)
         options = _Options(ctypes.sizeof(_Options), threads, workspace.pointer, size)
         instance = ctypes.c_void_p()
         self._check(self._function("create")(ctypes.byref(options), ctypes.byref(instance)), None)
         try:
-            leading = [ctypes.c_int64(batch)] if self.info.has_runtime_batch else []
             pointers = [array.pointer for array in arrays]
             self._check(self._function("run")(instance, *leading, *pointers), instance)
         finally:
             self._function("destroy", None)(instance)
 
         assert all(array.is_intact() for array in [*arrays, workspace]), "a write out of bounds"
-        return [
-            array.as_tensor(DTYPES[port.dtype], port.shape(batch))
-            for port, array in zip(self.outputs, arrays[len(tensors) :], strict=True)
-        ]
+        outputs = list(zip(arrays, types, strict=True))[len(tensors) :]
+        return [array.as_tensor(*wanted) for array, wanted in outputs]

@@ -1,5 +1,9 @@
 """One network of each family that people use, at a small input size, for every importer."""
 
+import itertools
+import random
+import re
+
 import pytest
 import torch
 import torchvision
@@ -84,3 +88,30 @@ def build(name, side=None):
     side = side or SIDES[name]
     x = torch.randn(1, 100 if name == "dcgan_generator" else 3, side, side)
     return randomize_deep(network, x), (x,)
+
+
+def is_small(name):
+    import timm
+
+    if re.search("large|huge|giant|base|enormous|xl|so400", name):
+        return False
+    try:
+        with torch.device("meta"):
+            network = timm.create_model(name)
+    except RuntimeError:
+        return False
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    return parameters <= 12e6 and network.default_cfg["input_size"][1] <= 256
+
+
+def small_timm_models(seed):
+    """Yields one model of up to 12 million parameters from each family, in random order."""
+    import timm
+
+    rng = random.Random(seed)
+    families = sorted(timm.list_modules())
+    rng.shuffle(families)
+    for family in families:
+        names = timm.list_models(module=family)
+        rng.shuffle(names)
+        yield from itertools.islice(filter(is_small, names), 1)

@@ -1,7 +1,6 @@
 """One attempt names everything that stops a model, and nothing that merely follows from it."""
 
 import json
-import re
 
 import numpy as np
 import onnx
@@ -56,7 +55,7 @@ def test_pt2(tmp_path):
     unsupported = {"aten.lgamma": ["0"]}
     message = check_problems(path, expected, unsupported, "--input-shape", "Nx5x4")
     assert "3 problems" in message and "layers '1', '4' (aten.dropout)" in message
-    check_problems(path, [([], "--input-shape input=Nx?x4"), *expected], unsupported)
+    check_problems(path, expected, unsupported)
 
     torch.save({"2.weight": torch.eye(4)}, tmp_path / "w.pt")
     flags = ["--weights", tmp_path / "w.pt", "--input-shape", "2x3"]
@@ -71,9 +70,10 @@ def test_pt2_subgraphs(tmp_path):
     assert [problem["op"] for problem in summary["problems"]] == ["aten.index", "aten.dropout"]
 
 
-def test_samples_that_depend_on_each_other(tmp_path):
+def test_samples_that_depend_on_each_other_are_no_problem(tmp_path):
     path = export(lambda x: x - x.mean(0), [torch.randn(2, 3)], tmp_path / "m.pt2")
-    check_problems(path, [([], "batch")], {}, "--input-shape", "Nx3")
+    summary = json.loads(tcc("inspect", path, "--json", "--input-shape", "Nx3").stdout)
+    assert not summary["problems"] and [extent["name"] for extent in summary["extents"]] == ["N"]
 
 
 class Gated(nn.Module):
@@ -152,7 +152,6 @@ def test_onnx_without_records_of_shapes(tmp_path):
     path = save(troubled_graph(), tmp_path)
     expected = [
         ([], "input 'wide': the element type uint64"),
-        ([], "--input-shape x=Nx?x3x3"),
         (["odd"], "'axis'"),
         (["in_then"], "depends on the data"),
         (["in_else"], "uint32"),
@@ -194,14 +193,11 @@ def test_a_missing_data_file_is_one_problem(tmp_path):
     ],
     ids=["alike", "first", "square"],
 )
-def test_the_advice_on_open_extents_works(shapes, tmp_path):
+def test_open_extents_that_inputs_share(shapes, tmp_path):
     path = save(make_model([node("Sum", list(shapes), ["y"])], shapes), tmp_path)
-    message = tcc_error("compile", path, "-o", tmp_path / "model.so")
-    assert message.count("\n") == 1 and "'steps'" in message
-    advice = dict(re.findall(r"--input-shape (\w)=([\w?]+)", message.replace("?", "5")))
-    flags = [f"--input-shape={name}={shape}" for name, shape in advice.items()]
-    inputs = {k: floats(*map(int, v.replace("N", "2").split("x"))) for k, v in advice.items()}
-    check_with_runtime(path, inputs, *flags)
+    sizes = {"batch": 2, "steps": 5, None: 5, 1: 1}
+    inputs = {name: floats(*map(sizes.get, shape)) for name, shape in shapes.items()}
+    check_with_runtime(path, inputs)
 
 
 @pytest.mark.parametrize("first", ["N", "2"])

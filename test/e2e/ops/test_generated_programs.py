@@ -15,9 +15,10 @@ FIRST = int(os.environ.get("TCC_FIRST_PROGRAM", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("TCC_PROGRAMS", 48)))
 
 
+@pytest.mark.parametrize("extents", ["fixed", "open"])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_program(seed, tmp_path):
-    route = Route.draw(seed)
+def test_program(seed, extents, tmp_path):
+    route = Route.draw(seed, extents == "open")
     program = route.draw_program(seed)
     try:
         fault = find_fault(program, route, tmp_path)

@@ -75,7 +75,46 @@ def test_changing_shapes_and_numbers_breaks_and_strides(compiled):
     optimized = torch.compile(function, backend=compile_graph, dynamic=True)
     for rows, scale in [(2, 0.5), (5, 0.5), (5, 0.25)]:
         check(optimized, function, torch.randn(rows, 3), scale)
-    assert len(compiled) >= 4
+    assert len(compiled) == 3, "only another float is compiled again"
+
+
+@pytest.mark.parametrize("transposes", [False, True])
+def test_a_dynamic_graph_is_compiled_once(compiled, transposes):
+    layer = nn.Linear(6, 4)
+
+    def function(x, y):
+        scores = layer(x).softmax(0) @ y.T / x.shape[0]
+        return (scores.T, scores[1:], x.shape[0] + 1) if transposes else scores
+
+    optimized = torch.compile(function, backend=compile_graph, dynamic=True)
+    for rows, columns in [(5, 9), (3, 7), (31, 31), (5, 9), (17, 2)]:
+        check(optimized, function, torch.randn(rows, 6), torch.randn(columns, 4))
+    assert len(compiled) == 1 and len(compiled[0].extents) == 2
+
+
+def test_an_integer_that_varies_is_an_extent(compiled):
+    def function(x, count):
+        return x * count + x.sum()
+
+    optimized = torch.compile(function, backend=compile_graph, dynamic=True)
+    for count in (7, 2, 1000):
+        check(optimized, function, torch.randn(5), count)
+    assert len(compiled) == 1
+    for count in (1, 0, -3):
+        check(optimized, function, torch.randn(5), count)
+
+
+def test_sizes_that_cannot_stay_open_get_a_library_each(compiled, monkeypatch):
+    def refuse_open_sizes(program, *arguments):
+        if program.range_constraints:
+            raise tcc.CompileError("an extent must be fixed")
+        return _cache.load_or_compile(program, *arguments)
+
+    monkeypatch.setattr("tcc.backend.load_or_compile", refuse_open_sizes)
+    optimized = torch.compile(lambda x: x.exp() * len(x), backend=compile_graph, dynamic=True)
+    for size in (3, 5, 3):
+        check(optimized, lambda x: x.exp() * len(x), torch.randn(size))
+    assert [model.inputs[0].shape for model in compiled] == [(3,), (5,)]
 
 
 def test_a_write_through_a_view_after_a_break_reaches_its_base():

@@ -19,6 +19,7 @@ from benchmark.cluster import local_cluster
 from guides import check_demo_classes, python_of
 from harness import ROOT
 from make_demo import read_split
+from open_models import Tagger, texts
 from tcc.spark import arrow
 
 pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
@@ -93,6 +94,32 @@ def test_the_library_is_shipped_once_and_loaded_once_in_each_worker(spark, model
     second = tcc.spark.predict(samples, model.path).mapPartitions(loads).collect()
     assert spark.sparkContext.listFiles == files
     assert len(set(first + second)) == len(dict(first + second)) < 12
+
+
+def test_rows_of_unequal_length(spark):
+    network, shapes = Tagger(), {"ids": "NxT:i64", "mask": "NxT"}
+    model = tcc.compile(network, input_shape=shapes, extents={"N": (2, 3), "T": (1, 30)})
+    samples = [texts(1, length) for length in (3, 9, 3, 1, 9, 30, 3, 3, 3)]
+    with torch.no_grad():
+        scores, tokens = ([network(*sample)[i][0] for sample in samples] for i in range(2))
+    rows = [
+        (ids[0].tolist(), mask[0].tolist(), int(row.argmax()))
+        for (ids, mask), row in zip(samples, scores, strict=True)
+    ]
+    bad = [([1] * 31, [1.0] * 31, 0), ([1, 2], [1.0], 0), (None, [1.0], 0)]
+    schema = "ids array<long>, mask array<float>, label long"
+    frame = spark.createDataFrame([*rows, *bad], schema).coalesce(1)
+
+    result = tcc.spark.predict(frame, model, output_col={"text": 0, "tokens": 1}, errors="null")
+    for name, expected in [("text", scores), ("tokens", tokens)]:
+        values = column(result, name)
+        assert values[-3:] == [None] * 3
+        torch.testing.assert_close([*map(torch.tensor, values[:-3])], expected)
+    metrics = tcc.spark.evaluate(frame, model, errors="null")
+    assert (metrics.samples, metrics.skipped, metrics.top1) == (9, 3, 1)
+    rdd = spark.sparkContext.parallelize([row[:2] for row in rows], 2)
+    arrays = tcc.spark.predict(rdd, model, output_col={"tokens": 1}).collect()
+    torch.testing.assert_close([*map(torch.tensor, arrays)], tokens)
 
 
 def test_rdds_of_arrays_and_images(spark, model):

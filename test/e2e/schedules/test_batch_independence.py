@@ -16,7 +16,6 @@ from harness import (
     export,
     randomize,
     reference,
-    tcc,
     tcc_error,
 )
 from scripting import save, script, shape_flags, trace
@@ -149,13 +148,16 @@ ENTANGLED = {
 
 
 @pytest.mark.parametrize("case", ENTANGLED)
-def test_entangled_samples_are_refused_with_their_layer(case, tmp_path):
+def test_entangled_samples_get_no_batch_and_cannot_be_trained(case, tmp_path):
     function, cause = ENTANGLED[case]
     model = nn.Sequential(nn.Tanh(), as_module(function), nn.Tanh())
     arguments = save_traced(model, [torch.randn(4, 3, 6)], tmp_path)
-    message = tcc_error("compile", *arguments, "-o", tmp_path / "model.so")
+    library = compile_library(*arguments)
+    assert not library.info.has_runtime_batch
+    for inputs in [torch.randn(4, 3, 6)], [torch.randn(11, 3, 6)]:
+        assert_matches(library(*inputs), reference(model, inputs), 1e-5)
+    message = tcc_error("compile", *arguments, "-o", tmp_path / "model.so", "--train")
     assert f"layer '1' {cause}" in message and "--input-shape" in message
-    tcc("compile", arguments[0], "--input-shape", "5x3x6", "-o", tmp_path / "model.mlir")
 
 
 class BranchOnBatch(nn.Module):
@@ -176,4 +178,6 @@ def test_a_script_that_branches_on_its_batch_is_refused(limits, tmp_path):
 
 def test_the_batch_must_be_the_first_extent_of_an_output(tmp_path):
     arguments = save_traced(lambda x: (x, x.T), [torch.randn(2, 5)], tmp_path)
-    assert "output 1 has the shape 5x" in tcc_error("compile", *arguments, "-o", tmp_path / "m.so")
+    library, x = compile_library(*arguments), torch.randn(7, 5)
+    assert not library.info.has_runtime_batch
+    assert_matches(library(x), [x, x.T])

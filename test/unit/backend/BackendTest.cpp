@@ -411,6 +411,8 @@ TEST(Names, APrefixIsAnIdentifier) {
 TEST(Names, ParametersAreDistinctAndNoKeywords) {
   EXPECT_THAT(parameterNames({"input.1", "input_1", "class", "0", "X", "x"}),
               ElementsAre("input_1", "input_12", "the_class", "the_0", "x", "x2"));
+  EXPECT_THAT(extentParameterNames({"batch", "X", "threads", "int"}, {"x", "batch"}),
+              ElementsAre("batch", "x2", "threads2", "the_int"));
 }
 
 } // namespace

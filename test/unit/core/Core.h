@@ -2,6 +2,7 @@
 
 extern "C" {
 #include "runtime/core/Cpu.h"
+#include "runtime/core/Extents.h"
 #include "runtime/core/Instance.h"
 #include "runtime/core/Pool.h"
 #include "runtime/core/Training.h"

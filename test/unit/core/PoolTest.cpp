@@ -25,8 +25,9 @@ public:
   static constexpr int64_t scratchBytes = 64;
 
   explicit Pool(int workers, tcc_parallel_for parallelFor = nullptr)
-      : scratch(workers * scratchBytes),
-        pool(tccPoolCreate(workers, scratch.data(), scratchBytes, parallelFor, nullptr)) {}
+      : scratch(workers * scratchBytes), pool(tccPoolCreate(workers, parallelFor, nullptr)) {
+    tccPoolSetScratch(pool, scratch.data(), scratchBytes);
+  }
   Pool(const Pool &) = delete;
   ~Pool() { tccPoolDestroy(pool); }
 

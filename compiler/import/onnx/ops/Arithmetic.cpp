@@ -39,7 +39,7 @@ Value isInfinite(Node &node) {
     return compose::isInfinite(x);
   if (positive || negative)
     return x.equals(positive ? HUGE_VAL : -HUGE_VAL);
-  return node.g.full(shapeOf(x), DType::Bool, 0);
+  return node.g.full(sizesOf(x), DType::Bool, 0);
 }
 
 Value sign(Node &node) {

@@ -11,17 +11,18 @@ namespace {
 
 /// Gives each head of the queries its own head of the keys or values.
 Value repeatHeads(GraphBuilder &g, Value x, int64_t heads) {
-  Dims shape = shapeOf(x);
+  Sizes shape = sizesOf(x);
   if (shape[1] == heads || shape[1] == 1)
     return x;
-  require(shape[1] > 0 && heads % shape[1] == 0,
+  int64_t own = shape[1].fixed();
+  require(own > 0 && heads % own == 0,
           "the query's heads are not a multiple of the key's and value's");
-  x = g.broadcast(g.unsqueeze(x, 2), {shape[0], shape[1], heads / shape[1], shape[2], shape[3]});
+  x = g.broadcast(g.unsqueeze(x, 2), {shape[0], shape[1], heads / own, shape[2], shape[3]});
   return g.reshape(x, {shape[0], heads, shape[2], shape[3]});
 }
 
 /// Where a query may attend by position alone, or null if everywhere.
-Value allowedPositions(Node &node, int64_t queries, int64_t keys, int64_t past) {
+Value allowedPositions(Node &node, Extent queries, Extent keys, Extent past) {
   GraphBuilder &g = node.g;
   Value allowed;
   auto restrict = [&](Expr condition) { allowed = allowed ? condition & allowed : condition; };
@@ -41,19 +42,20 @@ Value allowedPositions(Node &node, int64_t queries, int64_t keys, int64_t past) 
 }
 
 /// What is added to the scores, or null.
-Value attentionBias(Node &node, Expr query, int64_t keys, int64_t past) {
+Value attentionBias(Node &node, Expr query, Extent keys, Extent past) {
   GraphBuilder &g = node.g;
   Value never = query.like(-HUGE_VAL), bias;
   if (node.has(3)) {
     Expr mask(g, node.inputOfRank(3, 1, 4));
     bias = mask.dtype() == DType::Bool ? mask.select(0, never) : mask.cast(query.dtype());
-    Shape low(rankOf(bias), 0), high = low;
+    Sizes low = Sizes::repeat(rankOf(bias), 0), high = low;
     // A mask of one column is meant to broadcast, as in PyTorch, whose exporter writes it so.
-    if (int64_t columns = shapeOf(bias).back(); columns > 1 && columns < keys)
+    if (Extent columns = sizesOf(bias).back();
+        columns.typical() > 1 && columns.typical() < keys.typical())
       high.back() = keys - columns;
     bias = g.pad(bias, never, low, high);
   }
-  if (Value allowed = allowedPositions(node, shapeOf(query)[2], keys, past))
+  if (Value allowed = allowedPositions(node, extentOf(query, 2), keys, past))
     bias = g.where(allowed, bias ? bias : g.scalar(query, 0), never);
   return bias;
 }
@@ -89,10 +91,10 @@ Value attention(Node &node) {
     return x;
   };
   Value query = inHeads(0, "q_num_heads");
-  int64_t heads = shapeOf(query)[1];
+  int64_t heads = extentOf(query, 1).fixed();
   Value key = repeatHeads(g, withPast(1, 4), heads), value = repeatHeads(g, withPast(2, 5), heads);
-  int64_t past = node.has(4) ? shapeOf(node.input(4))[2] : 0;
-  Value bias = attentionBias(node, {g, query}, shapeOf(key)[2], past);
+  Extent past = node.has(4) ? extentOf(node.input(4), 2) : 0;
+  Value bias = attentionBias(node, {g, query}, extentOf(key, 2), past);
 
   node.ignore("softmax_precision");
   node.ignore("qk_matmul_output_mode");
@@ -109,7 +111,7 @@ Value rotaryEmbedding(Node &node) {
   node.ignore("num_heads");
   if (merged)
     x = splitHeads(g, x, node.integer("num_heads"));
-  int64_t width = shapeOf(x)[3], rotated = node.integer("rotary_embedding_dim", 0);
+  int64_t width = extentOf(x, 3).fixed(), rotated = node.integer("rotary_embedding_dim", 0);
   rotated = rotated == 0 ? width : rotated;
   require(rotated > 0 && rotated <= width && rotated % 2 == 0,
           "the rotated width must be even, and at most that of a head");
@@ -117,8 +119,8 @@ Value rotaryEmbedding(Node &node) {
   auto table = [&](size_t i) {
     Value rows = node.has(3) ? node.inputOfRank(i, 2, 2) : node.inputOfRank(i, 3, 3);
     if (node.has(3))
-      rows = g.take(rows, 0,
-                    compose::checkedIndices(g, node.inputOfRank(3, 2, 2), shapeOf(rows)[0], false));
+      rows = g.take(
+          rows, 0, compose::checkedIndices(g, node.inputOfRank(3, 2, 2), extentOf(rows, 0), false));
     return Expr(g, g.unsqueeze(rows, 1));
   };
   Expr cosine = table(1), sine = table(2);
@@ -129,7 +131,7 @@ Value rotaryEmbedding(Node &node) {
   Value pairs = g.concat({g.unsqueeze(cosine * real - sine * imaginary, pairDim),
                           g.unsqueeze(sine * real + cosine * imaginary, pairDim)},
                          pairDim);
-  Value y = g.reshape(pairs, shapeOf(g.slice(x, 3, 0, rotated)));
+  Value y = g.reshape(pairs, sizesOf(g.slice(x, 3, 0, rotated)));
   if (rotated < width)
     y = g.concat({y, g.slice(x, 3, rotated, width - rotated)}, 3);
   return merged ? mergeHeads(g, y) : y;
@@ -138,21 +140,22 @@ Value rotaryEmbedding(Node &node) {
 } // namespace
 
 Value splitHeads(GraphBuilder &g, Value x, int64_t heads) {
-  Dims shape = shapeOf(x);
-  require(heads > 0 && shape[2] % heads == 0, "a width of " + llvm::Twine(shape[2]) +
-                                                  " cannot be split into " + llvm::Twine(heads) +
-                                                  " heads");
-  return g.swapDims(g.reshape(x, {shape[0], shape[1], heads, shape[2] / heads}), 1, 2);
+  Sizes shape = sizesOf(x);
+  int64_t width = shape[2].fixed();
+  require(heads > 0 && width % heads == 0, "a width of " + llvm::Twine(width) +
+                                               " cannot be split into " + llvm::Twine(heads) +
+                                               " heads");
+  return g.swapDims(g.reshape(x, {shape[0], shape[1], heads, width / heads}), 1, 2);
 }
 
 Value mergeHeads(GraphBuilder &g, Value x) {
-  Dims shape = shapeOf(x);
-  return g.reshape(g.swapDims(x, 1, 2), {shape[0], shape[2], product({shape[1], shape[3]})});
+  Sizes shape = sizesOf(x);
+  return g.reshape(g.swapDims(x, 1, 2), {shape[0], shape[2], shape[1] * shape[3]});
 }
 
 double attentionScale(Node &node, Value query) {
   double scale = node.real("scale", 0);
-  return scale != 0 ? scale : 1 / std::sqrt(shapeOf(query).back());
+  return scale != 0 ? scale : 1 / std::sqrt(sizesOf(query).back().fixed());
 }
 
 void addAttentionOps(OpTable &ops) {

@@ -33,7 +33,7 @@ Value constantOf(Node &node) {
 
 Value constantOfShape(Node &node) {
   GraphBuilder &g = node.g;
-  Shape shape = node.knownInts(0, "the shape");
+  Sizes shape = node.knownSizes(0, "the shape");
   checkShape(shape);
   Value value = node.hasAttribute("value")
                     ? node.surroundings.loadTensor(node.attribute("value", Kind::Tensor))
@@ -50,25 +50,34 @@ int64_t countIntegerSteps(int64_t start, int64_t limit, int64_t delta) {
   return span / delta + (span % delta != 0);
 }
 
-Value range(Node &node) {
+Extent countSteps(Node &node) {
   GraphBuilder &g = node.g;
-  node.ignore("stash_type");
-  DType dtype = dtypeOf(node.input(0));
   double delta = node.knownReal(2, "the step");
   require(delta != 0, "the step is zero");
+  if (g.hasOpenExtents() && !(g.tryEvaluate(node.input(0)) && g.tryEvaluate(node.input(1)))) {
+    auto real = [&](size_t i) { return Expr(g, g.reshape(node.input(i), {})).cast(DType::F64); };
+    Expr count = ((real(1) - real(0)) / delta).apply<CeilOp>().cast(DType::I64);
+    return larger(g.evaluateExtents(count, "the limit").front(), 0);
+  }
   double count =
-      isFloat(dtype)
+      isFloat(dtypeOf(node.input(0)))
           ? std::ceil((node.knownReal(1, "the limit") - node.knownReal(0, "the start")) / delta)
           : countIntegerSteps(node.knownInt(0, "the start"), node.knownInt(1, "the limit"),
                               node.knownInt(2, "the step"));
   require(count <= maxElements, "the range is too long");
-  Expr steps(g, g.cast(g.iota(static_cast<int64_t>(std::max(count, 0.0))), dtype));
+  return static_cast<int64_t>(std::max(count, 0.0));
+}
+
+Value range(Node &node) {
+  GraphBuilder &g = node.g;
+  node.ignore("stash_type");
+  Expr steps(g, g.cast(g.iota(countSteps(node)), dtypeOf(node.input(0))));
   return steps * g.reshape(node.input(2), {}) + g.reshape(node.input(0), {});
 }
 
 Value eyeLike(Node &node) {
   GraphBuilder &g = node.g;
-  Dims shape = shapeOf(node.inputOfRank(0, 2, 2));
+  Sizes shape = sizesOf(node.inputOfRank(0, 2, 2));
   Value offset = g.sub(g.iota(shape[1], 1, 2), g.iota(shape[0], 0, 2));
   Value onDiagonal =
       g.compare(Comparison::Eq, offset, g.fullInt({}, DType::I64, node.integer("k", 0)));
@@ -94,7 +103,7 @@ Value dropout(Node &node) {
   // Asked for in either mode, since an input that nothing asks for is refused.
   bool hasRatio = static_cast<bool>(node.operand(1));
   double ratio = !training ? 0 : hasRatio ? node.knownReal(1, "the ratio") : 0.5;
-  Value x = node.stored(0), kept = node.g.full(shapeOf(x), DType::Bool, 1);
+  Value x = node.stored(0), kept = node.g.full(sizesOf(x), DType::Bool, 1);
   if (ratio == 0) {
     node.setOutput(0, {x});
   } else {

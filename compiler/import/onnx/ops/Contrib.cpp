@@ -73,7 +73,7 @@ Value embedAndNormalize(Node &node, bool isQuantized) {
     return decoded(table,
                    g.take(rows, 0, compose::checkedIndices(g, ids, count, /*fromEnd=*/false)));
   };
-  Value positions = !isQuantized && node.has(8) ? node.input(8) : g.iota(shapeOf(words)[1]);
+  Value positions = !isQuantized && node.has(8) ? node.input(8) : g.iota(extentOf(words, 1));
   Value sum = g.add(embed(2, words), embed(3, positions));
   if (node.has(1))
     sum = g.add(sum, embed(4, node.input(1)));
@@ -83,17 +83,17 @@ Value embedAndNormalize(Node &node, bool isQuantized) {
       dtype, normalizeLast(node, sum, decoded(5, node.stored(5)), decoded(6, node.stored(6))));
   node.setResultAs(dtype, sum, 2);
   node.ignore("mask_index_type");
-  Value mask = node.has(7) ? node.inputOfRank(7, 2, 2) : g.full(shapeOf(words), DType::I32, 0);
+  Value mask = node.has(7) ? node.inputOfRank(7, 2, 2) : g.full(sizesOf(words), DType::I32, 0);
   node.setOutput(1, {g.squeeze(g.reduce(Reduction::Sum, g.cast(mask, DType::I32), 1), 1)});
   return {};
 }
 
 /// Which keys count, from a length for each sample or from a mask of two or three dimensions.
-Expr unmaskedKeys(Node &node, size_t i, int64_t keys) {
+Expr unmaskedKeys(Node &node, size_t i, Extent keys) {
   GraphBuilder &g = node.g;
   Value mask = g.cast(node.inputOfRank(i, 1, 3), DType::I64);
   if (rankOf(mask) == 1) {
-    require(countOf(mask) == shapeOf(node.input(0))[0],
+    require(assumeEqual(extentOf(mask, 0), extentOf(node.input(0), 0)),
             "a mask with starts and ends is not supported");
     return Expr(g, g.iota(keys)) < g.alongDim(mask, 0, 4);
   }
@@ -108,15 +108,15 @@ Value attend(Node &node, std::array<Value, 3> parts, size_t maskInput, Value sco
   for (Value &part : parts)
     part = splitHeads(g, part, node.integer("num_heads"));
   auto [query, key, value] = parts;
-  int64_t keys = shapeOf(key)[2];
+  Extent keys = extentOf(key, 2);
   Expr bias(g, scoreBias ? scoreBias : g.scalar(query, 0));
   double filter = node.real("mask_filter_value", -10000);
   if (node.has(maskInput))
     bias = unmaskedKeys(node, maskInput, keys).select(bias, bias + filter);
   if (node.flag("unidirectional")) {
     // In ONNX Runtime the last query sees every key, even if there are more keys than queries.
-    Expr position(g, g.iota(shapeOf(query)[2], 0, 2));
-    Expr lastSeen = position.equals(shapeOf(query)[2] - 1).select(keys, position);
+    Expr position(g, g.iota(extentOf(query, 2), 0, 2));
+    Expr lastSeen = position.equals(extentOf(query, 2) - 1).select(keys, position);
     bias = (Expr(g, g.iota(keys)) <= lastSeen).select(bias, -HUGE_VAL);
   }
   return mergeHeads(g,
@@ -131,7 +131,7 @@ Value attendToSelf(Node &node, Value product, size_t maskInput, Value scoreBias)
     throw DefiniteError("rotary embeddings and shared caches are not supported in this op");
   Expr projected = addIfGiven(node, {g, product}, 2);
   require(rankOf(projected) == 3, "the input must have three dimensions, and the bias one");
-  Shape widths = node.ints("qkv_hidden_sizes", Shape(3, shapeOf(projected)[2] / 3));
+  Shape widths = node.ints("qkv_hidden_sizes", Shape(3, extentOf(projected, 2).fixed() / 3));
   requireLength("qkv_hidden_sizes", widths.size(), 3);
   Sequence parts = splitInto(g, projected, 2, widths);
   return attend(node, {parts[0], parts[1], parts[2]}, maskInput, scoreBias);
@@ -147,7 +147,7 @@ Value multiHeadAttention(Node &node) {
   int64_t start = 0;
   for (auto [i, part] : llvm::enumerate(parts)) {
     part = node.inputOfRank(i, 3, 3);
-    int64_t width = shapeOf(part)[2];
+    int64_t width = extentOf(part, 2).fixed();
     if (node.has(3))
       part = node.g.add(part, node.g.slice(node.inputOfRank(3, 1, 1), 0, start, width));
     start += width;

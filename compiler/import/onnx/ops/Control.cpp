@@ -10,12 +10,12 @@ Value tensorOf(const Operand &operand) {
 }
 
 Expr asCondition(GraphBuilder &g, Value value) {
-  require(countOf(value) == 1, "the condition must be a single value");
+  require(isOneElement(value), "the condition must be a single value");
   return {g, g.reshape(g.cast(value, DType::Bool), {})};
 }
 
 bool isTrue(GraphBuilder &g, Value condition) {
-  return g.evaluate(asCondition(g, condition), "the condition").toIntegers().front();
+  return decideAtMost(1, g.evaluateExtents(asCondition(g, condition), "the condition").front());
 }
 
 void setOutputs(Node &node, const Operands &outputs) {
@@ -41,7 +41,7 @@ void selectBranch(Node &node, Expr condition, const GraphProto &yes, const Graph
 Value branch(Node &node) {
   const GraphProto &yes = node.graph("then_branch"), &no = node.graph("else_branch");
   Expr condition = asCondition(node.g, node.input(0));
-  if (node.g.tryEvaluate(condition))
+  if (node.g.tryEvaluateExtents(condition))
     setOutputs(node, node.surroundings.runSubgraph(isTrue(node.g, condition) ? yes : no, {}));
   else
     selectBranch(node, condition, yes, no);

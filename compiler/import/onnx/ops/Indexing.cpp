@@ -7,7 +7,7 @@
 namespace tcc::onnx {
 namespace {
 
-Value indicesInto(Node &node, Value indices, int64_t extent) {
+Value indicesInto(Node &node, Value indices, Extent extent) {
   return compose::checkedIndices(node.g, indices, extent, /*fromEnd=*/true);
 }
 
@@ -15,34 +15,35 @@ Value gather(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.input(0);
   int64_t dim = node.axis(rankOf(x), 0);
-  Value indices = indicesInto(node, node.input(1), shapeOf(x)[dim]);
-  std::optional<HostTensor> single = countOf(indices) == 1 ? g.tryEvaluate(indices) : std::nullopt;
+  Value indices = indicesInto(node, node.input(1), extentOf(x, dim));
+  std::optional<Sizes> single =
+      isOneElement(indices) ? g.tryEvaluateExtents(indices) : std::nullopt;
   if (!single)
     return g.take(x, dim, indices);
   // A slice is a view, which a gather is not.
-  Shape shape(shapeOf(x));
+  Sizes shape = sizesOf(x);
   shape.insert(shape.erase(shape.begin() + dim), rankOf(indices), 1);
-  return g.reshape(g.slice(x, dim, single->toIntegers().front(), 1), shape);
+  return g.reshape(g.slice(x, dim, single->front(), 1), shape);
 }
 
 Value gatherElements(Node &node) {
   Value x = node.input(0);
   int64_t dim = node.axis(rankOf(x), 0);
-  Value indices = indicesInto(node, node.inputOfRank(1, rankOf(x), rankOf(x)), shapeOf(x)[dim]);
+  Value indices = indicesInto(node, node.inputOfRank(1, rankOf(x), rankOf(x)), extentOf(x, dim));
   return compose::gatherElements(node.g, x, dim, indices);
 }
 
 /// Input 1 holds rows of coordinates, which index the dimensions of `x` from `first` on.
 llvm::SmallVector<Value> coordinatesInto(Node &node, Value x, int64_t first) {
   Value rows = node.inputOfRank(1, first + 1);
-  int64_t last = rankOf(rows) - 1, count = shapeOf(rows)[last];
-  require(count >= 1 && count <= rankOf(x) - first, "indices of " + formatShape(shapeOf(rows)) +
+  int64_t last = rankOf(rows) - 1, count = extentOf(rows, last).fixed();
+  require(count >= 1 && count <= rankOf(x) - first, "indices of " + sizesOf(rows).format() +
                                                         " do not fit a tensor of " +
-                                                        formatShape(shapeOf(x)));
+                                                        sizesOf(x).format());
   llvm::SmallVector<Value> coordinates;
   for (int64_t i = 0; i < count; ++i) {
     Value column = node.g.squeeze(node.g.slice(rows, last, i, 1), last);
-    coordinates.push_back(indicesInto(node, column, shapeOf(x)[first + i]));
+    coordinates.push_back(indicesInto(node, column, extentOf(x, first + i)));
   }
   return coordinates;
 }
@@ -52,11 +53,12 @@ Value gatherSlices(Node &node) {
   int64_t batchRank = node.integer("batch_dims", 0);
   require(batchRank >= 0 && batchRank < rankOf(x), "'batch_dims' is out of range");
   llvm::SmallVector<Value> indices = coordinatesInto(node, x, batchRank);
-  Shape shape(shapeOf(indices.front())), indexShape = shape, dims = identityPermutation(batchRank);
-  require(Dims(shape).take_front(batchRank) == shapeOf(x).take_front(batchRank),
+  Sizes shape = sizesOf(indices.front()), indexShape = shape;
+  Shape dims = identityPermutation(batchRank);
+  require(assumeEqual(shape.takeFront(batchRank), sizesOf(x).takeFront(batchRank)),
           "the batch dimensions of the data and the indices differ");
   dims.append(indices.size(), -1);
-  for (int64_t extent : shapeOf(x).drop_front(dims.size())) {
+  for (Extent extent : sizesOf(x).dropFront(dims.size())) {
     dims.push_back(shape.size());
     shape.push_back(extent);
     indexShape.push_back(1);
@@ -81,14 +83,14 @@ Value scatter(Node &node,
 
   // The old value counts as one of those that are averaged.
   DType wide = isFloat(x.dtype()) ? x.dtype() : DType::I64;
-  auto ones = [&](Value like) { return node.g.full(shapeOf(like), wide, 1); };
+  auto ones = [&](Value like) { return node.g.full(sizesOf(like), wide, 1); };
   Expr sum(node.g, write(x.cast(wide), updates.cast(wide), reduction));
   Expr count(node.g, write(ones(x), ones(updates), reduction));
   return isFloat(wide) ? sum / count : compose::floorDivide(sum, count).cast(x.dtype());
 }
 
 Value scatterElements(Node &node) {
-  Dims shape = shapeOf(node.stored(0));
+  Sizes shape = sizesOf(node.stored(0));
   int64_t dim = node.axis(shape.size(), 0);
   Value indices = indicesInto(node, node.input(1), shape[dim]);
   return scatter(node, [&](Value x, Value updates, std::optional<Reduction> reduction) {
@@ -120,7 +122,7 @@ Value scatterIntoCache(Node &node) {
     g.checkAtRunTime((start < 0) | (start > extent - length), "an update lies beyond the cache");
   Shape dims = identityPermutation(rank);
   dims[dim] = -1;
-  Value moved = g.gather(update, Value(offset), dims, shapeOf(cache));
+  Value moved = g.gather(update, Value(offset), dims, sizesOf(cache));
   return ((offset >= 0) & (offset < length)).select(moved, cache);
 }
 
@@ -131,11 +133,12 @@ Value reverseSequence(Node &node) {
           time = node.axis(2, 0, "time_axis");
   require(batch != time, "the batch and time axes must differ");
   Expr length(g, g.alongDim(node.inputOfRank(1, 1, 1), batch, rank));
-  g.checkAtRunTime((length < 0) | (length > shapeOf(x)[time]), "a sequence length is out of range");
-  Expr step(g, g.iota(shapeOf(x)[time], time, rank));
+  g.checkAtRunTime((length < 0) | (length > extentOf(x, time)),
+                   "a sequence length is out of range");
+  Expr step(g, g.iota(extentOf(x, time), time, rank));
   Shape dims = identityPermutation(rank);
   dims[time] = -1;
-  return g.gather(x, Value((step < length).select(length - step - 1, step)), dims, shapeOf(x));
+  return g.gather(x, Value((step < length).select(length - step - 1, step)), dims, sizesOf(x));
 }
 
 Value oneHot(Node &node) {
@@ -186,10 +189,10 @@ Value compress(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.input(0);
   if (!node.hasAttribute("axis"))
-    x = g.reshape(x, countOf(x));
+    x = g.reshape(x, sizesOf(x).count());
   int64_t dim = node.axis(rankOf(x), 0);
   Shape kept = findNonZero(node, 1);
-  return g.take(x, dim, indicesInto(node, g.intConstant(std::ssize(kept), kept), shapeOf(x)[dim]));
+  return g.take(x, dim, indicesInto(node, g.intConstant(std::ssize(kept), kept), extentOf(x, dim)));
 }
 
 } // namespace

@@ -59,11 +59,11 @@ std::array<Value, 2> statisticsByMode(Node &node, Value x, std::array<Value, 2> 
 Value batchNorm(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.inputOfRank(0, 1);
-  Dims shape = shapeOf(x);
+  Sizes shape = sizesOf(x);
   // Without `spatial`, each element of a sample has statistics of its own.
   bool perElement = !node.flag("spatial", true) || rankOf(x) == 1;
   if (perElement)
-    x = g.reshape(x, {shape.front(), product(shape.drop_front())});
+    x = g.reshape(x, {shape.front(), shape.dropFront().count()});
   auto vector = [&](size_t i) { return g.reshape(parameter(node, i), countOf(node.stored(i))); };
   node.ignore("momentum");
   std::array running{vector(3), vector(4)};
@@ -84,7 +84,7 @@ Value groupNorm(Node &node) {
   GraphBuilder &g = node.g;
   node.ignore("stash_type");
   Value x = node.inputOfRank(0, 2);
-  int64_t groups = node.integer("num_groups"), channels = shapeOf(x)[1];
+  int64_t groups = node.integer("num_groups"), channels = extentOf(x, 1).fixed();
   x = compose::normalizeGroups(g, x, groups, epsilon(node));
   // Before opset 21 there was one scale and bias for each group.
   auto perChannel = [&](size_t i) {
@@ -146,7 +146,7 @@ Value meanVarianceNorm(Node &node) {
 Value localResponseNorm(Node &node) {
   GraphBuilder &g = node.g;
   Expr x = node.floatExpr(0);
-  int64_t channels = shapeOf(node.inputOfRank(0, 2))[1], size = node.integer("size");
+  int64_t channels = extentOf(node.inputOfRank(0, 2), 1).fixed(), size = node.integer("size");
   require(size >= 1 && size <= 1024, "'size' must be from 1 to 1024");
   Shape low(rankOf(x), 0), high = low;
   low[1] = (size - 1) / 2;
@@ -163,7 +163,7 @@ Value softmax(GraphBuilder &g, Value x, int64_t dim) { return g.create<SoftmaxOp
 
 Value hardmax(GraphBuilder &g, Value x, int64_t dim) {
   Value best = g.create<ArgReduceOp>(x, Reduction::Max, dim);
-  return g.cast(g.compare(Comparison::Eq, best, g.iota(shapeOf(x)[dim], dim, rankOf(x))),
+  return g.cast(g.compare(Comparison::Eq, best, g.iota(extentOf(x, dim), dim, rankOf(x))),
                 dtypeOf(x));
 }
 
@@ -174,9 +174,8 @@ Value applyToRows(Node &node, RowFunction function, Value x, int64_t opset) {
     return function(node.g, x, node.axis(rankOf(x), -1));
   // Until then a row was everything from the axis on.
   int64_t dim = node.axis(rankOf(x), 1);
-  Shape rows(shapeOf(x).take_front(dim));
-  rows.push_back(product(shapeOf(x).drop_front(dim)));
-  return node.g.reshape(function(node.g, node.g.reshape(x, rows), dim), shapeOf(x));
+  Sizes rows = sizesOf(x).takeFront(dim).followedBy(sizesOf(x).dropFront(dim).count());
+  return node.g.reshape(function(node.g, node.g.reshape(x, rows), dim), sizesOf(x));
 }
 
 void addRowFunction(OpTable &ops, const char *name, RowFunction function) {

@@ -32,9 +32,9 @@ Value parameter(Node &node, size_t i, DType dtype, Value x, Granularity granular
   if (!node.has(i))
     return g.full({}, dtype, 0);
   Value values = g.cast(node.stored(i), dtype);
-  if (countOf(values) == 1)
+  if (isOneElement(values))
     return g.reshape(values, {});
-  int64_t axis = wrapAxis(granularity.axis, rankOf(x)), extent = shapeOf(x)[axis];
+  int64_t axis = wrapAxis(granularity.axis, rankOf(x)), extent = extentOf(x, axis).fixed();
   Shape expected{extent};
   if (granularity.block > 0) {
     expected = Shape(shapeOf(x));
@@ -42,7 +42,7 @@ Value parameter(Node &node, size_t i, DType dtype, Value x, Granularity granular
   }
   require(shapeOf(values) == Dims(expected), "input " + llvm::Twine(i) + " must be one number or " +
                                                  formatShape(expected) + ", but is " +
-                                                 formatShape(shapeOf(values)));
+                                                 sizesOf(values).format());
   if (granularity.block == 0)
     return g.alongDim(values, axis, rankOf(x));
   return g.take(values, axis, g.div(g.iota(extent), g.fullInt({}, DType::I64, granularity.block)));

@@ -111,7 +111,7 @@ private:
 
   Value ofDirection(Value all, int64_t i) {
     require(shapeOf(all)[0] == directions,
-            "a tensor of " + formatShape(shapeOf(all)) + " does not fit the number of directions");
+            "a tensor of " + sizesOf(all).format() + " does not fit the number of directions");
     return g.squeeze(g.slice(all, 0, i, 1), int64_t{0});
   }
 

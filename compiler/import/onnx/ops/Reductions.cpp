@@ -14,7 +14,7 @@ Expr sum(Expr x, Dims dims) { return x.like(combine(Reduction::Sum, x, dims)); }
 Value mean(Expr x, Dims dims) {
   if (isFloat(x.dtype()))
     return x.builder().mean(x, dims);
-  return sum(x, dims) / product(permute(shapeOf(x), dims));
+  return sum(x, dims) / sizesOf(x).permuted(dims).count();
 }
 
 /// Lets a formula for floats take integers, and truncates its result.
@@ -34,7 +34,7 @@ void addReduction(OpTable &ops, const char *name, const Reducer &reducer, int64_
     llvm::sort(dims);
     Value result = reducer(x, dims);
     // The extremes of nothing are those of the type, which narrowing would wrap.
-    if (DType own = dtypeOf(node.stored(0)); countOf(x) == 0 && isInteger(own) && own != x.dtype())
+    if (DType own = dtypeOf(node.stored(0)); isEmpty(x) && isInteger(own) && own != x.dtype())
       result = compose::clamp(x.like(result), lowestValue(own), highestValue(own));
     return node.flag("keepdims", true) ? result : node.g.squeeze(result, dims);
   });
@@ -47,7 +47,7 @@ Value argReduce(Node &node, Reduction kind) {
   bool last = node.flag("select_last_index");
   Value position = g.create<ArgReduceOp>(last ? g.flip(x, dim) : x, kind, dim);
   if (last)
-    position = g.sub(g.scalar(position, shapeOf(x)[dim] - 1), position);
+    position = g.sub(g.extent(extentOf(x, dim) - 1), position);
   return node.flag("keepdims", true) ? position : g.squeeze(position, dim);
 }
 
@@ -57,7 +57,7 @@ Value scan(Node &node, Reduction kind) {
   int64_t dim = wrapAxis(node.knownInt(1, "the axis"), rankOf(x));
   bool reverse = node.flag("reverse");
   x = g.create<ScanOp>(reverse ? g.flip(x, dim) : x, kind, dim);
-  if (node.flag("exclusive") && countOf(x) > 0) {
+  if (node.flag("exclusive") && !isEmpty(x)) {
     Shape low(rankOf(x), 0), high = low;
     low[dim] = 1;
     high[dim] = -1;

@@ -23,15 +23,24 @@ enum class Rounding { HalfDown, HalfUp, Floor, Ceil };
 /// One resized dimension.
 struct Stretch {
   int64_t dim;
-  int64_t extent;
-  int64_t size = 0;
+  Extent extent;
+  Extent size = 0;
   /// The scale, as a fraction so that one that comes from sizes stays exact.
   double numerator = 1, denominator = 1;
+  /// Whether it is `size` over `extent` instead.
+  bool isBySizes = false;
   /// The region of interest, as parts of the extent.
   double start = 0, end = 1;
 
-  double scale() const { return numerator / denominator; }
-  double unscale(double position) const { return position * denominator / numerator; }
+  double scale() const {
+    return isBySizes ? static_cast<double>(size.fixed()) / extent.fixed() : numerator / denominator;
+  }
+  Expr unscale(Expr position) const {
+    return isBySizes ? position * extent / size : position * denominator / numerator;
+  }
+  bool changesNothing() const {
+    return size == extent && (isBySizes || scale() == 1) && start == 0 && end == 1;
+  }
 };
 
 struct Method {
@@ -42,42 +51,44 @@ struct Method {
   bool antialias = false;
 };
 
-double sourceOf(const Stretch &s, const Method &method, double position) {
-  double centered = s.unscale(position + 0.5) - 0.5, last = s.extent - 1;
+Expr sourceOf(const Stretch &s, const Method &method, Expr position) {
+  Expr centered = s.unscale(position + 0.5) - 0.5, last = position.like(s.extent - 1);
+  Expr hasSeveral = position.like(s.size) > 1;
+  Extent steps = larger(s.size - 1, 1);
+  auto inFloat = [](Expr x) { return compose::roundedTo(DType::F32, x); };
   switch (method.coordinates) {
   case Coordinates::HalfPixel:
     return centered;
   case Coordinates::HalfPixelSymmetric:
-    return centered + (s.extent - s.unscale(s.size)) / 2;
+    return centered + (position.like(s.extent) - s.unscale(position.like(s.size))) / 2;
   case Coordinates::PyTorchHalfPixel:
-    return s.size > 1 ? centered : 0;
+    return hasSeveral.select(centered, 0);
   case Coordinates::AlignCorners:
-    return s.size > 1 ? position * last / (s.size - 1) : 0;
+    return position * last / steps;
   case Coordinates::Asymmetric:
     // This is how PyTorch's "nearest" is exported, so round as PyTorch does.
     if (method.filter.kind == Interpolation::Nearest && method.rounding == Rounding::Floor)
-      return static_cast<float>(position) * static_cast<float>(s.unscale(1));
+      return inFloat(inFloat(position) * inFloat(s.unscale(position.like(1))));
     return s.unscale(position);
   case Coordinates::HalfPixelForNearest:
     return centered + 0.5;
   case Coordinates::CropAndResize:
-    if (s.size == 1)
-      return (s.start + s.end) * last / 2;
-    return s.start * last + position * (s.end - s.start) * last / (s.size - 1);
+    return hasSeveral.select(last * s.start + position * (s.end - s.start) * last / steps,
+                             last * (s.start + s.end) / 2);
   }
   llvm_unreachable("unknown coordinates");
 }
 
-double roundSource(double source, Rounding rounding) {
+Expr roundSource(Expr source, Rounding rounding) {
   switch (rounding) {
   case Rounding::HalfDown:
-    return std::ceil(source - 0.5);
+    return (source - 0.5).apply<CeilOp>();
   case Rounding::HalfUp:
-    return std::floor(source + 0.5);
+    return (source + 0.5).apply<FloorOp>();
   case Rounding::Floor:
-    return std::floor(source);
+    return source.apply<FloorOp>();
   case Rounding::Ceil:
-    return std::ceil(source);
+    return source.apply<CeilOp>();
   }
   llvm_unreachable("unknown rounding");
 }
@@ -86,16 +97,17 @@ Value apply(Node &node, llvm::ArrayRef<Stretch> stretches, const Method &method)
   bool nearest = method.filter.kind == Interpolation::Nearest;
   std::vector<compose::ResizedAxis> axes;
   for (const Stretch &stretch : stretches) {
+    if (stretch.changesNothing())
+      continue;
     Method own = method;
-    own.rounding = method.rounding.value_or(stretch.scale() < 1 ? Rounding::Ceil : Rounding::Floor);
-    auto source = [=](int64_t position) {
-      double exact = sourceOf(stretch, own, position);
+    if (!own.rounding)
+      own.rounding = stretch.scale() < 1 ? Rounding::Ceil : Rounding::Floor;
+    auto source = [=](Expr positions) {
+      Expr exact = sourceOf(stretch, own, positions);
       return nearest ? roundSource(exact, *own.rounding) : exact;
     };
-    double width = method.antialias && stretch.scale() < 1 ? stretch.unscale(1) : 1;
-    if (stretch.size != stretch.extent || stretch.scale() != 1 || stretch.start != 0 ||
-        stretch.end != 1)
-      axes.push_back({stretch.dim, stretch.size, source, width});
+    double width = method.antialias && stretch.scale() < 1 ? 1 / stretch.scale() : 1;
+    axes.push_back({stretch.dim, stretch.size, source, width});
   }
 
   Expr x = node.expr(0);
@@ -108,7 +120,7 @@ Value apply(Node &node, llvm::ArrayRef<Stretch> stretches, const Method &method)
 }
 
 std::vector<Stretch> stretchesOf(Node &node) {
-  Dims shape = shapeOf(node.stored(0));
+  Sizes shape = sizesOf(node.stored(0));
   std::vector<Stretch> stretches;
   for (int64_t dim : wrapAxes(node.ints("axes", identityPermutation(shape.size())), shape.size()))
     stretches.push_back({dim, shape[dim]});
@@ -120,21 +132,22 @@ int64_t toSize(double size) {
   return static_cast<int64_t>(size);
 }
 
-void setScales(std::vector<Stretch> &stretches, llvm::ArrayRef<double> scales) {
+void setScales(Node &node, std::vector<Stretch> &stretches, llvm::ArrayRef<double> scales) {
   requireLength("scales", scales.size(), stretches.size());
   for (auto [stretch, scale] : llvm::zip(stretches, scales)) {
     require(scale > 0, "the scales must be positive");
     stretch.numerator = scale;
     // In float, so that 0.7 of 10 is 7 although the nearest float to 0.7 is below it.
-    stretch.size = toSize(static_cast<float>(scale) * static_cast<float>(stretch.extent));
+    stretch.size = compose::scaledExtent(node.g, stretch.extent, scale, DType::F32);
   }
 }
 
-void setSizes(Node &node, std::vector<Stretch> &stretches, Dims sizes) {
+void setSizes(Node &node, std::vector<Stretch> &stretches, const Sizes &sizes) {
   requireLength("sizes", sizes.size(), stretches.size());
   for (auto [stretch, size] : llvm::zip(stretches, sizes)) {
-    stretch.numerator = stretch.size = toSize(size);
-    stretch.denominator = stretch.extent;
+    toSize(size.typical());
+    stretch.size = size;
+    stretch.isBySizes = true;
   }
   enum class Aspect { Stretch, NotLarger, NotSmaller };
   auto aspect =
@@ -146,9 +159,10 @@ void setSizes(Node &node, std::vector<Stretch> &stretches, Dims sizes) {
   auto [least, most] = std::ranges::minmax(stretches, {}, &Stretch::scale);
   const Stretch &common = aspect == Aspect::NotLarger ? least : most;
   for (Stretch &stretch : stretches) {
-    stretch.numerator = common.numerator;
-    stretch.denominator = common.denominator;
-    stretch.size = toSize(common.scale() * stretch.extent + 0.5);
+    stretch.isBySizes = false;
+    stretch.numerator = common.size.fixed();
+    stretch.denominator = common.extent.fixed();
+    stretch.size = toSize(common.scale() * stretch.extent.fixed() + 0.5);
   }
 }
 
@@ -161,7 +175,8 @@ Interpolation readInterpolation(Node &node) {
 
 Value upsample(Node &node) {
   std::vector<Stretch> stretches = stretchesOf(node);
-  setScales(stretches, node.opset < 9 ? node.reals("scales") : node.knownReals(1, "the scale"));
+  setScales(node, stretches,
+            node.opset < 9 ? node.reals("scales") : node.knownReals(1, "the scale"));
   return apply(node, stretches, {.filter = {readInterpolation(node)}});
 }
 
@@ -196,12 +211,8 @@ Value cropAndResize(Node &node, std::vector<Stretch> stretches, const Method &me
   for (const Stretch &stretch : stretches) {
     if (std::min(stretch.start, stretch.end) >= 0 && std::max(stretch.start, stretch.end) <= 1)
       continue;
-    std::vector<double> outside(stretch.size);
-    for (auto [position, flag] : llvm::enumerate(outside)) {
-      double source = sourceOf(stretch, method, position);
-      flag = source < 0 || source > stretch.extent - 1;
-    }
-    Value mask = g.cast(g.realConstant(stretch.size, DType::F32, outside), DType::Bool);
+    Expr source = sourceOf(stretch, method, Expr(g, g.iota(stretch.size)).cast(DType::F64));
+    Value mask = (source < 0) | (source > stretch.extent - 1);
     y = g.where(g.alongDim(mask, stretch.dim, rankOf(y)), fill, y);
   }
   return y;
@@ -209,15 +220,15 @@ Value cropAndResize(Node &node, std::vector<Stretch> stretches, const Method &me
 
 Value resize(Node &node) {
   // An empty tensor stands for an input that is left out.
-  auto isGiven = [&](size_t i) { return node.has(i) && countOf(node.stored(i)) > 0; };
+  auto isGiven = [&](size_t i) { return node.has(i) && !isEmpty(node.stored(i)); };
   bool byScales = isGiven(2), bySizes = isGiven(3);
   require(byScales != bySizes, "exactly one of 'scales' and 'sizes' must be given");
   std::vector<Stretch> stretches = stretchesOf(node);
   node.ignore("keep_aspect_ratio_policy");
   if (byScales)
-    setScales(stretches, node.knownReals(2, "the scale"));
+    setScales(node, stretches, node.knownReals(2, "the scale"));
   else
-    setSizes(node, stretches, node.knownInts(3, "the size"));
+    setSizes(node, stretches, node.knownSizes(3, "the size"));
 
   Method method = readMethod(node);
   if (method.coordinates == Coordinates::CropAndResize)

@@ -1,3 +1,4 @@
+#include "compiler/import/compose/Indexing.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "compiler/import/onnx/ops/Slices.h"
 #include "runtime/support/Text.h"
@@ -51,15 +52,11 @@ Value erase(Node &node) {
 
 Value splitToSequence(Node &node) {
   Value x = node.input(0);
-  int64_t dim = node.axis(rankOf(x), 0), extent = shapeOf(x)[dim];
-  Shape sizes = node.has(1) ? node.knownInts(1, "the size of the parts") : Shape{1};
+  int64_t dim = node.axis(rankOf(x), 0);
+  Sizes sizes = node.has(1) ? node.knownSizes(1, "the size of the parts") : Sizes(1);
   if (!node.has(1) || rankOf(node.stored(1)) == 0) {
-    int64_t size = sizes.front();
-    require(size > 0, "the size of the parts must be positive");
-    checkLength(extent / size);
-    sizes.assign(extent / size, size);
-    if (extent % size)
-      sizes.push_back(extent % size);
+    checkLength(floorDiv(extentOf(x, dim), sizes.front()).typical());
+    sizes = compose::evenParts(extentOf(x, dim), sizes.front());
   }
   bool squeezed = !node.flag("keepdims", true) && !node.has(1);
   Sequence parts = splitInto(node.g, x, dim, sizes);

@@ -5,24 +5,24 @@ namespace tcc::onnx {
 namespace {
 
 Value shapeOfInput(Node &node) {
-  Dims shape = shapeOf(node.stored(0));
+  Sizes shape = sizesOf(node.stored(0));
   int64_t rank = shape.size();
   auto bound = [&](Name name, int64_t otherwise) {
     int64_t position = node.integer(name, otherwise);
     return std::clamp<int64_t>(position < 0 ? position + rank : position, 0, rank);
   };
   int64_t start = bound("start", 0), count = std::max<int64_t>(bound("end", rank) - start, 0);
-  return node.g.intConstant(count, shape.slice(start, count));
+  return node.g.extents(shape.dropFront(start).takeFront(count));
 }
 
 Value reshape(Node &node) {
   Value x = node.input(0);
-  const Shape wanted = node.knownInts(1, "the shape");
-  Shape shape = wanted;
+  const Sizes wanted = node.knownSizes(1, "the shape");
+  Sizes shape = wanted;
   auto requireFit = [&](bool fits) {
     if (!fits)
-      throw Error("a tensor of " + formatShape(shapeOf(x)) + " cannot be reshaped to " +
-                  formatShape(wanted) + "; if you gave --input-shape, the model may have been " +
+      throw Error("a tensor of " + sizesOf(x).format() + " cannot be reshaped to " +
+                  wanted.format() + "; if you gave --input-shape, the model may have been " +
                   "exported for one shape only");
   };
   bool zeroCopies = !node.flag("allowzero");
@@ -30,7 +30,10 @@ Value reshape(Node &node) {
   for (auto [dim, extent] : llvm::enumerate(shape)) {
     if (extent == 0 && zeroCopies) {
       requireFit(dim < rankOf(x));
-      extent = shapeOf(x)[dim];
+      extent = extentOf(x, dim);
+    } else if (!extent.isFixed() && zeroCopies && dim < rankOf(x) && extent != extentOf(x, dim)) {
+      // At zero it would mean the input's extent.
+      requireFit(assumeAtMost(smaller(extentOf(x, dim), 1), extent));
     } else if (extent == -1 && !inferred) {
       inferred = dim;
       extent = 1;
@@ -38,10 +41,11 @@ Value reshape(Node &node) {
   }
   checkShape(shape);
   if (inferred) {
-    requireFit(product(shape) != 0);
-    shape[*inferred] = countOf(x) / product(shape);
+    std::optional<Sizes> complete = compose::inferExtent(shape, *inferred, sizesOf(x).count());
+    requireFit(complete.has_value());
+    shape = *complete;
   }
-  requireFit(product(shape) == countOf(x));
+  requireFit(assumeEqual(shape.count(), sizesOf(x).count()));
   return node.g.reshape(x, shape);
 }
 
@@ -50,19 +54,20 @@ Value flatten(Node &node) {
   int64_t axis = node.integer("axis", 1);
   if (axis != rankOf(x))
     axis = wrapAxis(axis, rankOf(x));
-  Dims shape = shapeOf(x);
-  return node.g.reshape(x, {product(shape.take_front(axis)), product(shape.drop_front(axis))});
+  Sizes shape = sizesOf(x);
+  return node.g.reshape(x, {shape.takeFront(axis).count(), shape.dropFront(axis).count()});
 }
 
 Value squeeze(Node &node) {
   Value x = node.input(0);
-  Shape dims = wrapAxes(node.movedInts("axes", 1, 13).value_or(Shape()), rankOf(x)), shape;
-  for (auto [dim, extent] : llvm::enumerate(shapeOf(x))) {
-    if (dims.empty() ? extent != 1 : !llvm::is_contained(dims, dim))
+  Shape dims = wrapAxes(node.movedInts("axes", 1, 13).value_or(Shape()), rankOf(x));
+  Sizes shape;
+  for (auto [dim, extent] : llvm::enumerate(sizesOf(x))) {
+    if (dims.empty() ? !decideEqual(extent, 1) : !llvm::is_contained(dims, dim))
       shape.push_back(extent);
     else
-      require(extent == 1, "axis " + llvm::Twine(dim) + " of " + formatShape(shapeOf(x)) +
-                               " cannot be squeezed, as its extent is not one");
+      require(assumeEqual(extent, 1), "axis " + llvm::Twine(dim) + " of " + sizesOf(x).format() +
+                                          " cannot be squeezed, as its extent is not one");
   }
   return node.g.reshape(x, shape);
 }
@@ -72,7 +77,8 @@ Value unsqueeze(Node &node) {
   std::optional<Shape> axes = node.movedInts("axes", 1, 13);
   require(axes.has_value(), "the axes are missing");
   require(axes->size() <= maxRank, "there are too many axes");
-  Shape dims = wrapAxes(*axes, rankOf(x) + axes->size()), shape(shapeOf(x));
+  Shape dims = wrapAxes(*axes, rankOf(x) + axes->size());
+  Sizes shape = sizesOf(x);
   llvm::sort(dims);
   for (int64_t dim : dims)
     shape.insert(shape.begin() + dim, 1);
@@ -88,16 +94,16 @@ Value transpose(Node &node) {
 
 Value expand(Node &node) {
   Value x = node.input(0);
-  Shape wanted = node.knownInts(1, "the shape");
+  Sizes wanted = node.knownSizes(1, "the shape");
   checkShape(wanted);
-  std::optional<Shape> shape = broadcastShapes(shapeOf(x), wanted);
-  require(shape.has_value(), "a tensor of " + formatShape(shapeOf(x)) + " cannot be expanded to " +
-                                 formatShape(wanted));
+  std::optional<Sizes> shape = broadcastSizes(sizesOf(x), wanted);
+  require(shape.has_value(),
+          "a tensor of " + sizesOf(x).format() + " cannot be expanded to " + wanted.format());
   return node.g.broadcast(x, *shape);
 }
 
 Value tile(Node &node) {
-  Shape repeats = node.knownInts(1, "the number of repeats");
+  Sizes repeats = node.knownSizes(1, "the number of repeats");
   requireLength("repeats", repeats.size(), rankOf(node.input(0)));
   checkShape(repeats);
   return compose::tile(node.g, node.input(0), repeats);
@@ -118,9 +124,9 @@ Value depthToSpace(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.inputOfRank(0, 4, 4);
   auto [size, depthFirst] = Blocks(node);
-  Dims in = shapeOf(x);
-  require(in[1] % (size * size) == 0, "the channels do not fill whole blocks");
-  int64_t depth = in[1] / (size * size);
+  Sizes in = sizesOf(x);
+  require(in[1].fixed() % (size * size) == 0, "the channels do not fill whole blocks");
+  int64_t depth = in[1].fixed() / (size * size);
   x = depthFirst
           ? g.transpose(g.reshape(x, {in[0], depth, size, size, in[2], in[3]}), {0, 1, 4, 2, 5, 3})
           : g.transpose(g.reshape(x, {in[0], size, size, depth, in[2], in[3]}), {0, 3, 4, 1, 5, 2});
@@ -131,19 +137,20 @@ Value spaceToDepth(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.inputOfRank(0, 4, 4);
   auto [size, depthFirst] = Blocks(node);
-  Dims in = shapeOf(x);
-  require(in[2] % size == 0 && in[3] % size == 0, "the image does not consist of whole blocks");
-  x = g.reshape(x, {in[0], in[1], in[2] / size, size, in[3] / size, size});
+  Sizes in = sizesOf(x);
+  Extent rows = floorDiv(in[2], size), columns = floorDiv(in[3], size);
+  require(assumeEqual(in.takeBack(2), Sizes{rows * size, columns * size}),
+          "the image does not consist of whole blocks");
+  x = g.reshape(x, {in[0], in[1], rows, size, columns, size});
   x = depthFirst ? g.transpose(x, {0, 1, 3, 5, 2, 4}) : g.transpose(x, {0, 3, 5, 1, 2, 4});
-  return g.reshape(x, {in[0], product({in[1], size, size}), in[2] / size, in[3] / size});
+  return g.reshape(x, {in[0], in[1] * size * size, rows, columns});
 }
 
 } // namespace
 
 void addShapeOps(OpTable &ops) {
   ops.add("Shape", shapeOfInput);
-  ops.add("Size",
-          [](Node &node) { return node.g.fullInt({}, DType::I64, countOf(node.stored(0))); });
+  ops.add("Size", [](Node &node) { return node.g.extent(sizesOf(node.stored(0)).count()); });
   ops.add("Reshape", reshape);
   ops.add("Flatten", flatten);
   ops.add("Squeeze", squeeze);

@@ -1,14 +1,15 @@
 #include "compiler/import/onnx/ops/Slices.h"
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/onnx/OpTable.h"
+#include "extents/Text.h"
 
 namespace tcc::onnx {
 namespace {
 
 Value slice(Node &node) {
   Value x = node.input(0);
-  std::optional<Shape> starts = node.movedInts("starts", 1, 10);
-  std::optional<Shape> ends = node.movedInts("ends", 2, 10);
+  std::optional<Sizes> starts = node.movedSizes("starts", 1, 10);
+  std::optional<Sizes> ends = node.movedSizes("ends", 2, 10);
   require(starts && ends, "the starts or the ends are missing");
   size_t count = starts->size();
   Shape dims =
@@ -19,7 +20,7 @@ Value slice(Node &node) {
   requireLength("steps", steps.size(), count);
   for (auto [dim, start, end, step] : llvm::zip(dims, *starts, *ends, steps)) {
     // Going backwards from before the first element, ONNX starts at it and Python takes nothing.
-    int64_t first = step < 0 ? std::max(start, -shapeOf(x)[dim]) : start;
+    Extent first = step < 0 ? larger(start, -extentOf(x, dim)) : start;
     x = compose::pythonSlice(node.g, x, dim, first, end, step);
   }
   return x;
@@ -27,14 +28,15 @@ Value slice(Node &node) {
 
 Value split(Node &node) {
   Value x = node.input(0);
-  int64_t dim = node.axis(rankOf(x), 0), extent = shapeOf(x)[dim], parts = node.outputCount();
+  int64_t dim = node.axis(rankOf(x), 0), parts = node.outputCount();
+  Extent extent = extentOf(x, dim);
   require(node.integer("num_outputs", parts) == parts,
           "'num_outputs' is not the number of outputs");
-  Shape sizes = node.movedInts("split", 1, 13).value_or(Shape());
+  Sizes sizes = node.movedSizes("split", 1, 13).value_or(Sizes());
   if (sizes.empty()) {
-    int64_t size = ceilDiv(extent, parts);
+    Extent size = ceilDiv(extent, parts);
     for (int64_t part = 0; part < parts; ++part)
-      sizes.push_back(std::clamp<int64_t>(extent - part * size, 0, size));
+      sizes.push_back(smaller(larger(extent - size * part, 0), size));
   }
   requireLength("split", sizes.size(), parts);
   for (auto [i, part] : llvm::enumerate(splitInto(node.g, x, dim, sizes)))
@@ -46,7 +48,7 @@ Value concat(Node &node) {
   llvm::SmallVector<Value> all = node.inputs(), parts;
   // Exporters join PyTorch's empty vector to tensors of any rank.
   llvm::copy_if(all, std::back_inserter(parts),
-                [](Value part) { return shapeOf(part) != Dims(int64_t{0}); });
+                [](Value part) { return sizesOf(part) != Sizes(0); });
   if (parts.empty())
     parts = all;
   return node.g.concat(parts, node.axis(rankOf(parts.front())));
@@ -60,29 +62,29 @@ Value pad(Node &node) {
   using compose::PadMode;
   GraphBuilder &g = node.g;
   Value x = node.input(0);
-  std::optional<Shape> amounts = node.movedInts("pads", 1, 11);
+  std::optional<Sizes> amounts = node.movedSizes("pads", 1, 11);
   require(amounts.has_value(), "the amounts of padding are missing");
-  llvm::for_each(*amounts, checkAmount);
+  llvm::for_each(amounts->typical(), checkAmount);
   Shape dims = node.has(3) ? wrapAxes(node.knownInts(3, "the input 'axes'"), rankOf(x))
                            : identityPermutation(rankOf(x));
   requireLength("pads", amounts->size(), 2 * dims.size());
-  Shape low(rankOf(x), 0), high = low;
+  Sizes low = Sizes::repeat(rankOf(x), 0), high = low;
   for (auto [i, dim] : llvm::enumerate(dims)) {
     low[dim] = (*amounts)[i];
     high[dim] = (*amounts)[dims.size() + i];
   }
 
   Value value = node.optionalInput(2);
-  if (!value || countOf(value) == 0)
+  if (!value || isEmpty(value))
     value = g.scalar(x, node.opset < 11 ? node.real("value", 0) : 0);
   auto mode = node.choice<std::optional<PadMode>>("mode", {{"constant", std::nullopt},
                                                            {"reflect", PadMode::Reflect},
                                                            {"edge", PadMode::Replicate},
                                                            {"wrap", PadMode::Circular}});
-  Shape cropLow = low, cropHigh = high;
+  Sizes cropLow = low, cropHigh = high;
   for (int64_t dim : dims) {
-    low[dim] -= cropLow[dim] = std::min<int64_t>(low[dim], 0);
-    high[dim] -= cropHigh[dim] = std::min<int64_t>(high[dim], 0);
+    low[dim] -= cropLow[dim] = smaller(low[dim], 0);
+    high[dim] -= cropHigh[dim] = smaller(high[dim], 0);
   }
   auto crop = [&](Value y) { return g.pad(y, g.scalar(y, 0), cropLow, cropHigh); };
   // A crop may reach into constant padding, but the other modes pad from what the crop leaves.
@@ -106,23 +108,22 @@ Value centerCropPad(Node &node) {
 }
 
 Value triangle(Node &node) {
-  int64_t diagonal = node.has(1) ? node.knownInt(1, "the diagonal") : 0;
-  return compose::triangle(node.g, node.inputOfRank(0, 2), node.flag("upper", true),
-                           std::clamp(diagonal, -maxElements, maxElements));
+  Extent diagonal = node.has(1) ? node.knownExtent(1, "the diagonal") : 0;
+  return compose::triangle(node.g, node.inputOfRank(0, 2), node.flag("upper", true), diagonal);
 }
 
 } // namespace
 
-Sequence splitInto(GraphBuilder &g, Value x, int64_t dim, Dims sizes) {
-  int64_t extent = shapeOf(x)[dim], start = 0;
-  std::string misfit = "the sizes of the parts do not add up to " + std::to_string(extent);
+Sequence splitInto(GraphBuilder &g, Value x, int64_t dim, const Sizes &sizes) {
+  Extent extent = extentOf(x, dim), start = 0;
+  std::string misfit = "the sizes of the parts do not add up to " + formatExtent(extent);
   Sequence parts;
-  for (int64_t size : sizes) {
-    require(size >= 0 && size <= extent - start, misfit);
-    parts.push_back(g.slice(x, dim, size ? start : 0, size));
+  for (Extent size : sizes) {
+    require(assumeAtMost(0, size) && assumeAtMost(size, extent - start), misfit);
+    parts.push_back(g.slice(x, dim, start, size));
     start += size;
   }
-  require(start == extent, misfit);
+  require(assumeEqual(start, extent), misfit);
   return parts;
 }
 

@@ -5,6 +5,6 @@
 namespace tcc::onnx {
 
 /// Consecutive slices of the given sizes, which must add up to the extent of `dim`.
-Sequence splitInto(GraphBuilder &g, Value x, int64_t dim, Dims sizes);
+Sequence splitInto(GraphBuilder &g, Value x, int64_t dim, const Sizes &sizes);
 
 } // namespace tcc::onnx

@@ -46,7 +46,8 @@ AutoPad readAutoPad(Node &node) {
 }
 
 /// The extent that `count` windows span.
-int64_t span(const Windows &windows, size_t axis, int64_t count) {
+template <typename Number>
+Number span(const Windows &windows, size_t axis, Number count) {
   return (count - 1) * windows.stride[axis] + (windows.kernel[axis] - 1) * windows.dilation[axis] +
          1;
 }
@@ -57,17 +58,30 @@ void sharePadding(Windows &windows, size_t axis, int64_t total, AutoPad mode) {
   windows.padHigh[axis] = total - windows.padLow[axis];
 }
 
-Dims spatialShape(Node &node) { return shapeOf(node.inputOfRank(0, 3)).drop_front(2); }
+Sizes spatialShape(Node &node) { return sizesOf(node.inputOfRank(0, 3)).dropFront(2); }
 
-Windows slidingWindows(Node &node, Dims extents, Shape kernel) {
+/// The padding that `auto_pad` asks for may depend on a run-time extent. Then it is no part of the
+/// windows, and `x` is padded with `filler`, if the op has one.
+Windows slidingWindows(Node &node, Value &x, Shape kernel, std::optional<double> filler) {
+  Sizes extents = sizesOf(x).takeBack(spatialShape(node).size());
   Windows windows = readWindows(node, extents.size(), std::move(kernel));
   AutoPad mode = readAutoPad(node);
   if (mode == AutoPad::Explicit)
     return windows;
+  Sizes low = Sizes::repeat(rankOf(x), 0), high = low;
   for (auto [axis, extent] : llvm::enumerate(extents)) {
-    int64_t missing = span(windows, axis, ceilDiv(extent, windows.stride[axis])) - extent;
-    sharePadding(windows, axis, mode == AutoPad::Valid ? 0 : std::max<int64_t>(missing, 0), mode);
+    Extent missing = span(windows, axis, ceilDiv(extent, windows.stride[axis])) - extent;
+    missing = mode == AutoPad::Valid ? 0 : larger(missing, 0);
+    bool isStored = !missing.isFixed() && filler;
+    sharePadding(windows, axis, isStored ? 0 : missing.fixed(), mode);
+    if (isStored) {
+      size_t dim = rankOf(x) - extents.size() + axis;
+      low[dim] = floorDiv(missing + (mode == AutoPad::SameLower), 2);
+      high[dim] = missing - low[dim];
+    }
   }
+  if (!high.isFixed())
+    x = node.g.pad(x, node.g.scalar(x, *filler), low, high);
   return windows;
 }
 
@@ -85,7 +99,7 @@ Shape kernelOf(Node &node, Value weight) {
 }
 
 Value transposedConvolution(Node &node) {
-  Dims extents = spatialShape(node);
+  Sizes extents = spatialShape(node);
   size_t rank = extents.size();
   Windows windows = readWindows(node, rank, kernelOf(node, weightInput(node)));
   Shape extra = readList(node, "output_padding", rank, 0),
@@ -94,13 +108,13 @@ Value transposedConvolution(Node &node) {
     wanted = checkedList("output_shape", Shape(Dims(wanted).take_back(rank)), rank, 1);
   AutoPad mode = readAutoPad(node);
   for (auto [axis, extent] : llvm::enumerate(extents)) {
-    int64_t full = span(windows, axis, extent) + extra[axis];
+    Extent full = span(windows, axis, extent) + extra[axis];
     if (!wanted.empty())
-      sharePadding(windows, axis, full - wanted[axis], mode);
+      sharePadding(windows, axis, (full - wanted[axis]).fixed(), mode);
     else if (mode == AutoPad::Valid)
       sharePadding(windows, axis, 0, mode);
     else if (mode != AutoPad::Explicit)
-      sharePadding(windows, axis, std::max<int64_t>(full - extent * windows.stride[axis], 0), mode);
+      sharePadding(windows, axis, larger(full - extent * windows.stride[axis], 0).fixed(), mode);
     windows.padHigh[axis] -= extra[axis];
   }
   return compose::transposedConvolution(node.g, node.input(0), node.input(1), node.optionalInput(2),
@@ -120,7 +134,8 @@ Value columnsToImage(Node &node) {
 
   Shape blocks(shapeOf(columns).take_front(2)), weightShape = {channels * taps, 1};
   for (auto [axis, extent] : llvm::enumerate(image)) {
-    int64_t slack = extent + windows.padLow[axis] + windows.padHigh[axis] - span(windows, axis, 1);
+    int64_t slack =
+        extent + windows.padLow[axis] + windows.padHigh[axis] - span<int64_t>(windows, axis, 1);
     require(slack >= 0, "a block is larger than the image");
     blocks.push_back(slack / windows.stride[axis] + 1);
     windows.padHigh[axis] -= slack % windows.stride[axis];
@@ -132,8 +147,8 @@ Value columnsToImage(Node &node) {
                                         g.reshape(weight, weightShape), {}, windows, channels);
 }
 
-Windows poolWindows(Node &node, Dims extents) {
-  Windows windows = slidingWindows(node, extents, node.ints("kernel_shape"));
+Windows poolWindows(Node &node, Value &x, std::optional<double> filler = {}) {
+  Windows windows = slidingWindows(node, x, node.ints("kernel_shape"), filler);
   windows.ceilMode = node.flag("ceil_mode");
   return windows;
 }
@@ -157,12 +172,12 @@ Expr toColumnMajor(Expr position, Dims extents) {
 Value maxPool(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.input(0);
-  Windows windows = poolWindows(node, spatialShape(node));
+  Windows windows = poolWindows(node, x, node.wants(1) ? std::nullopt : std::optional(-HUGE_VAL));
   bool columnMajor = node.flag("storage_order");
   if (node.wants(1)) {
     Expr position(g, compose::maxPoolIndices(g, x, windows));
     if (columnMajor)
-      position = toColumnMajor(position, spatialShape(node));
+      position = toColumnMajor(position, spatialShape(node).fixed());
     node.setResult(position + planeOffsets(g, shapeOf(x)), 1);
   }
   return compose::maxPool(g, x, windows);
@@ -171,7 +186,7 @@ Value maxPool(Node &node) {
 Value maxUnpool(Node &node) {
   GraphBuilder &g = node.g;
   Value x = node.input(0);
-  Dims extents = spatialShape(node);
+  Shape extents = spatialShape(node).fixed();
   Windows windows = readWindows(node, extents.size(), node.ints("kernel_shape"));
   Shape shape(shapeOf(x).take_front(2));
   for (auto [axis, extent] : llvm::enumerate(extents))
@@ -201,9 +216,8 @@ Value lpPool(Node &node) {
   Expr x = node.floatExpr(0);
   double order = readOrder(node);
   Value powers = compose::power(x.apply<AbsOp>(), x.like(order));
-  return compose::power(
-      x.like(compose::sumPool(node.g, powers, poolWindows(node, spatialShape(node)))),
-      x.like(1 / order));
+  Windows windows = poolWindows(node, powers, 0);
+  return compose::power(x.like(compose::sumPool(node.g, powers, windows)), x.like(1 / order));
 }
 
 Shape spatialDims(Node &node) { return compose::dimsFrom(2, rankOf(node.inputOfRank(0, 2))); }
@@ -211,14 +225,13 @@ Shape spatialDims(Node &node) { return compose::dimsFrom(2, rankOf(node.inputOfR
 } // namespace
 
 Value convolutionOf(Node &node, Value x, Value weight, Value bias) {
-  Windows windows = slidingWindows(node, spatialShape(node), kernelOf(node, weight));
+  Windows windows = slidingWindows(node, x, kernelOf(node, weight), 0);
   return compose::convolution(node.g, x, weight, bias, windows, node.integer("group", 1));
 }
 
 Value averagePoolOf(Node &node, Value x) {
-  Dims extents = shapeOf(x).take_back(spatialShape(node).size());
-  return compose::averagePool(node.g, x, poolWindows(node, extents),
-                              node.flag("count_include_pad"));
+  Windows windows = poolWindows(node, x);
+  return compose::averagePool(node.g, x, windows, node.flag("count_include_pad"));
 }
 
 Value convolution(Node &node) {

@@ -54,3 +54,21 @@ def draw_shape(random):
         longest = random.choice([2_000, 20_000, 150_000]) // math.prod(shape)
         shape.insert(random.randint(0, len(shape)), random.randint(longest // 2 + 1, longest + 1))
     return tuple(shape)
+
+
+def draw_resizings(shape, random):
+    """Three other sets of values for some of the extents in `shape`."""
+    sizes = sorted(
+        {size for size in shape if size > 1} - (set(shape[1:2]) if len(shape) == 4 else set())
+    )
+    sizes = sizes or [max(shape)]
+    chosen = random.sample(sizes, random.randint(1, len(sizes)))
+
+    def other(size):
+        if size > 100:
+            return random.choice([size // 7, size - 1, 101])
+        return random.choice([1, 2, 3, 5, 7, 13, 23, 37, size - 1, size + 1, 2 * size])
+
+    resizings = [{size: other(size) for size in chosen} for _ in range(3)]
+    fits = all(math.prod(sizes.get(n, n) for n in shape) <= 100_000 for sizes in resizings)
+    return tuple(resizings) if fits else ({size: size // 2 for size in chosen},)

@@ -7,7 +7,7 @@ import torch
 
 from generated import data
 from generated.ops import FOLLOWERS, OPS, Unfit
-from generated.program import Line, Program, Rounding
+from generated.program import Line, Program, Rounding, resize
 
 MOST_ELEMENTS = 200_000
 REALS = [*[torch.float32] * 16, torch.float64, torch.float64, torch.float16, torch.bfloat16]
@@ -16,17 +16,25 @@ REALS = [*[torch.float32] * 16, torch.float64, torch.float64, torch.float16, tor
 class Draft:
     """What the ops choose their operands from. The methods return names or numbers for a line."""
 
-    def __init__(self, seed, real):
+    def __init__(self, seed, real, is_open=False):
         torch.manual_seed(seed)
         self.random = random.Random(seed)
         self.real = real or self.random.choice(REALS)
         self.inputs, self.constants, self.values, self.lines = {}, {}, {}, []
-        self.input(data.draw_shape(self.random))
+        shape = data.draw_shape(self.random)
+        while is_open and max(shape) < 2:
+            shape = data.draw_shape(self.random)
+        self.resizings = data.draw_resizings(shape, self.random) if is_open else ()
+        # The values of each of those other calls.
+        self.others = [{} for _ in self.resizings]
+        self.input(shape)
 
     def _add(self, table, prefix, x):
         name = f"{prefix}{len(table)}"
         table[name] = x.to(self.real) if x.is_floating_point() else x
         self.values[name] = table[name].clone()
+        for sizes, values in zip(self.resizings, self.others, strict=True):
+            values[name] = resize(table[name], sizes if table is self.inputs else {}).clone()
         return name
 
     def input(self, shape):
@@ -96,17 +104,23 @@ class Draft:
         try:
             line = Line(f"v{len(self.lines)}", op(self), rounding)
             # On copies first, since it may change its operands.
-            trial = line.run({name: self.values[name].clone() for name in line.operands}, self.real)
-            if self._is_sound(trial) and not (avoided and re.search(avoided, line.expression)):
-                self.values[line.name] = line.run(self.values, self.real)
+            calls = [self.values, *self.others]
+            trials = [
+                line.run({name: values[name].clone() for name in line.operands}, self.real)
+                for values in calls
+            ]
+            is_avoided = avoided and re.search(avoided, line.expression)
+            if all(map(self._is_sound, trials)) and not is_avoided:
+                for values in calls:
+                    values[line.name] = line.run(values, self.real)
                 self.lines.append(line)
         except (Unfit, RuntimeError, ValueError, IndexError):
             pass
 
 
-def generate(seed, real=None, avoided=None):
+def generate(seed, real=None, avoided=None, is_open=False):
     """A program of 5 to 25 lines, none of which matches the pattern `avoided`."""
-    draft = Draft(seed, real)
+    draft = Draft(seed, real, is_open)
     length = draft.between(5, 25)
     while len(draft.lines) < length:
         draft.try_line(avoided)
@@ -114,5 +128,6 @@ def generate(seed, real=None, avoided=None):
     read = {name for line in draft.lines for name in line.operands}
     # Whatever nothing reads would be dead code, and other outputs keep ops from fusing.
     outputs = [name for name in names if name not in read or draft.random.random() < 0.08]
-    program = Program(draft.real, draft.inputs, draft.constants, tuple(draft.lines), tuple(outputs))
+    lines, outputs = tuple(draft.lines), tuple(outputs)
+    program = Program(draft.real, draft.inputs, draft.constants, lines, outputs, draft.resizings)
     return program.without_unused_tensors()

@@ -24,6 +24,13 @@ class Rounding(Enum):
     FORMULA = "formula"
 
 
+def resize(x, sizes):
+    """Crops or repeats `x` along each dimension whose extent is among `sizes`."""
+    for dim, size in enumerate(x.shape):
+        x = x.index_select(dim, torch.arange(sizes.get(size, size)) % size)
+    return x
+
+
 @functools.cache
 def _compiled(expression):
     return compile(expression, expression, "eval")
@@ -51,6 +58,15 @@ class Program:
     constants: dict[str, torch.Tensor]
     lines: tuple[Line, ...]
     outputs: tuple[str, ...]
+    # Each says what some of the inputs' extents become in another call of the same library.
+    resizings: tuple[dict[int, int], ...] = ()
+
+    def resized(self, sizes):
+        return replace(self, inputs={k: resize(x, sizes) for k, x in self.inputs.items()})
+
+    def open_dims(self, name):
+        sizes = self.resizings[0] if self.resizings else {}
+        return [dim for dim, size in enumerate(self.inputs[name].shape) if size in sizes]
 
     def start(self, real):
         """Copies of the inputs and constants, with floats of another type."""
@@ -78,6 +94,7 @@ class Program:
         return "\n".join(
             [describe("input", *item) for item in self.inputs.items()]
             + [describe("constant", *item) for item in self.constants.items()]
+            + [f"# also with the extents {sizes}" for sizes in self.resizings]
             + [f"{line.name} = {line.expression}" for line in self.lines]
             + [f"return {', '.join(self.outputs)}"]
         )

@@ -5,12 +5,14 @@ import warnings
 from dataclasses import dataclass, replace
 
 import torch
+from torch.export import Dim
 
 import scripting
 from generated.draft import generate
 from generated.judge import Judge
 from generated.program import ProgramModule
 from harness import AVX2, AVX512, O0, compile_library, copy_of, export, tcc
+from library import RunError
 from onnx_models import export_onnx, runtime_session, to_torch
 
 # How often each is drawn. The slower an exporter, the rarer.
@@ -23,6 +25,7 @@ FORMS = {
     "onnx": 1,
     "traced onnx": 10,
 }
+OPEN_FORMS = {"pt2": 8, "decomposed": 1, ".mlir": 1, ".mlirbc": 1, "traced onnx": 12}
 TARGETS = [AVX2.flags, AVX2.flags, AVX512.flags, O0.flags, (), ("--cpu", "x86-64-v2")]
 LIBERTIES = [(), (), (), ("--exact",), ("--no-winograd",)]
 
@@ -32,6 +35,9 @@ UNEXPORTABLE = {
     "onnx": _NOT_IN_ONNX,
     "traced onnx": _NOT_IN_ONNX + r"|trunc|expm1|logaddexp|rms_norm|adaptive|_\(",
 }
+
+
+NEEDS_FIXED_EXTENTS = r"sort\(|topk"
 
 
 class NotExportable(Exception):
@@ -44,33 +50,56 @@ class Route:
 
     form: str
     flags: tuple[str, ...]
+    is_open: bool = False
 
     @staticmethod
-    def draw(seed):
+    def draw(seed, is_open=False):
         dice = random.Random(f"route {seed}")
-        (form,) = dice.choices(list(FORMS), FORMS.values())
-        return Route(form, dice.choice(TARGETS) + dice.choice(LIBERTIES))
+        forms = OPEN_FORMS if is_open else FORMS
+        (form,) = dice.choices(list(forms), forms.values())
+        return Route(form, dice.choice(TARGETS) + dice.choice(LIBERTIES), is_open)
 
     def draw_program(self, seed):
-        if self.form not in UNEXPORTABLE:
-            return generate(seed)
+        patterns = [UNEXPORTABLE.get(self.form), NEEDS_FIXED_EXTENTS if self.is_open else None]
         # ONNX Runtime, which vouches for the file, lacks many ops in other types.
-        return generate(seed, torch.float32, UNEXPORTABLE[self.form])
+        real = torch.float32 if self.form in UNEXPORTABLE else None
+        return generate(seed, real, "|".join(filter(None, patterns)), self.is_open)
+
+
+def _save_onnx(program, module, inputs, form, folder):
+    axes = {
+        name: {dim: f"size{x.shape[dim]}" for dim in program.open_dims(name)}
+        for name, x in program.inputs.items()
+    }
+    options = {"dynamic_axes": axes} if program.resizings else {}
+    path = export_onnx(
+        module, inputs, folder / "model.onnx", form == "onnx", input_names=[*axes], **options
+    )
+    session = runtime_session(path)
+
+    def run(call):
+        feeds = {port.name: call.inputs[port.name].numpy() for port in session.get_inputs()}
+        return [to_torch(y) for y in session.run(None, feeds)]
+
+    return path, run
 
 
 def _save(program, form, folder):
-    """The file, and for ONNX what ONNX Runtime makes of it."""
+    """The file, and a function that gives what its own runtime makes of it, if that may differ."""
     module, inputs = ProgramModule(program), copy_of(tuple(program.inputs.values()))
     if form == "traced":
         return scripting.save(scripting.trace(module, inputs), folder), None
-    if "onnx" not in form:
-        return export(module, inputs, folder / "model.pt2", decompose=form == "decomposed"), None
-    path = export_onnx(
-        module, inputs, folder / "model.onnx", form == "onnx", input_names=[*program.inputs]
-    )
-    session = runtime_session(path)
-    feeds = {port.name: program.inputs[port.name].numpy() for port in session.get_inputs()}
-    return path, [to_torch(y) for y in session.run(None, feeds)]
+    if "onnx" in form:
+        return _save_onnx(program, module, inputs, form, folder)
+    path = folder / "model.pt2"
+    if not program.resizings:
+        return export(module, inputs, path, decompose=form == "decomposed"), None
+    dims = [dict.fromkeys(program.open_dims(name), Dim.AUTO) for name in program.inputs]
+    exported = torch.export.export(module, inputs, dynamic_shapes=(tuple(dims),))
+    exported = exported.run_decompositions() if form == "decomposed" else exported
+    torch.export.save(exported, path)
+    guarded = exported.module()
+    return path, lambda call: list(guarded(*copy_of(tuple(call.inputs.values()))))
 
 
 def _meets_non_finite(program):
@@ -88,26 +117,47 @@ def _types_of(tensors):
 
 def find_fault(program, route, folder):
     """Says what is wrong with tcc's results, or returns None."""
+    calls = [program, *map(program.resized, program.resizings)]
     # That Winograd's algorithm spreads a NaN is a liberty which the docs state.
-    flags = route.flags + ("--no-winograd",) * _meets_non_finite(program)
+    flags = route.flags + ("--no-winograd",) * any(map(_meets_non_finite, calls))
     flags = tuple(dict.fromkeys(flags))
-    judge = Judge(program, not {"--no-winograd", "--exact", "-O0"} & set(flags))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            path, peer = _save(program, route.form, folder)
+            path, run_peer = _save(program, route.form, folder)
+            peer = run_peer and run_peer(program)
     except Exception as error:
         raise NotExportable(f"{route.form}: {error}") from error
-    if peer and _types_of(peer) != _types_of(judge.native):
-        raise NotExportable("the ONNX file has other outputs than the program")
+    if peer and _types_of(peer) != _types_of(
+        program.run(program.start(program.real), program.real)
+    ):
+        raise NotExportable("the file has other outputs than the program")
 
     try:
         if route.form.startswith("."):
             tcc("compile", path, "-o", path := path.with_suffix(route.form))
         library = compile_library(path, *flags)
+    except AssertionError as error:
+        return str(error)
+    for call in calls:
+        try:
+            peer = run_peer and run_peer(call)
+        # The file's own runtime refuses these extents, in whichever way it has.
+        except Exception:
+            continue
+        if fault := _find_fault_in_call(call, library, flags, "onnx" in route.form and peer):
+            return f"for {[tuple(x.shape) for x in call.inputs.values()]}: {fault}"
+    return None
+
+
+def _find_fault_in_call(program, library, flags, peer):
+    judge = Judge(program, not {"--no-winograd", "--exact", "-O0"} & set(flags))
+    if peer and _types_of(peer) != _types_of(judge.native):
+        return None
+    try:
         names = [port.name.decode() for port in library.inputs] if peer else program.inputs
         outputs = library(*(program.inputs[name] for name in names))
-    except AssertionError as error:
+    except (AssertionError, RunError) as error:
         return str(error)
     if _types_of(outputs) != _types_of(judge.native):
         return f"the outputs are {_types_of(outputs)}, not {_types_of(judge.native)}"
@@ -149,7 +199,7 @@ def shrink(program, route, folder):
     def is_faulty(candidate):
         try:
             return find_fault(candidate, route, folder) is not None
-        except (NotExportable, NameError):
+        except (NotExportable, NameError, RuntimeError, IndexError, ValueError):
             return False
 
     while True:

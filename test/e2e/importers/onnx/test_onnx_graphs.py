@@ -177,12 +177,11 @@ def test_an_open_first_extent_is_the_batch(first, tmp_path):
         assert_matches(library(x), [x.mean((2, 3)) @ weight])
 
 
-def test_other_open_extents_need_input_shape(tmp_path):
+def test_input_shape_fixes_open_extents(tmp_path):
     model, weight = flattening_classifier(("batch", 3, "height", "width"))
     path = save(model, tmp_path)
-    assert "--input-shape x=Nx3x?x?" in tcc_error("compile", path, "-o", tmp_path / "model.so")
     x = torch.randn(3, 3, 5, 6)
-    for shape in "x=Nx3x5x6", "3x3x5x6":
+    for shape in "Nx3xHxW", "x=Nx3x5x6", "3x3x5x6":
         check_file(path, [x], [x.mean((2, 3)) @ weight], "--input-shape", shape, variants=[AVX2])
 
 

@@ -135,7 +135,7 @@ def test_a_dynamic_batch_varies_at_run_time(network, tmp_path):
     check_batches(compile_library(path), network, images)
 
 
-def test_other_dynamic_extents_need_a_shape(tmp_path):
+def test_input_shape_fixes_a_dynamic_extent(tmp_path):
     class Sequence(nn.Module):
         def forward(self, tokens, mask):
             length = tokens.shape[1]
@@ -145,7 +145,8 @@ def test_other_dynamic_extents_need_a_shape(tmp_path):
     inputs = torch.randn(2, 6), torch.randn(2, 6)
     path = export(Sequence(), inputs, tmp_path / "m.pt2", dynamic_shapes=(shape, shape))
     out = tmp_path / "m.so"
-    assert "--input-shape tokens=Nx?" in tcc_error("compile", path, "-o", out)
+    other = torch.randn(3, 11), torch.randn(3, 11)
+    check_file(path, other, [Sequence()(*other)])
     assert "at most 64" in tcc_error("compile", path, "-o", out, "--input-shape", "1x65")
     both = "--input-shape", "Nx9", "--input-shape", "Nx8"
     assert "exported as equal" in tcc_error("compile", path, "-o", out, *both)

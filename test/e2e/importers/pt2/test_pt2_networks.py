@@ -2,15 +2,13 @@
 
 import functools
 import itertools
-import random
-import re
 
 import pytest
 import torch
 from torch import nn
 
 from harness import AVX2, NETWORK_TOLERANCE, check
-from networks import build, randomize_deep, with_sample
+from networks import build, randomize_deep, small_timm_models, with_sample
 
 
 def check_network(network, inputs, folder, decompose=False):
@@ -95,33 +93,6 @@ def test_published_weights(name, tmp_path):
     inputs = make_inputs()
     network = Published(kind, name, list(inputs), **options).eval()
     check_network(network, tuple(inputs.values()), tmp_path)
-
-
-def is_small(name):
-    import timm
-
-    if re.search("large|huge|giant|base|enormous|xl|so400", name):
-        return False
-    try:
-        with torch.device("meta"):
-            network = timm.create_model(name)
-    except RuntimeError:
-        return False
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    return parameters <= 12e6 and network.default_cfg["input_size"][1] <= 256
-
-
-def small_timm_models(seed):
-    """Yields one model of up to 12 million parameters from each family, in random order."""
-    import timm
-
-    rng = random.Random(seed)
-    families = sorted(timm.list_modules())
-    rng.shuffle(families)
-    for family in families:
-        names = timm.list_models(module=family)
-        rng.shuffle(names)
-        yield from itertools.islice(filter(is_small, names), 1)
 
 
 @functools.cache

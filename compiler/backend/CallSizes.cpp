@@ -1,0 +1,119 @@
+#include "compiler/backend/CallSizes.h"
+
+#include "compiler/backend/EmittedModel.h"
+#include "extents/Text.h"
+#include "runtime/support/Text.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <set>
+
+namespace tcc {
+
+CallSizes::CallSizes(const Program &program) : instructions(program.extents.symbols) {
+  checkExtents(program);
+  for (const Port &port : llvm::concat<const Port>(program.inputs, program.outputs))
+    addPort(port, sizesOf(port, program.extents));
+  if (isOpen(program)) {
+    placeBuffers(program.plans.front());
+    checkTasks(program.plans.front());
+  } else {
+    workspaceBytes = instructions.constant(tcc::workspaceBytes(program.plans));
+    scratchBytes = instructions.constant(tcc::scratchBytes(program.plans));
+  }
+}
+
+void CallSizes::checkExtents(const Program &program) {
+  Value zero = instructions.constant(0);
+  // A run-time batch may always be empty, since nothing is then computed.
+  auto require = [&](Value a, Value b, const std::string &failure) {
+    if (!isOpen(program)) {
+      Value isUsed = instructions.minimum(0, instructions.constant(1));
+      a = instructions.multiply(a, isUsed);
+      b = instructions.multiply(b, isUsed);
+    }
+    instructions.requireAtMost(a, b, failure);
+  };
+  for (auto [i, symbol] : llvm::enumerate(program.extents.symbols)) {
+    Value value = static_cast<Value>(i);
+    std::string needs = "the model needs " + symbol.name;
+    auto why = [&](bool isUpper) {
+      auto reason = program.extents.reasons.find({symbol.name, isUpper});
+      return reason == program.extents.reasons.end() ? "; --extent sets the range when compiling"
+                                                     : ", since " + reason->second;
+    };
+    instructions.requireAtMost(zero, value, "the extent " + symbol.name + " must not be negative");
+    if (symbol.least > 0)
+      require(instructions.constant(symbol.least), value,
+              needs + " >= " + std::to_string(symbol.least) + why(/*isUpper=*/false));
+    require(value, instructions.constant(symbol.most),
+            symbol.most >= maxElements
+                ? "the extent " + symbol.name + " is too large"
+                : needs + " <= " + std::to_string(symbol.most) + why(/*isUpper=*/true));
+  }
+  for (const Condition &condition : program.extents.conditions)
+    require(zero, instructions.of(condition.claim.margin), condition.message);
+}
+
+void CallSizes::addPort(const Port &port, const Sizes &sizes) {
+  PortSizes &added = ports.emplace_back(instructions.constant(elementSize(port.dtype)));
+  for (Extent size : sizes) {
+    Value value = added.shape.emplace_back(instructions.of(size));
+    if (size.least() < 0)
+      instructions.requireAtMost(instructions.constant(0), value,
+                                 quote(port.name) + " needs " + formatExtent(size) + " >= 0");
+    added.bytes = instructions.multiply(added.bytes, value);
+  }
+}
+
+void CallSizes::placeBuffers(const Plan &plan) {
+  Value zero = instructions.constant(0);
+  auto largest = [&](const std::set<Value> &values) {
+    Value most = values.empty() ? zero : *values.begin();
+    for (Value value : values)
+      most = instructions.maximum(most, value);
+    return most;
+  };
+  auto notNegative = [&](Extent bytes) { return instructions.of(larger(bytes, 0)); };
+
+  std::vector<Value> ends;
+  std::vector<bool> isCovered(plan.buffers.size());
+  for (const WorkspaceBuffer &buffer : plan.buffers) {
+    std::set<Value> below;
+    for (int64_t index : buffer.below) {
+      below.insert(ends[index]);
+      isCovered[index] = true;
+    }
+    bufferOffsets.push_back(largest(below));
+    ends.push_back(instructions.add(bufferOffsets.back(), notNegative(buffer.bytes)));
+  }
+  std::set<Value> tops, scratchSizes;
+  for (size_t i = 0; i < ends.size(); ++i)
+    if (!isCovered[i])
+      tops.insert(ends[i]);
+  for (Extent bytes : plan.scratchSizes)
+    scratchSizes.insert(notNegative(bytes));
+  workspaceBytes = largest(tops);
+  scratchBytes = largest(scratchSizes);
+}
+
+void CallSizes::checkTasks(const Plan &plan) {
+  Value most = instructions.constant(0);
+  std::set<Value> seen;
+  for (const Step &step : plan.steps) {
+    mostTasks = std::max(mostTasks, step.tasks.most());
+    if (Value tasks = instructions.of(step.tasks); seen.insert(tasks).second)
+      most = instructions.maximum(most, tasks);
+  }
+  instructions.requireAtMost(most, instructions.constant(INT32_MAX),
+                             "that is too large: a layer would have too many tasks");
+}
+
+CallSizes::Value CallSizes::offsetOf(const Address &address) {
+  Value offset = instructions.of(address.byteOffset);
+  return address.region == Address::Region::Buffer
+             ? instructions.add(bufferOffsets[address.port], offset)
+             : offset;
+}
+
+} // namespace tcc

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "compiler/backend/Instructions.h"
+
+namespace tcc {
+
+/// The instructions that check a call's extents, and compute its shapes and its memory.
+struct CallSizes {
+  using Value = Instructions::Value;
+
+  struct PortSizes {
+    Value bytes;
+    std::vector<Value> shape;
+  };
+
+  /// The program must have symbols.
+  explicit CallSizes(const Program &program);
+
+  /// From the start of the address's region, or for a buffer from that of the workspace.
+  Value offsetOf(const Address &address);
+
+  Instructions instructions;
+  /// The inputs, then the outputs.
+  std::vector<PortSizes> ports;
+  Value workspaceBytes = 0;
+  Value scratchBytes = 0;
+  int64_t mostTasks = 1;
+
+private:
+  void checkExtents(const Program &program);
+  void addPort(const Port &port, const Sizes &sizes);
+  void placeBuffers(const Plan &plan);
+  void checkTasks(const Plan &plan);
+
+  std::vector<Value> bufferOffsets;
+};
+
+} // namespace tcc
