@@ -188,12 +188,14 @@ def open_text_models(folder):
 @pytest.mark.slow
 @pytest.mark.parametrize(("models", "count"), [(open_timm_models, 40), (open_text_models, 20)])
 def test_most_architectures_that_export_with_open_extents(models, count, tmp_path):
-    failures = {}
+    failures, tried = {}, 0
     for name, check in itertools.islice(models(tmp_path), count):
+        tried += 1
         try:
             check()
         except (AssertionError, RunError, pytest.fail.Exception) as error:
             failures[name] = str(error)
         print(name, failures.get(name, "matches"), flush=True)
+    assert tried == count
     assert not any("Tensor-likes are not close" in text for text in failures.values()), failures
     assert len(failures) <= count // 10, failures
