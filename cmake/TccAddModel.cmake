@@ -3,12 +3,14 @@ cmake_policy(VERSION 3.20...3.25)
 
 # Compiles a model into the library `target`, whose users get its header. See docs/embedding.md.
 #
-#   tcc_add_model(target MODEL file [STATIC | SHARED] [NAME name] [WEIGHTS file] [TRAIN]
+#   tcc_add_model(target MODEL [entry=]file... [STATIC | SHARED] [NAME name] [WEIGHTS file] [TRAIN]
+#                 [KEEP_STATE] [STATE input=output...] [WEIGHT_TYPE type]
 #                 [INPUT_SHAPE shape...] [EXTENT range...] [CPU cpu...] [PRECISION type]
 #                 [CALIBRATION input...] [OUTPUT_LAYER layer...] [OPTIONS option...] [DEPENDS file...])
 function(tcc_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;TRAIN" "MODEL;NAME;WEIGHTS;PRECISION"
-                        "INPUT_SHAPE;EXTENT;CPU;CALIBRATION;OUTPUT_LAYER;OPTIONS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;TRAIN;KEEP_STATE"
+                        "NAME;WEIGHTS;PRECISION;WEIGHT_TYPE"
+                        "MODEL;STATE;INPUT_SHAPE;EXTENT;CPU;CALIBRATION;OUTPUT_LAYER;OPTIONS;DEPENDS")
   set(call "tcc_add_model(${target})")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${call}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -34,8 +36,15 @@ function(tcc_add_model target)
   endif()
   set(options "--name=${arg_NAME}")
   set(inputs "")
+  set(files "")
+  foreach(model IN LISTS arg_MODEL)
+    if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${model}" AND model MATCHES "^[^/=]*=(.*)")
+      set(model "${CMAKE_MATCH_1}")
+    endif()
+    list(APPEND files "${model}")
+  endforeach()
   # Paths are relative to the current source folder, where the compiler runs.
-  foreach(path IN LISTS arg_MODEL arg_WEIGHTS arg_CALIBRATION arg_DEPENDS)
+  foreach(path IN LISTS files arg_WEIGHTS arg_CALIBRATION arg_DEPENDS)
     cmake_path(ABSOLUTE_PATH path)
     if(IS_DIRECTORY "${path}")
       file(GLOB_RECURSE path CONFIGURE_DEPENDS "${path}/*")
@@ -46,7 +55,8 @@ function(tcc_add_model target)
   endforeach()
 
   list(JOIN arg_CPU "," arg_CPU)
-  foreach(keyword WEIGHTS INPUT_SHAPE EXTENT CPU PRECISION CALIBRATION OUTPUT_LAYER)
+  foreach(keyword WEIGHTS INPUT_SHAPE EXTENT CPU PRECISION CALIBRATION OUTPUT_LAYER STATE
+                  WEIGHT_TYPE)
     string(TOLOWER "--${keyword}" option)
     string(REPLACE "_" "-" option "${option}")
     foreach(value IN LISTS arg_${keyword})
@@ -55,6 +65,9 @@ function(tcc_add_model target)
   endforeach()
   if(arg_TRAIN)
     list(APPEND options --train)
+  endif()
+  if(arg_KEEP_STATE)
+    list(APPEND options --keep-state)
   endif()
   if(CMAKE_CROSSCOMPILING AND NOT arg_OPTIONS MATCHES "--target")
     list(APPEND options "--target=${CMAKE_SYSTEM_PROCESSOR}-linux-gnu")
@@ -66,7 +79,7 @@ function(tcc_add_model target)
   file(GENERATE OUTPUT "${folder}/options" CONTENT "${arg_MODEL};${options};${arg_OPTIONS}\n")
   add_custom_command(
     OUTPUT ${outputs}
-    COMMAND "${compiler}" compile "${arg_MODEL}" -o "${folder}/${arg_NAME}.o" ${options}
+    COMMAND "${compiler}" compile ${arg_MODEL} -o "${folder}/${arg_NAME}.o" ${options}
             ${arg_OPTIONS}
     DEPENDS "${compiler}" "${folder}/options" ${inputs}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

@@ -44,6 +44,10 @@ struct ProductShape {
   bool hasOpenRows = false;
   /// Set when open rows are so few that most tiles lie at a padded border, and have few rows.
   bool hasShortRows = false;
+  /// For weights that come packed: the columns of a panel, which a tile must divide, and the
+  /// registers that one vector of them takes in a step.
+  int64_t panelColumns = 0;
+  int64_t weightRegisters = 1;
 };
 
 inline constexpr std::array<int64_t, 4> channelsLast = {0, 2, 3, 1};

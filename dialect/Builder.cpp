@@ -3,6 +3,7 @@
 #include "dialect/ConvOps.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/HostTensor.h"
+#include "dialect/IrregularOps.h"
 #include "dialect/LinearOps.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
@@ -216,6 +217,12 @@ Value TensorBuilder::take(Value x, int64_t dim, Value indices) {
   for (int64_t source = 0; source < rankOf(x); ++source)
     dims.push_back(source < dim ? source : source == dim ? -1 : source + rankOf(indices) - 1);
   return gather(x, reshape(indices, indexShape), dims, shape);
+}
+
+Value TensorBuilder::scatter(Value x, int64_t dim, Value indices, Value updates,
+                             std::optional<Reduction> kind) {
+  return create<ScatterOp>(x, indices, updates, dim,
+                           kind ? ReductionAttr::get(builder.getContext(), *kind) : nullptr);
 }
 
 Value TensorBuilder::flip(Value x, int64_t dim) {

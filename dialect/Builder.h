@@ -77,6 +77,8 @@ public:
   Value gather(Value x, llvm::ArrayRef<Value> indices, Dims dims, const Sizes &shape);
   /// NumPy's take: the dimensions of `indices` replace `dim`.
   Value take(Value x, int64_t dim, Value indices);
+  Value scatter(Value x, int64_t dim, Value indices, Value updates,
+                std::optional<Reduction> kind = {});
   Value flip(Value x, int64_t dim);
   /// Fails the run with `message` if any element of `failed` is true.
   void check(Value failed, llvm::StringRef message);

@@ -20,14 +20,17 @@ void TccDialect::initialize() {
   addControlOps(*this);
   addConvOps(*this);
   addElementwiseOps(*this);
+  addIrregularOps(*this);
   addKernelOps(*this);
   addLinearOps(*this);
   addNormOps(*this);
+  addPackedOps(*this);
   addPlanOps(*this);
   addPoolOps(*this);
   addReduceOps(*this);
   addRegionOps(*this);
   addShapeOps(*this);
+  addStateOps(*this);
 }
 
 Operation *TccDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,

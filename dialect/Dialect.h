@@ -36,6 +36,9 @@ inline constexpr llvm::StringLiteral defaultEntry = "main";
 /// On a training step: for each argument and then each result, its index among the step's arrays.
 inline constexpr llvm::StringLiteral arraysAttr = "tcc.arrays";
 
+/// On a function whose arguments do not show all of its run-time extents: their symbols, in order.
+inline constexpr llvm::StringLiteral symbolsAttr = "tcc.symbols";
+
 /// The name of the user's layer that an op came from, or an empty string.
 std::string getLayerName(mlir::Location location);
 

@@ -107,6 +107,15 @@ Scalar DropoutOp::buildScalar(Scalars x) {
   return x[0] * select(draw < p * 0x1p24, p.constant(0), 1.0 / (1.0 - p));
 }
 
+/// SplitMix64, by Steele, Lea and Flood, in the form that Vigna gave it.
+Scalar HashOp::buildScalar(Scalars x) {
+  auto number = [&](uint64_t bits) { return x[0].integer(static_cast<int64_t>(bits)); };
+  auto fold = [&](Scalar y, int bits) { return y ^ ((y >> bits) & number(UINT64_MAX >> bits)); };
+  Scalar state = x[0] + (x[1] + 1) * number(0x9e3779b97f4a7c15);
+  return fold(fold(fold(state, 30) * number(0xbf58476d1ce4e5b9), 27) * number(0x94d049bb133111eb),
+              31);
+}
+
 InferredType CompareOp::inferType() {
   InferredType type = inferElementwiseType(*this);
   if (failed(type))

@@ -81,6 +81,10 @@ def Tcc_DropoutOp : Tcc_ElementwiseOp<"dropout", "Zero with probability p, else 
   let extraClassDefinition = "";
 }
 
+def Tcc_HashOp : Tcc_ElementwiseOp<"hash", "64 bits that look random, from a key and a counter"> {
+  let arguments = (ins Tcc_IndexTensor:$key, Tcc_IndexTensor:$counter);
+}
+
 def Tcc_CompareOp : Tcc_ElementwiseOp<"compare", "Comparison; only `ne` holds for NaN"> {
   let description = [{
     ```mlir

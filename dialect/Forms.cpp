@@ -1,9 +1,11 @@
 #include "dialect/Forms.h"
 
+#include "dialect/ControlOps.h"
 #include "dialect/ConvOps.h"
 #include "dialect/PlanOps.h"
 #include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
+#include "dialect/StateOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -30,8 +32,8 @@ bool hasLowering(Operation *op) {
 
 LogicalResult requireOpOfGraph(Operation *op, Form form) {
   bool isInRegion = isa<FusedOp>(op->getParentOp());
-  bool isOfGraph = isa<ShapeRule, ConstantOp, CheckOp, EndForwardOp, InitialValueOp, IfOp, YieldOp,
-                       func::ReturnOp>(op);
+  bool isOfGraph = isa<ShapeRule, ConstantOp, CheckOp, EndForwardOp, InitialValueOp, IfOp, LoopOp,
+                       MeasureOp, SeedOp, YieldOp, StateOp, KeepOp, func::ReturnOp>(op);
   bool isOfRegions = form >= Form::Fused && isa<FusedOp>(op);
   bool isOfSchedule = form == Form::Ordered && isa<ChainOp, UnpackOp>(op);
   if (!isOfGraph && !isOfRegions && !isOfSchedule)
@@ -56,6 +58,8 @@ LogicalResult requireFunction(Operation &op, Form form) {
     if (!isOurTensor(type))
       return op.emitOpError() << "has " << type
                               << ", but this stage works on tensors with known sizes";
+  if (Operation *early = findUnmeasuredUse(function.front()))
+    return early->emitOpError() << "uses an extent where that is not measured";
   WalkResult walked = function.getBody().walk<WalkOrder::PreOrder>(
       [&](Operation *inner) { return WalkResult(requireOpOfGraph(inner, form)); });
   return failure(walked.wasInterrupted());

@@ -4,6 +4,8 @@
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/xxhash.h"
 
 #include <atomic>
 #include <cstring>
@@ -167,6 +169,13 @@ HostTensor HostTensor::contiguous() const {
 
 std::vector<double> HostTensor::toDoubles() const { return toVector<double>(*this); }
 std::vector<int64_t> HostTensor::toIntegers() const { return toVector<int64_t>(*this); }
+
+std::string HostTensor::digest() const {
+  llvm::XXH128_hash_t hash = llvm::xxh3_128bits(
+      {elements<uint8_t>(), static_cast<size_t>(layout.span() * elementSize(dtype))});
+  return llvm::formatv("{0:x} {1:x} {2} {3} {4}", hash.high64, hash.low64, dtypeName(dtype),
+                       formatShape(shape()), formatShape(layout.strides));
+}
 
 ElementsAttr HostTensor::toAttribute(MLIRContext *context) const {
   auto type = RankedTensorType::get(shape(), toElementType(context, dtype));

@@ -39,6 +39,9 @@ struct HostTensor {
   std::vector<double> toDoubles() const;
   std::vector<int64_t> toIntegers() const;
 
+  /// A text that is the same for tensors whose elements are the same and lie alike.
+  std::string digest() const;
+
   /// A literal if small or a splat, and otherwise a resource.
   mlir::ElementsAttr toAttribute(mlir::MLIRContext *context) const;
 };

@@ -100,7 +100,9 @@ LogicalResult ViewOp::verify() {
   if (getSizes().typical() != layout.shape)
     return emitOpError() << "is typically " << formatShape(getSizes().typical()) << ", not "
                          << getType();
-  if (!getOffset() && layout.span() > 0 &&
+  // A tile has elements even if its buffer is typically empty, and then only serves other extents.
+  bool isTypicallyUnused = getSource().getType().getDimSize(0) == 0;
+  if (!getOffset() && layout.span() > 0 && !isTypicallyUnused &&
       (layout.offset < 0 || layout.offset + layout.span() > getSource().getType().getDimSize(0)))
     return emitOpError() << "reaches outside " << getSource().getType();
   return success();
@@ -151,6 +153,14 @@ LogicalResult DotOp::verify() {
   if (getLhs().getType() != words ||
       (getType() != words && getType() != withElements(builder.getF32Type())))
     return emitOpError() << "needs words of i32, and for each a sum of i32 or f32";
+  return success();
+}
+
+LogicalResult ShortDotsOp::verify() {
+  auto lanes = dyn_cast<VectorType>(getType());
+  if (!(lanes && lanes.getRank() == 1 ? lanes.getElementType() : getType()).isInteger(32) ||
+      getRun() < 1)
+    return emitOpError() << "needs words and sums of i32, and a positive run";
   return success();
 }
 

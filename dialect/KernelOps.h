@@ -2,6 +2,7 @@
 
 #include "dialect/Attributes.h"
 
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
 #define GET_OP_CLASSES

@@ -1,4 +1,5 @@
 include "dialect/Attributes.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/ViewLikeInterface.td"
 
 // What the body of a kernel holds, beside the ops of MLIR's own dialects.
@@ -126,5 +127,17 @@ def Tcc_DotOp : Tcc_Op<"dot", [Pure, AllTypesMatch<["lhs", "rhs"]>, AllTypesMatc
   let arguments = (ins AnyType:$lhs, AnyType:$rhs, AnyType:$sum);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$lhs `,` $rhs `,` $sum attr-dict `:` type($lhs) `,` type($sum)";
+  let hasVerifier = 1;
+}
+
+def Tcc_ShortDotsOp : Tcc_Op<"short_dots", [Pure, SameOperandsAndResultType, SameVariadicOperandSize]> {
+  let summary = "Several `tcc.dot` of bytes, whose products can be added in 16 bits at first";
+  let description = [{
+    In each half of a word, the products of any `run` of the pairs of words must add up to a number
+    that fits in 16 bits. Processors without a dot instruction then need fewer steps.
+  }];
+  let arguments = (ins Variadic<AnyType>:$lhs, Variadic<AnyType>:$rhs, AnyType:$sum, Tcc_IntAttr:$run);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "`[` $lhs `]` `,` `[` $rhs `]` `,` $sum `run` $run attr-dict `:` type($sum)";
   let hasVerifier = 1;
 }

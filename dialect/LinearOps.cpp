@@ -18,20 +18,20 @@ FailureOr<Sizes> multiplyShapes(Operation *op, const Sizes &lhs, const Sizes &rh
   return shape->followedBy({lhs[lhs.size() - 2], rhs.back()});
 }
 
-Value visibleKeys(TensorBuilder &b, Value mask) {
-  return dtypeOf(mask) == DType::Bool ? mask
-                                      : b.compare(Comparison::Ne, mask, b.scalar(mask, -INFINITY));
-}
-
 InferredType inferAttention(Operation *op, Value mask) {
   Sizes keys = sizesOf(op->getOperand(1));
   if (keys.size() >= 2)
     std::swap(keys.back(), keys[keys.size() - 2]);
   FailureOr<Sizes> scores = multiplyShapes(op, sizesOf(op->getOperand(0)), keys);
-  if (failed(scores) || failed(verifySameElementType(op, op->getOperands().take_front(3))))
+  Value query = op->getOperand(0);
+  auto isCompatible = [&](Value x) {
+    bool isWidened = dtypeOf(query) == DType::F32 && elementSize(dtypeOf(x)) == 2;
+    return isWidened || succeeded(verifySameElementType(op, {query, x}));
+  };
+  if (failed(scores) || !llvm::all_of(op->getOperands().slice(1, 2), isCompatible))
     return failure();
   if (mask) {
-    if (dtypeOf(mask) != DType::Bool && failed(verifySameElementType(op, op->getOperands())))
+    if (dtypeOf(mask) != DType::Bool && failed(verifySameElementType(op, {query, mask})))
       return failure();
     std::optional<Sizes> masked = broadcastSizes(*scores, sizesOf(mask));
     if (!masked)
@@ -46,6 +46,11 @@ InferredType inferAttention(Operation *op, Value mask) {
 }
 
 } // namespace
+
+Value visibleKeys(TensorBuilder &b, Value mask) {
+  return dtypeOf(mask) == DType::Bool ? mask
+                                      : b.compare(Comparison::Ne, mask, b.scalar(mask, -INFINITY));
+}
 
 Value maskScores(TensorBuilder &b, Value scores, Value mask) {
   if (!mask)
@@ -177,9 +182,13 @@ Value CausalAttentionOp::decompose(TensorBuilder &b) {
 }
 
 InferredType StreamedAttentionOp::inferType() {
-  if (getMask() && getCausal())
-    return emitOpError() << "cannot be both masked and causal";
-  return inferAttention(*this, getMask());
+  InferredType type = inferAttention(*this, getMask());
+  if (succeeded(type) && getBounds() &&
+      (rankOf(getBounds()) == 0 || sizesOf(getBounds()).back() != 2 ||
+       !broadcastsTo(sizesOf(getBounds()).dropBack(), sizesOf(*type).dropBack())))
+    return emitOpError() << "needs a pair of bounds for each query, not "
+                         << sizesOf(getBounds()).format();
+  return type;
 }
 
 int64_t StreamedAttentionOp::countSteps() {
@@ -188,6 +197,8 @@ int64_t StreamedAttentionOp::countSteps() {
 }
 
 std::optional<ProductShape> StreamedAttentionOp::getProductShape() {
+  if (hasFewQueries())
+    return std::nullopt;
   return ProductShape{.rows = keyBlock,
                       .columns = queryBlock,
                       .steps = typicalShapeOf(getQuery()).back(),

@@ -7,6 +7,8 @@
 
 namespace tcc {
 
+/// Where a mask lets a query attend.
+mlir::Value visibleKeys(TensorBuilder &b, mlir::Value mask);
 /// The scores and the values of attention under a mask, which may be null, as `tcc.attention`
 /// defines them.
 mlir::Value maskScores(TensorBuilder &b, mlir::Value scores, mlir::Value mask);

@@ -58,24 +58,33 @@ def Tcc_CausalAttentionOp : Tcc_TensorOp<"causal_attention", [Tcc_Composite, Tcc
 }
 
 def Tcc_StreamedAttentionOp : Tcc_TensorOp<"streamed_attention",
-    [Tcc_AnchorWith<["countSteps", "getProductShape", "arrange"]>]> {
-  let summary = "Either kind of attention as one kernel, which never stores the scores";
+    [AttrSizedOperandSegments, Tcc_AnchorWith<["countSteps", "getProductShape", "arrange"]>]> {
+  let summary = "Either kind of attention as one kernel, which never stores all the scores";
   let description = [{
-    `tcc-decompose` makes it of attention over many keys. A masked key's value must be finite.
+    `tcc-decompose` makes it of attention over many keys, or over a cache. For each query, `bounds`
+    holds the first key that it may see and the end of those, and a task reads no key that is outside
+    the bounds of all its queries. Any other masked key's value must be finite. The keys and values
+    of f32 queries may be 16-bit floats.
 
     ```mlir
-    %y = tcc.streamed_attention %q, %k, %v scale 0.25 causal
-        : (tensor<2x900x16xf32>, tensor<2x900x16xf32>, tensor<2x900x8xf32>) -> tensor<2x900x8xf32>
+    %y = tcc.streamed_attention %q, %k, %v within %bounds scale 0.25
+        : (tensor<9x16xf32>, tensor<900x16xf16>, tensor<900x8xf16>, tensor<9x2xi64>)
+        -> tensor<9x8xf32>
     ```
   }];
-  let arguments = (ins Tcc_FloatTensor:$query, Tcc_FloatTensor:$key, Tcc_FloatTensor:$value,
-                       Optional<Tcc_ComputeTensor>:$mask, Tcc_RealAttr:$scale, UnitAttr:$causal);
+  let arguments = (ins Tcc_FloatTensor:$query, Tcc_TensorOf<[F16, BF16, F32, F64]>:$key,
+                       Tcc_TensorOf<[F16, BF16, F32, F64]>:$value,
+                       Optional<Tcc_ComputeTensor>:$mask, Optional<Tcc_IndexTensor>:$bounds,
+                       Tcc_RealAttr:$scale);
   let assemblyFormat = [{
-    $query `,` $key `,` $value (`,` $mask^)? `scale` $scale (`causal` $causal^)?
+    $query `,` $key `,` $value (`,` $mask^)? (`within` $bounds^)? `scale` $scale
   }] # types;
   let extraClassDeclaration = [{
     /// A task takes about this many queries, and meets this many keys at a time. Their scores
     /// stay in the first-level cache.
     static constexpr int64_t queryBlock = 64, keyBlock = 96;
+    /// With too few queries to fill the vectors, each has a task of its own.
+    static constexpr int64_t fewestQueries = 8;
+    bool hasFewQueries() { return sizesOf(getQuery()).takeBack(2).front().most() < fewestQueries; }
   }];
 }

@@ -80,6 +80,15 @@ LogicalResult verifyFlag(Operation *op, MemRefType buffer, int64_t offset) {
 
 } // namespace
 
+llvm::StringMap<Sizes> symbolsOfKernels(Operation *module) {
+  llvm::StringMap<Sizes> symbols;
+  for (PlanOp plan : module->getRegion(0).getOps<PlanOp>())
+    plan.walk([&, own = plan.getSymbols().value_or(Sizes())](LaunchOp launch) {
+      symbols[launch.getKernel()] = own;
+    });
+  return symbols;
+}
+
 ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
   return parseProcedure(parser, state);
 }
@@ -100,7 +109,8 @@ LogicalResult PlanOp::verifyRegions() {
   if (getArrays() && getArrays()->size() != getBody()->getNumArguments())
     return emitOpError() << "needs an array for each of its buffers";
   WalkResult walked = getRegion().walk([](Operation *op) -> WalkResult {
-    if (isa<BufferOp, WeightsOp, LaunchOp, StopIfOp, BranchOp, EndForwardOp, InitialValueOp>(op))
+    if (isa<BufferOp, WeightsOp, StateBufferOp, SeedBufferOp, LaunchOp, StopIfOp, BranchOp,
+            RepeatOp, ResizeOp, EndForwardOp, InitialValueOp>(op))
       return WalkResult::advance();
     return op->emitOpError() << "is neither a buffer nor a step of a plan";
   });
@@ -150,6 +160,18 @@ LogicalResult StopIfOp::verify() {
 }
 LogicalResult BranchOp::verify() {
   return verifyFlag(*this, getBuffer().getType(), getOffset().typical());
+}
+
+LogicalResult RepeatOp::verify() {
+  return verifyFlag(*this, getBuffer().getType(), getOffset().typical());
+}
+
+LogicalResult ResizeOp::verify() {
+  auto plan = (*this)->getParentOfType<PlanOp>();
+  if (!getBuffer().getType().getElementType().isInteger(64) || !plan ||
+      !llvm::is_contained(plan.getSymbols().value_or(Sizes()), getSymbol()))
+    return emitOpError() << "needs an i64, and one of its plan's symbols";
+  return success();
 }
 
 void addPlanOps(TccDialect &dialect) {

@@ -21,4 +21,7 @@ Extent alignedBytes(Op op) {
   return roundUp(larger(count, 1) * (type.getElementTypeBitWidth() / 8), 64);
 }
 
+/// For each kernel's name, the symbols of a plan that launches it.
+llvm::StringMap<Sizes> symbolsOfKernels(mlir::Operation *module);
+
 } // namespace tcc

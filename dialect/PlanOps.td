@@ -65,6 +65,19 @@ def Tcc_WeightsOp : Tcc_Op<"weights", [Pure]> {
   let assemblyFormat = "attr-dict $value `as` type($result)";
 }
 
+def Tcc_StateBufferOp : Tcc_Op<"state_buffer", [Pure]> {
+  let summary = "The memory of a kept tensor, which starts as `value` if any plan gives one";
+  let arguments = (ins StrAttr:$variable, OptionalAttr<ElementsAttr>:$value);
+  let results = (outs Tcc_Buffer:$result);
+  let assemblyFormat = "$variable attr-dict `:` type($result)";
+}
+
+def Tcc_SeedBufferOp : Tcc_Op<"seed_buffer", [Pure]> {
+  let summary = "The memory that holds the value of `tcc.seed`";
+  let results = (outs Tcc_Buffer:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
 def Tcc_LaunchOp : Tcc_Op<"launch", [AttrSizedOperandSegments,
                                      DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "The step that runs a kernel on buffers, each from an element offset";
@@ -95,6 +108,25 @@ def Tcc_BranchOp : Tcc_Op<"branch", [NoRegionArguments, NoTerminator, RecursiveM
   let regions = (region SizedRegion<1>:$if_true, SizedRegion<1>:$if_false);
   let assemblyFormat = [{
     $buffer `at` custom<OneExtent>($offset) attr-dict `:` type($buffer) $if_true `else` $if_false
+  }];
+  let hasVerifier = 1;
+}
+
+def Tcc_RepeatOp : Tcc_Op<"repeat", [NoRegionArguments, NoTerminator, MemoryEffects<[MemRead, MemWrite]>, SingleBlock]> {
+  let summary = "The step that runs its steps for as long as the byte at `offset` is set";
+  let arguments = (ins Tcc_Buffer:$buffer, Tcc_ExtentAttr:$offset, UnitAttr:$counted);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $buffer `at` custom<OneExtent>($offset) (`counted` $counted^)? attr-dict `:` type($buffer) $region
+  }];
+  let hasVerifier = 1;
+}
+
+def Tcc_ResizeOp : Tcc_Op<"resize", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "The step that sets a symbol to the integer at `offset`, and makes room for what follows";
+  let arguments = (ins Tcc_Buffer:$buffer, Tcc_ExtentAttr:$offset, Tcc_ExtentAttr:$symbol);
+  let assemblyFormat = [{
+    $buffer `at` custom<OneExtent>($offset) `as` custom<OneExtent>($symbol) attr-dict `:` type($buffer)
   }];
   let hasVerifier = 1;
 }

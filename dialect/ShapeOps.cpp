@@ -230,19 +230,16 @@ Value InsertSliceOp::decompose(TensorBuilder &b) {
   Value x = getInput();
   int64_t dim = getDim();
   Extent extent = extentOf(x, dim), size = extentOf(getUpdate(), dim);
-  if (getStep() == 1 || size.most() <= 1) {
+  // Copying the rest each time would make many small writes quadratic.
+  bool isSmall = size.typical() * 8 <= extent.typical();
+  if (!isSmall && (getStep() == 1 || size.most() <= 1)) {
     Extent end = getStart() + size;
     return b.concat(
         {b.slice(x, dim, 0, getStart()), getUpdate(), b.slice(x, dim, end, extent - end)}, dim);
   }
-  Value position = b.iota(extent), distance = b.sub(position, b.extent(getStart()));
-  Value index = b.div(distance, b.extent(getStep())), zero = b.extent(0);
-  Value isHit = b.compare(Comparison::Eq, b.mul(index, b.extent(getStep())), distance);
-  Value isInside = b.where(b.compare(Comparison::Ge, distance, zero),
-                           b.compare(Comparison::Lt, index, b.extent(size)), b.scalar(isHit, 0));
-  Value sources =
-      b.where(b.combine(Reduction::Min, isHit, isInside), b.add(index, b.extent(extent)), position);
-  return b.take(b.concat({x, getUpdate()}, dim), dim, sources);
+  Value places =
+      b.add(b.mul(b.iota(size, dim, rankOf(x)), b.extent(getStep())), b.extent(getStart()));
+  return b.scatter(x, dim, places, getUpdate());
 }
 
 InferredType GatherOp::inferType() {

@@ -1,6 +1,7 @@
 #include "dialect/Types.h"
 
 #include "dialect/Attributes.h"
+#include "extents/Ranges.h"
 
 #include "llvm/ADT/Sequence.h"
 
@@ -52,14 +53,9 @@ int64_t countOf(Value tensor) { return ShapedType::getNumElements(shapeOf(tensor
 
 std::vector<Symbol> symbolsOf(TypeRange types) {
   std::vector<Symbol> symbols;
-  auto note = [&](const Symbol &symbol) {
-    if (!llvm::is_contained(symbols, symbol))
-      symbols.push_back(symbol);
-    return false;
-  };
   for (Type type : types)
     for (Extent extent : sizesOf(type))
-      extent.dependsOn(note);
+      addSymbols(extent, symbols);
   return symbols;
 }
 
@@ -132,11 +128,6 @@ std::optional<Sizes> broadcastSizes(const Sizes &a, const Sizes &b) {
       return std::nullopt;
   }
   return result;
-}
-
-std::optional<Shape> broadcastShapes(Dims a, Dims b) {
-  std::optional<Sizes> sizes = broadcastSizes(a, b);
-  return sizes ? std::optional(sizes->fixed()) : std::nullopt;
 }
 
 bool broadcastsTo(const Sizes &narrow, const Sizes &wide) {

@@ -54,9 +54,8 @@ mlir::Type scalarType(mlir::Type elementType);
 int64_t product(Dims extents);
 /// "1x3x224x224", or "scalar".
 std::string formatShape(Dims shape);
-/// NumPy's broadcast of two shapes, if they have one.
-std::optional<Shape> broadcastShapes(Dims a, Dims b);
-/// The same, where an open extent is assumed to be as it typically is: equal to the other, or one.
+/// NumPy's broadcast of two shapes, if they have one. An open extent is assumed to be as it
+/// typically is: equal to the other, or one.
 std::optional<Sizes> broadcastSizes(const Sizes &a, const Sizes &b);
 bool broadcastsTo(const Sizes &narrow, const Sizes &wide);
 Shape rowMajorStrides(Dims shape);

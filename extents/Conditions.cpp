@@ -10,25 +10,41 @@ namespace tcc {
 namespace {
 
 thread_local ConditionScope *innermost = nullptr;
+thread_local UnmetClaims *unmet = nullptr;
 
 } // namespace
 
-ConditionScope::ConditionScope(std::vector<Condition> &conditions, std::string subject)
-    : conditions(conditions), subject(std::move(subject)), outer(std::exchange(innermost, this)) {}
+ConditionScope::ConditionScope(std::vector<Condition> &conditions, std::string subject,
+                               Diversion divert)
+    : conditions(conditions), subject(std::move(subject)), divert(std::move(divert)),
+      outer(std::exchange(innermost, this)) {}
 
 ConditionScope::~ConditionScope() { innermost = outer; }
 
 void ConditionScope::note(Claim claim, const std::string &text) {
-  auto implies = [&](const Condition &known) {
-    return alwaysAtMost(known.claim.margin, claim.margin);
-  };
-  if (innermost && llvm::none_of(innermost->conditions, implies))
-    innermost->conditions.push_back({claim, innermost->subject + " needs " + text});
+  if (innermost)
+    note({claim, innermost->subject + " needs " + text});
 }
 
+void ConditionScope::note(const Condition &condition) {
+  auto implies = [&](const Condition &known) {
+    return alwaysAtMost(known.claim.margin, condition.claim.margin);
+  };
+  if (innermost && llvm::none_of(innermost->conditions, implies) &&
+      !(innermost->divert && innermost->divert(condition)))
+    innermost->conditions.push_back(condition);
+}
+
+UnmetClaims::UnmetClaims() : outer(std::exchange(unmet, this)) {}
+
+UnmetClaims::~UnmetClaims() { unmet = outer; }
+
 bool assume(Claim claim, llvm::function_ref<std::string()> text) {
-  if (!claim.typicallyHolds())
+  if (!claim.typicallyHolds()) {
+    if (unmet && !claim.neverHolds())
+      unmet->claims.push_back(claim);
     return false;
+  }
   if (innermost && !claim.alwaysHolds())
     ConditionScope::note(claim, text());
   return true;
@@ -44,14 +60,19 @@ bool assumeAtMost(Extent a, Extent b) {
 }
 
 bool assumeEqual(Extent a, Extent b) {
-  if (a == b || a.typical() != b.typical())
+  if (a == b || (a.typical() != b.typical() && (!unmet || (a.isFixed() && b.isFixed()))))
     return a == b;
   return assume(Claim::equal(a, b), [&] { return formatExtent(a) + " == " + formatExtent(b); });
 }
 
 bool assumeEqual(const Sizes &a, const Sizes &b) {
-  return a.typical() == b.typical() &&
-         llvm::equal(a, b, [](Extent x, Extent y) { return assumeEqual(x, y); });
+  if (a.size() != b.size())
+    return false;
+  // A pair that differs adds no condition, but may lead to better typical extents.
+  for (auto [x, y] : llvm::zip(a, b))
+    if (x.typical() != y.typical())
+      return assumeEqual(x, y);
+  return llvm::equal(a, b, [](Extent x, Extent y) { return assumeEqual(x, y); });
 }
 
 bool decideAtMost(Extent a, Extent b) { return assumeAtMost(a, b) || !assumeAtMost(b + 1, a); }

@@ -2,6 +2,7 @@
 
 #include "extents/Sizes.h"
 
+#include <functional>
 #include <vector>
 
 namespace tcc {
@@ -34,18 +35,38 @@ struct Condition {
 /// While one of these lives, `assume` adds to its list what it cannot show.
 class ConditionScope {
 public:
+  /// Returns whether it has seen to a condition in another way.
+  using Diversion = std::function<bool(const Condition &)>;
+
   /// `subject` starts each message.
-  ConditionScope(std::vector<Condition> &conditions, std::string subject);
+  ConditionScope(std::vector<Condition> &conditions, std::string subject,
+                 Diversion divert = nullptr);
   ~ConditionScope();
   ConditionScope(const ConditionScope &) = delete;
 
   /// Does nothing if there is no scope: a pass builds only what the model's conditions allow.
   static void note(Claim claim, const std::string &text);
+  static void note(const Condition &condition);
 
 private:
   std::vector<Condition> &conditions;
   std::string subject;
+  Diversion divert;
   ConditionScope *outer;
+};
+
+/// While one of these lives, it gathers the claims that only the typical extents kept from being
+/// assumed. Where those extents are a guess, these lead to a better one.
+class UnmetClaims {
+public:
+  UnmetClaims();
+  ~UnmetClaims();
+  UnmetClaims(const UnmetClaims &) = delete;
+
+  std::vector<Claim> claims;
+
+private:
+  UnmetClaims *outer;
 };
 
 /// Each of these returns whether its statement holds for the typical extents. If it might not for

@@ -123,6 +123,13 @@ int64_t floorDivide(int64_t a, int64_t positive) { return a / positive - (a % po
 Extent::Extent(const Symbol &symbol)
     : Extent(intern({Factor::Variable, symbol, 0, 0, symbol.least, symbol.typical, symbol.most})) {}
 
+const Symbol *Extent::linearSymbol() const {
+  llvm::ArrayRef<Term> all = terms();
+  bool isLinear = all.size() == 1 && all[0].coefficient > 0 && all[0].factors.size() == 1 &&
+                  all[0].factors[0]->kind == Factor::Variable;
+  return isLinear ? &all[0].factors[0]->symbol : nullptr;
+}
+
 Extent Extent::ofTerms(Terms terms, int64_t constant) {
   llvm::sort(terms, precedes);
   TermList joined{};

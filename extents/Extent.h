@@ -58,6 +58,8 @@ public:
   llvm::ArrayRef<Term> terms() const;
   /// Null unless it is just one symbol.
   const Symbol *asSymbol() const;
+  /// Null unless it is a positive multiple of one symbol, plus a constant.
+  const Symbol *linearSymbol() const;
   bool dependsOn(llvm::function_ref<bool(const Symbol &)> isSought) const;
   Extent substitute(llvm::function_ref<Extent(const Symbol &)> valueOf) const;
 

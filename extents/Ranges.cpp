@@ -36,6 +36,34 @@ Symbol narrowed(Symbol symbol, llvm::ArrayRef<Condition> conditions, Reasons &re
   return symbol;
 }
 
+std::optional<std::vector<Symbol>> moveTypical(std::vector<Symbol> symbols, Claim claim) {
+  constexpr int64_t farthest = 1 << 14;
+  std::vector<Symbol> involved;
+  addSymbols(claim.margin, involved);
+  for (int64_t step = 1; step <= 2 * farthest; ++step)
+    for (const Symbol &moved : involved) {
+      int64_t value = moved.typical + (step % 2 ? (step + 1) / 2 : -step / 2);
+      auto own = llvm::find(symbols, moved);
+      if (own == symbols.end() || value < std::max<int64_t>(moved.least, 1) || value > moved.most)
+        continue;
+      Extent margin = claim.margin.substitute(
+          [&](const Symbol &x) { return Extent(x == moved ? value : x.typical); });
+      if (margin.typical() >= 0) {
+        own->typical = value;
+        return symbols;
+      }
+    }
+  return std::nullopt;
+}
+
+void addSymbols(Extent x, std::vector<Symbol> &symbols) {
+  x.dependsOn([&](const Symbol &symbol) {
+    if (!llvm::is_contained(symbols, symbol))
+      symbols.push_back(symbol);
+    return false;
+  });
+}
+
 Extent withRanges(Extent x, llvm::ArrayRef<Symbol> symbols) {
   return x.substitute([&](const Symbol &old) {
     const auto *found = llvm::find_if(symbols, [&](const Symbol &x) { return x.name == old.name; });

@@ -17,4 +17,10 @@ Symbol narrowed(Symbol symbol, llvm::ArrayRef<Condition> conditions, Reasons &re
 /// `x` with each of `symbols` in place of the one of its name.
 Extent withRanges(Extent x, llvm::ArrayRef<Symbol> symbols);
 
+/// The symbols with the smallest change to one typical value that makes the claim typically hold.
+std::optional<std::vector<Symbol>> moveTypical(std::vector<Symbol> symbols, Claim claim);
+
+/// Appends the symbols of `x` that the list lacks.
+void addSymbols(Extent x, std::vector<Symbol> &symbols);
+
 } // namespace tcc

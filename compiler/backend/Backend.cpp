@@ -16,43 +16,53 @@
 namespace tcc {
 namespace {
 
+void require(bool holds, const std::string &what) {
+  if (!holds)
+    throw Error("internal error: " + what);
+}
+
+void verify(const llvm::Module &kernels, const Plan &plan, bool open, bool hasState) {
+  require(open || !plan.condition, "a plan of fixed shapes has a condition");
+  for (auto [i, buffer] : llvm::enumerate(plan.buffers))
+    for (int64_t below : buffer.below)
+      require(below >= 0 && below < i, "a buffer lies above a later one");
+  for (const Step &step : plan.steps) {
+    require(step.layer >= 0 && step.layer < std::ssize(plan.layers), "a step has no layer");
+    for (int64_t need : step.needs)
+      require(need >= 0 && need < &step - plan.steps.data(), "a step needs a later one");
+    for (const Address &address : llvm::concat<const Address>(step.reads, step.writes)) {
+      require(address.region != Address::Region::Buffer ||
+                  (open && address.port >= 0 && address.port < std::ssize(plan.buffers)),
+              "a step uses a buffer that the plan lacks");
+      require(address.region != (open ? Address::Region::Workspace : Address::Region::Extents) &&
+                  (hasState || address.region != Address::Region::State),
+              "a step uses memory of another kind of model");
+    }
+    require(step.tasks.typical() <= INT32_MAX, "a step has too many tasks");
+    require(step.kind != TccStepLaunch || kernels.getFunction(step.kernel), "a step has no kernel");
+  }
+}
+
 /// The core trusts its tables, so a mistake in them must stop here.
 void verify(const llvm::Module &kernels, const Program &program) {
-  auto require = [](bool holds, const std::string &what) {
-    if (!holds)
-      throw Error("internal error: " + what);
-  };
   std::string problems;
   llvm::raw_string_ostream log(problems);
   bool broken = llvm::verifyModule(kernels, &log);
   require(!broken, problems);
-  require(!program.plans.empty() && program.plans.back().batch == 1, "no plan for a batch of one");
-  bool open = isOpen(program);
-  require(!open || (program.plans.size() == 1 && !program.training),
-          "a model with run-time extents has several plans");
-  require(open || program.extents.symbols.size() <= 1, "a batch has several extents");
-  for (const Symbol &symbol : program.extents.symbols)
-    require(isIdentifier(symbol.name), "the name of an extent is no identifier");
-  for (const Plan *plan : allPlans(program)) {
-    for (auto [i, buffer] : llvm::enumerate(plan->buffers))
-      for (int64_t below : buffer.below)
-        require(below >= 0 && below < i, "a buffer lies above a later one");
-    for (const Step &step : plan->steps) {
-      require(step.layer >= 0 && step.layer < std::ssize(plan->layers), "a step has no layer");
-      for (int64_t need : step.needs)
-        require(need >= 0 && need < &step - plan->steps.data(), "a step needs a later one");
-      for (const Address &address : llvm::concat<const Address>(step.reads, step.writes)) {
-        require(address.region != Address::Region::Buffer ||
-                    (open && address.port >= 0 && address.port < std::ssize(plan->buffers)),
-                "a step uses a buffer that the plan lacks");
-        require(address.region != (open ? Address::Region::Workspace : Address::Region::Extents),
-                "a step uses memory of another kind of model");
-      }
-      require(step.tasks.typical() <= INT32_MAX, "a step has too many tasks");
-      require(step.kind != TccStepLaunch || kernels.getFunction(step.kernel),
-              "a step has no kernel");
-    }
+  require(!program.entries.empty() && program.entries.size() <= TccMostEntries,
+          "a model has no entry point, or too many");
+  for (const EntryPoint &entry : program.entries) {
+    require(!entry.plans.empty() && entry.plans.back().batch == 1 && !entry.plans.back().condition,
+            "no plan for a batch of one");
+    require(!isOpen(entry) || !program.training, "a model with run-time extents is trained");
+    require(isOpen(entry) || entry.extents.symbols.size() <= 1, "a batch has several extents");
+    for (const Symbol &symbol : entry.extents.symbols)
+      require(isIdentifier(symbol.name), "the name of an extent is no identifier");
+    for (const Plan &plan : entry.plans)
+      verify(kernels, plan, isOpen(entry), program.state.has_value());
   }
+  if (program.training)
+    verify(kernels, program.training->plan, /*open=*/false, /*hasState=*/false);
 }
 
 std::string withExtension(llvm::StringRef path, const char *extension) {

@@ -45,6 +45,9 @@ bool isNativeOutput(const std::string &output);
 /// Throws `Error`.
 std::string symbolPrefix(const std::string &requested, const std::string &output);
 
+/// Throws `Error` unless the names can go behind a model's, as those of its entry points.
+void checkEntryNames(llvm::ArrayRef<std::string> names);
+
 /// Generates code and writes the model, with its header and weights, atomically. When loaded it
 /// uses the first variant that the processor can run. All read the first one's weights, and their
 /// modules share a context. Throws `Error`.

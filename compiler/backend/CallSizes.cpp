@@ -10,37 +10,40 @@
 
 namespace tcc {
 
-CallSizes::CallSizes(const Program &program) : instructions(program.extents.symbols) {
-  checkExtents(program);
-  for (const Port &port : llvm::concat<const Port>(program.inputs, program.outputs))
-    addPort(port, sizesOf(port, program.extents));
-  if (isOpen(program)) {
-    placeBuffers(program.plans.front());
-    checkTasks(program.plans.front());
+CallSizes::CallSizes(const EntryPoint &entry) : instructions(entry.extents.allSymbols()) {
+  checkExtents(entry);
+  for (const Port &port : llvm::concat<const Port>(entry.inputs, entry.outputs))
+    addPort(port, entry.extents);
+  if (isOpen(entry)) {
+    workspaceBytes = scratchBytes = instructions.constant(0);
+    for (const Plan &plan : entry.plans) {
+      placeBuffers(plan);
+      checkTasks(plan);
+    }
   } else {
-    workspaceBytes = instructions.constant(tcc::workspaceBytes(program.plans));
-    scratchBytes = instructions.constant(tcc::scratchBytes(program.plans));
+    workspaceBytes = instructions.constant(tcc::workspaceBytes(entry.plans));
+    scratchBytes = instructions.constant(tcc::scratchBytes(entry.plans));
   }
 }
 
-void CallSizes::checkExtents(const Program &program) {
+void CallSizes::checkExtents(const EntryPoint &entry) {
   Value zero = instructions.constant(0);
   // A run-time batch may always be empty, since nothing is then computed.
   auto require = [&](Value a, Value b, const std::string &failure) {
-    if (!isOpen(program)) {
+    if (!isOpen(entry)) {
       Value isUsed = instructions.minimum(0, instructions.constant(1));
       a = instructions.multiply(a, isUsed);
       b = instructions.multiply(b, isUsed);
     }
     instructions.requireAtMost(a, b, failure);
   };
-  for (auto [i, symbol] : llvm::enumerate(program.extents.symbols)) {
+  for (auto [i, symbol] : llvm::enumerate(entry.extents.symbols)) {
     Value value = static_cast<Value>(i);
     std::string needs = "the model needs " + symbol.name;
     auto why = [&](bool isUpper) {
-      auto reason = program.extents.reasons.find({symbol.name, isUpper});
-      return reason == program.extents.reasons.end() ? "; --extent sets the range when compiling"
-                                                     : ", since " + reason->second;
+      auto reason = entry.extents.reasons.find({symbol.name, isUpper});
+      return reason == entry.extents.reasons.end() ? "; --extent sets the range when compiling"
+                                                   : ", since " + reason->second;
     };
     instructions.requireAtMost(zero, value, "the extent " + symbol.name + " must not be negative");
     if (symbol.least > 0)
@@ -51,15 +54,18 @@ void CallSizes::checkExtents(const Program &program) {
                 ? "the extent " + symbol.name + " is too large"
                 : needs + " <= " + std::to_string(symbol.most) + why(/*isUpper=*/true));
   }
-  for (const Condition &condition : program.extents.conditions)
+  for (const Condition &condition : entry.extents.conditions)
     require(zero, instructions.of(condition.claim.margin), condition.message);
 }
 
-void CallSizes::addPort(const Port &port, const Sizes &sizes) {
+void CallSizes::addPort(const Port &port, const OpenExtents &extents) {
   PortSizes &added = ports.emplace_back(instructions.constant(elementSize(port.dtype)));
-  for (Extent size : sizes) {
+  added.isHeld = extents.isHeld(port);
+  for (Extent size : sizesOf(port, extents)) {
+    // Until its symbols are measured, a formula may give anything.
+    size = extents.dependsOnData(size) ? larger(size, 0) : size;
     Value value = added.shape.emplace_back(instructions.of(size));
-    if (size.least() < 0)
+    if (size.least() < 0 && !extents.dependsOnData(size))
       instructions.requireAtMost(instructions.constant(0), value,
                                  quote(port.name) + " needs " + formatExtent(size) + " >= 0");
     added.bytes = instructions.multiply(added.bytes, value);
@@ -84,10 +90,10 @@ void CallSizes::placeBuffers(const Plan &plan) {
       below.insert(ends[index]);
       isCovered[index] = true;
     }
-    bufferOffsets.push_back(largest(below));
-    ends.push_back(instructions.add(bufferOffsets.back(), notNegative(buffer.bytes)));
+    bufferOffsets[&plan].push_back(largest(below));
+    ends.push_back(instructions.add(bufferOffsets[&plan].back(), notNegative(buffer.bytes)));
   }
-  std::set<Value> tops, scratchSizes;
+  std::set<Value> tops{workspaceBytes}, scratchSizes{scratchBytes};
   for (size_t i = 0; i < ends.size(); ++i)
     if (!isCovered[i])
       tops.insert(ends[i]);
@@ -109,10 +115,10 @@ void CallSizes::checkTasks(const Plan &plan) {
                              "that is too large: a layer would have too many tasks");
 }
 
-CallSizes::Value CallSizes::offsetOf(const Address &address) {
+CallSizes::Value CallSizes::offsetOf(const Address &address, const Plan &plan) {
   Value offset = instructions.of(address.byteOffset);
   return address.region == Address::Region::Buffer
-             ? instructions.add(bufferOffsets[address.port], offset)
+             ? instructions.add(bufferOffsets[&plan][address.port], offset)
              : offset;
 }
 

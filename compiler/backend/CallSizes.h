@@ -11,13 +11,14 @@ struct CallSizes {
   struct PortSizes {
     Value bytes;
     std::vector<Value> shape;
+    bool isHeld = false;
   };
 
-  /// The program must have symbols.
-  explicit CallSizes(const Program &program);
+  /// The entry point must have symbols.
+  explicit CallSizes(const EntryPoint &entry);
 
   /// From the start of the address's region, or for a buffer from that of the workspace.
-  Value offsetOf(const Address &address);
+  Value offsetOf(const Address &address, const Plan &plan);
 
   Instructions instructions;
   /// The inputs, then the outputs.
@@ -27,12 +28,12 @@ struct CallSizes {
   int64_t mostTasks = 1;
 
 private:
-  void checkExtents(const Program &program);
-  void addPort(const Port &port, const Sizes &sizes);
+  void checkExtents(const EntryPoint &entry);
+  void addPort(const Port &port, const OpenExtents &extents);
   void placeBuffers(const Plan &plan);
   void checkTasks(const Plan &plan);
 
-  std::vector<Value> bufferOffsets;
+  std::map<const Plan *, std::vector<Value>> bufferOffsets;
 };
 
 } // namespace tcc

@@ -14,9 +14,11 @@ int64_t most(llvm::ArrayRef<Item> items, const Measure &measure) {
   return llvm::alignTo(bytes, 64);
 }
 
-bool hasBatchedPort(const Program &program) {
-  return llvm::any_of(llvm::concat<const Port>(program.inputs, program.outputs),
-                      [](const Port &port) { return port.batched; });
+int64_t mostOfEntries(llvm::ArrayRef<Variant> variants, int64_t (*measure)(llvm::ArrayRef<Plan>)) {
+  return most(variants, [&](const Variant &variant) {
+    return most(llvm::ArrayRef(variant.program.entries),
+                [&](const EntryPoint &x) { return measure(x.plans); });
+  });
 }
 
 } // namespace
@@ -27,15 +29,21 @@ int64_t scratchBytes(llvm::ArrayRef<Plan> plans) { return most(plans, &Plan::scr
 
 std::vector<const Plan *> allPlans(const Program &program) {
   std::vector<const Plan *> plans;
-  for (const Plan &plan : program.plans)
-    plans.push_back(&plan);
+  for (const EntryPoint &entry : program.entries)
+    for (const Plan &plan : entry.plans)
+      plans.push_back(&plan);
   if (program.training)
     plans.push_back(&program.training->plan);
   return plans;
 }
 
-bool isOpen(const Program &program) {
-  return !program.extents.symbols.empty() && !hasBatchedPort(program);
+bool isOpen(const EntrySignature &entry) {
+  return !entry.extents.allSymbols().empty() && !hasRuntimeBatch(entry);
+}
+
+bool hasRuntimeBatch(const EntrySignature &entry) {
+  return llvm::any_of(llvm::concat<const Port>(entry.inputs, entry.outputs),
+                      std::mem_fn(&Port::batched));
 }
 
 Sizes sizesOf(const Port &port, const OpenExtents &extents) {
@@ -47,8 +55,6 @@ Sizes sizesOf(const Port &port, const OpenExtents &extents) {
   return sizes;
 }
 
-bool EmittedModel::hasRuntimeBatch() const { return hasBatchedPort(program); }
-
 std::string EmittedModel::cpus() const {
   std::string list;
   for (const Variant &variant : variants)
@@ -56,18 +62,19 @@ std::string EmittedModel::cpus() const {
   return list;
 }
 
-int64_t EmittedModel::mostWorkspaceBytes() const {
-  return most(variants, [](const Variant &x) { return workspaceBytes(x.program.plans); });
-}
+int64_t EmittedModel::mostWorkspaceBytes() const { return mostOfEntries(variants, workspaceBytes); }
 
-int64_t EmittedModel::mostScratchBytes() const {
-  return most(variants, [](const Variant &x) { return scratchBytes(x.program.plans); });
-}
+int64_t EmittedModel::mostScratchBytes() const { return mostOfEntries(variants, scratchBytes); }
 
 int64_t EmittedModel::mostTrainingWorkspaceBytes() const {
   return most(variants, [](const Variant &x) {
     return x.program.training ? workspaceBytes(x.program.training->plan) : 0;
   });
+}
+
+std::string EmittedModel::functionName(const EntryPoint &entry, const std::string &suffix) const {
+  bool isPlain = entry.name == defaultEntryName && !suffix.empty();
+  return options.name + (isPlain ? "" : "_" + entry.name) + (suffix.empty() ? "" : "_" + suffix);
 }
 
 std::string EmittedModel::kernelSymbol(const Variant &variant, const std::string &kernel) const {

@@ -11,11 +11,12 @@ namespace tcc {
 int64_t workspaceBytes(llvm::ArrayRef<Plan> plans);
 int64_t scratchBytes(llvm::ArrayRef<Plan> plans);
 
-/// Those of inference, and that of the training step.
+/// Those of the entry points, and that of the training step.
 std::vector<const Plan *> allPlans(const Program &program);
 
 /// Whether it has run-time extents other than a batch of independent samples.
-bool isOpen(const Program &program);
+bool isOpen(const EntrySignature &entry);
+bool hasRuntimeBatch(const EntrySignature &entry);
 
 /// The port's shape in terms of the model's symbols, whichever kind of model it belongs to.
 Sizes sizesOf(const Port &port, const OpenExtents &extents);
@@ -30,8 +31,6 @@ struct EmittedModel {
   /// Set once separate weights have been written.
   std::optional<TccWeightsHeader> weightsHeader;
 
-  bool hasRuntimeBatch() const;
-
   /// The variants' processors, with commas between them.
   std::string cpus() const;
 
@@ -39,6 +38,9 @@ struct EmittedModel {
   int64_t mostWorkspaceBytes() const;
   int64_t mostScratchBytes() const;
   int64_t mostTrainingWorkspaceBytes() const;
+
+  /// The C name of an entry point's function `suffix`, or with an empty one, of the entry point.
+  std::string functionName(const EntryPoint &entry, const std::string &suffix = "") const;
 
   /// No C name has a dot, so this can clash with none.
   std::string kernelSymbol(const Variant &variant, const std::string &kernel) const;

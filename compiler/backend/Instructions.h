@@ -18,7 +18,7 @@ public:
     std::string failure;
   };
 
-  explicit Instructions(const std::vector<Symbol> &symbols) : symbols(symbols) {}
+  explicit Instructions(std::vector<Symbol> symbols) : symbols(std::move(symbols)) {}
 
   Value of(Extent x);
   Value constant(int64_t number) { return apply(TccConstant, number, 0); }
@@ -34,7 +34,7 @@ public:
 private:
   Value apply(TccOperation operation, int64_t lhs, int64_t rhs);
 
-  const std::vector<Symbol> &symbols;
+  std::vector<Symbol> symbols;
   std::vector<Instruction> instructions;
   std::map<std::tuple<TccOperation, int64_t, int64_t>, Value> known;
   std::map<Extent, Value, Extent::Order> formulas;

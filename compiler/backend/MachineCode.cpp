@@ -17,11 +17,13 @@
 namespace tcc {
 namespace {
 
-/// The kernels arrive tiled, unrolled and vectorized, so LLVM only tidies them.
+/// The kernels arrive tiled, unrolled and vectorized, so LLVM only tidies them. It hoists
+/// constant offsets out of loops as addresses of their own, which would spill: the last passes undo
+/// that.
 constexpr llvm::StringLiteral kernelPasses =
     "always-inline,globaldce,function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
     "simplifycfg,loop-mssa(loop-rotate,licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-    "simplifycfg)";
+    "simplifycfg,separate-const-offset-from-gep,early-cse,loop-mssa(licm))";
 
 /// A part must be worth the cost of setting up a code generator for it.
 constexpr int64_t instructionsPerPart = 3000;

@@ -31,6 +31,11 @@ constexpr llvm::StringLiteral reservedPrefixes =
     " auth clnt cnd epoll memfd mtx pthread sem svc tcc tcc_model tcc_saver tcc_storage tcc_tensor"
     " thrd timer timerfd tss ";
 
+/// These follow the model's name in its own functions.
+constexpr llvm::StringLiteral reservedEntries =
+    " copy_state create descriptor destroy last_error output_shapes profile reset reset_profile"
+    " workspace_bytes workspace_bytes_for ";
+
 bool isListed(llvm::StringRef list, const std::string &word) {
   return list.contains(" " + word + " ");
 }
@@ -68,6 +73,24 @@ std::string symbolPrefix(const std::string &requested, const std::string &output
     throw Error("--name " + quote(requested) +
                 " would clash with functions of the C library or of tcc; choose another");
   return requested;
+}
+
+void checkEntryNames(llvm::ArrayRef<std::string> names) {
+  if (names.size() > TccMostEntries)
+    throw Error("a model can have " + countedNoun(TccMostEntries, "entry point") + ", not " +
+                std::to_string(names.size()));
+  for (const std::string &name : names) {
+    if (!isIdentifier(name) || name.size() > maxNameLength)
+      throw Error("the entry point " + quote(name) + " needs a name of at most " +
+                  std::to_string(maxNameLength) +
+                  " letters, digits and underscores, no digit first");
+    if (isListed(reservedEntries, name) || name.ends_with("_output_shapes") ||
+        name.ends_with("_workspace_bytes_for"))
+      throw Error("the entry point " + quote(name) +
+                  " would clash with a function of the model's header; choose another name");
+    if (llvm::count(names, name) > 1)
+      throw Error("two entry points are called " + quote(name) + "; name each, as in NAME=MODEL");
+  }
 }
 
 std::vector<std::string> parameterNames(const std::vector<std::string> &ports) {

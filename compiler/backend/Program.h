@@ -4,6 +4,7 @@
 #include "runtime/core/Tables.h"
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +19,7 @@ namespace tcc {
 struct Address {
   /// `Buffer` is one of `Plan::buffers`. `Extents` holds an int64_t for each of the model's
   /// symbols.
-  enum class Region { Weights, Workspace, Input, Output, Buffer, Extents };
+  enum class Region { Weights, Workspace, Input, Output, Buffer, Extents, State, Seed };
   Region region;
   /// Which input, output or buffer.
   int64_t port = 0;
@@ -73,6 +74,22 @@ struct Plan {
   /// its buffers need, and the scratch memory the largest of these multiples of 64.
   std::vector<WorkspaceBuffer> buffers;
   std::vector<Extent> scratchSizes;
+  /// Set for a plan that suits only some extents.
+  std::optional<Claim> condition;
+};
+
+struct EntryPoint : EntrySignature {
+  /// A call takes the first plan that suits its extents. With a run-time batch, it covers its
+  /// samples with the largest that fit. The last has a batch of one, and no condition.
+  std::vector<Plan> plans;
+};
+
+/// The memory that an instance keeps from call to call.
+struct StateLayout {
+  int64_t bytes = 0;
+  std::vector<TccInitialState> initial;
+  /// By the names of the entry points' lengths.
+  std::map<std::string, int64_t> lengthOffsets;
 };
 
 /// What `--train` adds to a model.
@@ -86,16 +103,12 @@ struct Training : TrainingSignature {
 
 /// Everything about a compiled model apart from its kernels' code.
 struct Program {
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
-  /// One plan, or with a run-time batch several, largest first and ending with a batch of one:
-  /// a call covers its samples with the largest plans that fit.
-  std::vector<Plan> plans;
+  std::vector<EntryPoint> entries;
   int64_t weightsBytes = 0;
   /// Writes the weights and frees them as it goes, so it can be called only once.
   std::function<void(llvm::raw_ostream &)> writeWeights;
   std::optional<Training> training;
-  OpenExtents extents;
+  std::optional<StateLayout> state;
 };
 
 } // namespace tcc

@@ -19,13 +19,18 @@ using llvm::GlobalVariable;
 
 /// Exports the functions of runtime/core/Entry.c under the model's name and hides all else, so that
 /// each model in a program has a core of its own.
-void nameEntryPoints(llvm::Module &module, const EmitOptions &options) {
+void nameFunctions(llvm::Module &module, const EmittedModel &model) {
+  auto isWanted = [&](llvm::StringRef name) {
+    if (name == "reset" || name == "copy_state")
+      return model.program.state.has_value();
+    return model.options.profile || !name.ends_with("profile");
+  };
   for (GlobalValue &value : module.global_values()) {
     llvm::StringRef name = value.getName();
     if (value.isDeclaration() || !value.hasExternalLinkage())
       continue;
-    if (name.consume_front("model_") && (options.profile || !name.ends_with("profile")))
-      value.setName(options.name + "_" + name.str());
+    if (name.consume_front("model_") && isWanted(name))
+      value.setName(model.options.name + "_" + name.str());
     else
       value.setLinkage(GlobalValue::InternalLinkage);
   }
@@ -62,7 +67,10 @@ public:
     arguments.push_back(list);
   }
 
-  void call() { builder.CreateRet(builder.CreateCall(callee, arguments)); }
+  void call(int64_t entry) {
+    passNumber(entry);
+    builder.CreateRet(builder.CreateCall(callee, arguments));
+  }
 
 private:
   llvm::IRBuilder<> builder;
@@ -72,35 +80,57 @@ private:
   unsigned taken = 0;
 };
 
-void defineRun(llvm::Module &module, const EmittedModel &model) {
-  size_t inputs = model.program.inputs.size(), outputs = model.program.outputs.size();
-  bool open = isOpen(model.program);
-  size_t extents = open ? model.program.extents.symbols.size() : model.hasRuntimeBatch();
-  TypedFunction run(module, model.options.name + "_run", open ? "tccRunArraysAt" : "tccRunArrays",
-                    extents, inputs + outputs);
-  if (open)
+void defineRun(llvm::Module &module, const EmittedModel &model, const EntryPoint &entry,
+               int64_t index) {
+  size_t inputs = entry.inputs.size(), outputs = entry.outputs.size();
+  size_t extents = isOpen(entry) ? entry.extents.symbols.size() : hasRuntimeBatch(entry);
+  TypedFunction run(module, model.functionName(entry),
+                    isOpen(entry) ? "tccRunArraysAt" : "tccRunArrays", extents, inputs + outputs);
+  if (isOpen(entry))
     run.passList(extents);
-  else if (model.hasRuntimeBatch())
+  else if (hasRuntimeBatch(entry))
     run.passOne();
   else
     run.passNumber(1);
   run.passList(inputs);
   run.passList(outputs);
-  run.call();
+  run.call(index);
 }
 
-void defineSizeFunctions(llvm::Module &module, const EmittedModel &model) {
-  const std::string &name = model.options.name;
-  size_t extents = model.program.extents.symbols.size(), outputs = model.program.outputs.size();
-  TypedFunction shapes(module, name + "_output_shapes", "tccShapesAt", extents, outputs);
+void defineSizeFunctions(llvm::Module &module, const EmittedModel &model, const EntryPoint &entry,
+                         int64_t index) {
+  size_t extents = entry.extents.symbols.size(), outputs = entry.outputs.size();
+  TypedFunction shapes(module, model.functionName(entry, "output_shapes"), "tccShapesAt", extents,
+                       outputs);
   shapes.passList(extents);
   shapes.passNull();
   shapes.passList(outputs);
-  shapes.call();
+  shapes.call(index);
 
-  TypedFunction bytes(module, name + "_workspace_bytes_for", "tccWorkspaceBytesAt", extents, 0);
+  TypedFunction bytes(module, model.functionName(entry, "workspace_bytes_for"),
+                      "tccWorkspaceBytesAt", extents, 0);
   bytes.passList(extents);
-  bytes.call();
+  bytes.call(index);
+}
+
+/// A `TccEntryFunctions`: functions of the core, with `entry` as their last argument.
+llvm::Constant *bindFunctions(llvm::Module &module, int64_t entry) {
+  std::vector<llvm::Constant *> functions;
+  for (const char *name :
+       {"tccRunArrays", "tccRunArraysAt", "tccShapesAt", "tccWorkspaceBytesAt", "tccProfile"}) {
+    llvm::Function *callee = module.getFunction(name);
+    auto *type = llvm::FunctionType::get(callee->getReturnType(),
+                                         callee->getFunctionType()->params().drop_back(),
+                                         /*isVarArg=*/false);
+    auto *bound = llvm::Function::Create(type, GlobalValue::InternalLinkage, name, module);
+    bound->setUWTableKind(llvm::UWTableKind::Default);
+    llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "", bound));
+    auto arguments = llvm::to_vector_of<llvm::Value *>(llvm::make_pointer_range(bound->args()));
+    arguments.push_back(builder.getInt64(entry));
+    builder.CreateRet(builder.CreateCall(callee, arguments));
+    functions.push_back(bound);
+  }
+  return llvm::ConstantStruct::getAnon(functions);
 }
 
 /// A stand-in, which the object format replaces.
@@ -148,10 +178,15 @@ std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
   llvm::MemoryBufferRef core(embedded::coreBitcode(*model.target.architecture), "core");
   std::unique_ptr<llvm::Module> module = llvm::cantFail(llvm::parseBitcodeFile(core, context));
   module->setSourceFileName("runtime");
-  nameEntryPoints(*module, model.options);
-  defineRun(*module, model);
-  if (isOpen(model.program))
-    defineSizeFunctions(*module, model);
+  nameFunctions(*module, model);
+  std::vector<llvm::Constant *> functions;
+  for (auto [index, entry] : llvm::enumerate(model.program.entries)) {
+    defineRun(*module, model, entry, index);
+    if (isOpen(entry))
+      defineSizeFunctions(*module, model, entry, index);
+    functions.push_back(bindFunctions(*module, index));
+  }
+  define(*module, "tccEntryFunctions", arrayOf(functions));
   defineTables(*module, model);
   ObjectFormat::of(model.target)
       .addNote(*module, model.options.name + '\0' + generateSummary(model) + '\0');

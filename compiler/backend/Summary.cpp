@@ -28,6 +28,24 @@ void writeTraining(JsonWriter &json, const Training &training, int64_t workspace
   });
 }
 
+void writeEntry(JsonWriter &json, const EntryPoint &entry) {
+  std::map<std::string, int64_t> ops;
+  int64_t flops = 0;
+  for (const Layer &layer : entry.plans.back().layers) {
+    ++ops[layer.op];
+    flops += layer.flops;
+  }
+  json.key("entry").value(entry.name);
+  json.key("flops").value(flops);
+  writePorts(json, "inputs", PortText::of(entry.inputs));
+  writePorts(json, "outputs", PortText::of(entry.outputs));
+  writeExtents(json, entry.extents);
+  json.key("ops").object([&] {
+    for (const auto &[op, count] : ops)
+      json.key(op).value(count);
+  });
+}
+
 } // namespace
 
 PortText PortText::of(const Port &port) {
@@ -92,13 +110,6 @@ void writePorts(JsonWriter &json, std::string_view key, const std::vector<PortTe
 }
 
 std::string generateSummary(const EmittedModel &model) {
-  std::map<std::string, int64_t> ops;
-  int64_t flops = 0;
-  for (const Layer &layer : model.program.plans.back().layers) {
-    ++ops[layer.op];
-    flops += layer.flops;
-  }
-
   JsonWriter json;
   json.object([&] {
     json.key("target").value(model.target.triple);
@@ -110,15 +121,13 @@ std::string generateSummary(const EmittedModel &model) {
     json.key("weights_bytes").value(model.program.weightsBytes);
     json.key("workspace_bytes").value(model.mostWorkspaceBytes());
     json.key("scratch_bytes").value(model.mostScratchBytes());
-    json.key("flops").value(flops);
+    json.key("state_bytes").value(model.program.state ? model.program.state->bytes : 0);
     if (model.program.training)
       writeTraining(json, *model.program.training, model.mostTrainingWorkspaceBytes());
-    writePorts(json, "inputs", PortText::of(model.program.inputs));
-    writePorts(json, "outputs", PortText::of(model.program.outputs));
-    writeExtents(json, model.program.extents);
-    json.key("ops").object([&] {
-      for (const auto &[op, count] : ops)
-        json.key(op).value(count);
+    writeEntry(json, model.program.entries.front());
+    json.key("further_entries").array([&] {
+      for (const EntryPoint &entry : llvm::drop_begin(model.program.entries))
+        json.object([&] { writeEntry(json, entry); });
     });
   });
   return json.take();

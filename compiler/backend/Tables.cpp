@@ -26,15 +26,17 @@ public:
       : module(module), context(module.getContext()), model(model), variant(variant),
         program(variant.program), weights(weights), globals(globals) {}
 
-  Constant *inference() {
-    Constant *inputs = ports(program.inputs), *outputs = ports(program.outputs);
+  Constant *inference(const EntryPoint &described) {
+    entry = &described;
+    Constant *inputs = ports(entry->inputs), *outputs = ports(entry->outputs);
     std::vector<Constant *> layers;
     if (model.options.profile)
-      layers = layersOf(program.plans);
-    if (!program.extents.symbols.empty())
-      callSizes.emplace(program);
-    return programOf(program.plans,
-                     info(program.inputs.size(), inputs, program.outputs.size(), outputs, layers));
+      layers = layersOf(entry->plans);
+    callSizes.reset();
+    if (!entry->extents.allSymbols().empty())
+      callSizes.emplace(*entry);
+    return programOf(entry->plans,
+                     info(entry->inputs.size(), inputs, entry->outputs.size(), outputs, layers));
   }
 
   Constant *training(const Training &step) {
@@ -71,7 +73,7 @@ private:
                  llvm::ArrayRef<Constant *> layers) {
     Constant *name = string(model.options.name), *cpu = string(variant.target.cpu);
     return record<tcc_model_info>(name, cpu, inputCount, inputs, outputCount, outputs,
-                                  model.hasRuntimeBatch(), model.program.weightsBytes,
+                                  hasRuntimeBatch(*entry), model.program.weightsBytes,
                                   layers.size(), array(layers));
   }
 
@@ -79,52 +81,74 @@ private:
     std::vector<Constant *> planRecords, features = cpuChecks();
     int64_t firstLayer = 0;
     for (const Plan &plan : plans) {
-      Constant *steps = array(plan.steps, [&](const Step &s) { return step(s, firstLayer); });
-      planRecords.push_back(record<TccPlan>(plan.batch, plan.steps.size(), steps));
+      Constant *steps = array(plan.steps, [&](const Step &s) { return step(s, plan, firstLayer); });
+      int64_t condition =
+          plan.condition ? callSizes->instructions.of(plan.condition->asNumber()) : 0;
+      planRecords.push_back(record<TccPlan>(plan.batch, plan.steps.size(), steps, condition));
       firstLayer += plan.layers.size();
     }
     Constant *planTable = array(planRecords), *file = weightsFile();
     // The steps have added their instructions by now.
     Constant *extents = callSizes ? extentsOf(*callSizes) : null();
+    Constant *kept = state(), *name = string(entry->name);
+    int64_t index = entry - program.entries.data();
     return record<TccProgram>(description, weights, workspaceBytes(plans), scratchBytes(plans),
                               plans.size(), planTable, features.size(), array(features), file,
-                              extents);
+                              extents, kept, entry->capacity, name, index,
+                              std::ssize(program.entries) - 1 - index);
+  }
+
+  Constant *state() {
+    if (!program.state)
+      return null();
+    Constant *initial = array(program.state->initial, [&](const TccInitialState &part) {
+      return record<TccInitialState>(part.byteOffset, part.weightsOffset, part.bytes);
+    });
+    return global(record<TccState>(program.state->bytes, program.state->initial.size(), initial));
   }
 
   Constant *dimension(Extent size) {
-    llvm::ArrayRef<Term> terms = size.terms();
-    bool isLinear = terms.size() == 1 && terms[0].coefficient > 0 && terms[0].factors.size() == 1 &&
-                    terms[0].factors[0]->kind == Factor::Variable;
-    int64_t extent =
-        isLinear ? indexOfSymbol(program.extents.symbols, terms[0].factors[0]->symbol) : -1;
-    return record<tcc_dimension>(string(formatExtent(size)), size.isFixed(), extent,
-                                 isLinear ? terms[0].coefficient : 0, size.constant());
+    const std::vector<Symbol> &given = entry->extents.symbols;
+    bool isLinear = size.linearSymbol() && llvm::is_contained(given, *size.linearSymbol());
+    return record<tcc_dimension>(string(formatExtent(size)), size.isFixed(),
+                                 isLinear ? indexOfSymbol(given, *size.linearSymbol())
+                                 : entry->extents.dependsOnData(size) ? TCC_FROM_DATA
+                                                                      : -1,
+                                 isLinear ? size.terms()[0].coefficient : 0, size.constant());
   }
 
   Constant *dimensions(const std::vector<Port> &list) {
     return array(list, [&](const Port &port) {
-      return array(sizesOf(port, program.extents), [&](Extent size) { return dimension(size); });
+      return array(sizesOf(port, entry->extents), [&](Extent size) { return dimension(size); });
     });
   }
 
-  Constant *extentsOf(const CallSizes &sizes) {
-    const std::vector<Symbol> &symbols = program.extents.symbols;
+  Constant *extentsOf(CallSizes &sizes) {
+    const std::vector<Symbol> &symbols = entry->extents.symbols;
+    Constant *lengths = array(entry->extents.lengths, [&](const KeptLength &length) {
+      const std::string &name = length.symbol.name;
+      return record<TccLength>(string(name), program.state->lengthOffsets.at(name),
+                               sizes.instructions.of(length.next));
+    });
     Constant *extents = array(symbols, [&](const Symbol &symbol) {
       return record<tcc_extent>(string(symbol.name), symbol.least, symbol.typical, symbol.most);
     });
-    Constant *inputs = dimensions(program.inputs), *outputs = dimensions(program.outputs);
+    Constant *limits =
+        array(entry->extents.measured, [&](const Symbol &x) { return field(x.most); });
+    Constant *inputs = dimensions(entry->inputs), *outputs = dimensions(entry->outputs);
     Constant *code = array(sizes.instructions.list(), [&](const Instructions::Instruction &x) {
       return record<TccInstruction>(static_cast<int64_t>(x.operation), x.lhs, x.rhs,
                                     x.operation == TccRequireAtMost ? string(x.failure) : null());
     });
     Constant *typical = array(symbols, [&](const Symbol &x) { return field(x.typical); });
     Constant *portSizes = array(sizes.ports, [&](const CallSizes::PortSizes &port) {
-      return record<TccPortSizes>(port.bytes, numbers(port.shape));
+      return record<TccPortSizes>(port.bytes, numbers(port.shape), port.isHeld);
     });
-    return global(
-        record<TccExtents>(record<tcc_extents_info>(symbols.size(), extents, inputs, outputs),
-                           sizes.instructions.list().size(), code, typical, portSizes,
-                           sizes.workspaceBytes, sizes.scratchBytes, sizes.mostTasks));
+    return global(record<TccExtents>(
+        record<tcc_extents_info>(symbols.size(), extents, inputs, outputs),
+        sizes.instructions.list().size(), code, typical, portSizes, sizes.workspaceBytes,
+        sizes.scratchBytes, sizes.mostTasks, entry->extents.lengths.size(), lengths,
+        entry->extents.measured.size(), limits));
   }
 
   Constant *field(Constant *pointer) { return pointer; }
@@ -186,13 +210,17 @@ private:
       return TccBaseWeights;
     case Address::Region::Extents:
       return TccBaseExtents;
+    case Address::Region::State:
+      return TccBaseState;
+    case Address::Region::Seed:
+      return TccBaseSeed;
     case Address::Region::Buffer:
     case Address::Region::Workspace:
       return TccBaseWorkspace;
     case Address::Region::Input:
       return TccBaseFirstPort + address.port;
     case Address::Region::Output:
-      return TccBaseFirstPort + program.inputs.size() + address.port;
+      return TccBaseFirstPort + entry->inputs.size() + address.port;
     }
     llvm_unreachable("unknown region");
   }
@@ -205,19 +233,21 @@ private:
     return function;
   }
 
-  Constant *step(const Step &step, int64_t firstLayer) {
+  Constant *step(const Step &step, const Plan &plan, int64_t firstLayer) {
+    bool open = isOpen(*entry);
     std::vector<Address> addresses = step.reads;
     llvm::append_range(addresses, step.writes);
     Constant *arguments = array(addresses, [&](const Address &address) {
-      return record<TccArgument>(base(address),
-                                 open ? callSizes->offsetOf(address) : address.byteOffset.fixed());
+      return record<TccArgument>(base(address), open ? callSizes->offsetOf(address, plan)
+                                                     : address.byteOffset.fixed());
     });
     Constant *needs = numbers(step.needs);
     Constant *code = step.kind == TccStepLaunch ? kernel(step.kernel) : null();
     return record<TccStep>(static_cast<int64_t>(step.kind), code,
                            open ? callSizes->instructions.of(step.tasks) : step.tasks.fixed(),
                            addresses.size(), step.reads.size(), arguments,
-                           step.kind == TccStepCheck ? string(step.failure) : null(),
+                           step.failure.empty() && step.kind != TccStepCheck ? null()
+                                                                             : string(step.failure),
                            firstLayer + step.layer, step.needs.size(), needs, step.target);
   }
 
@@ -262,7 +292,8 @@ private:
   const EmittedModel &model;
   const Variant &variant;
   const Program &program;
-  const bool open = isOpen(program);
+  /// The one whose tables are being built.
+  const EntryPoint *entry = nullptr;
   std::optional<CallSizes> callSizes;
   Constant *weights;
   Globals &globals;
@@ -275,7 +306,8 @@ Tables buildTables(llvm::Module &module, const EmittedModel &model, Constant *we
   Tables tables;
   for (const Variant &variant : model.variants) {
     TableBuilder builder(module, model, variant, weights, globals);
-    tables.programs.push_back(builder.inference());
+    for (const EntryPoint &entry : variant.program.entries)
+      tables.programs.push_back(builder.inference(entry));
     if (variant.program.training)
       tables.trainings.push_back(builder.training(*variant.program.training));
   }

@@ -8,7 +8,7 @@ class Constant;
 
 namespace tcc {
 
-/// The values of the structs of runtime/core/Tables.h, one for each variant.
+/// The values of the structs of runtime/core/Tables.h, variant by variant.
 struct Tables {
   std::vector<llvm::Constant *> programs;
   /// Empty without a training step.

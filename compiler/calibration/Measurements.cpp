@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t mostErrorBatches = 64;
 
 std::vector<Tensor> runOn(Model &model, const CalibrationBatch &batch) {
-  return inFile(batch.path, [&] { return model.run(batch.inputs); });
+  return inFile(batch.path, [&] { return model.runAfresh(batch.inputs); });
 }
 
 /// The same layers, in a copy of their graph.
@@ -84,7 +84,7 @@ std::vector<ChannelStatistics> Measurements::inputsOf(ArrayRef<WeightedLayer> la
   std::vector<ChannelStatistics> all;
   for (const WeightedLayer &layer : layers) {
     std::vector<double> zeros(layer.channels());
-    all.push_back({zeros, zeros, zeros});
+    all.push_back({zeros, zeros, zeros, zeros});
   }
 
   SampleChecks checks(*reference);
@@ -103,10 +103,11 @@ std::vector<ChannelStatistics> Measurements::inputsOf(ArrayRef<WeightedLayer> la
       for (size_t c = 0; c < channels; ++c) {
         seen.lowest[c] = std::min(seen.lowest[c], next[c]);
         seen.highest[c] = std::max(seen.highest[c], next[channels + c]);
-        seen.mean[c] += (next[2 * channels + c] - seen.mean[c]) * batch.samples / sampleCount;
+        for (auto [mean, row] : {std::pair(&seen.mean[c], 2), {&seen.meanSquare[c], 3}})
+          *mean += (next[row * channels + c] - *mean) * batch.samples / sampleCount;
       }
       seen.samples = sampleCount;
-      next += 3 * channels;
+      next += 4 * channels;
     }
   });
   checks.finish();

@@ -13,10 +13,12 @@ using namespace mlir;
 namespace tcc {
 
 ProbeCompiler::ProbeCompiler(const ModelGraphs &model, HostCompiler compile)
-    : entry(model.entries.front()), inputs(model.inputs), compile(std::move(compile)) {
-  if (llvm::none_of(inputs, std::mem_fn(&Port::batched)))
-    extents = model.extents;
-  for (Port &input : inputs)
+    : entry(model.entries.front()), compile(std::move(compile)) {
+  entry.plans.resize(1);
+  entry.outputs.clear();
+  if (llvm::any_of(entry.inputs, std::mem_fn(&Port::batched)))
+    entry.extents = {};
+  for (Port &input : entry.inputs)
     input.batched = false;
   llvm::raw_string_ostream out(bytecode);
   if (failed(writeBytecodeToFile(*model.module, out)))
@@ -27,18 +29,18 @@ Model ProbeCompiler::build(function_ref<void(Block &)> change) const {
   DialectRegistry registry;
   registry.insert<TccDialect, func::FuncDialect>();
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  ModelGraphs copy{parseSourceString<ModuleOp>(bytecode, &context), {entry}, inputs, {}, extents};
+  ModelGraphs copy{parseSourceString<ModuleOp>(bytecode, &context), {entry}};
   if (!copy.module)
     throw Error("internal error: the module could not be read back");
   for (auto function : llvm::make_early_inc_range(copy.module->getOps<func::FuncOp>()))
-    if (function.getName() != entry.function)
+    if (function.getName() != entry.plans.front().function)
       function.erase();
   Block &graph = copy.firstFunction().front();
   change(graph);
   for (auto [i, output] : llvm::enumerate(graph.back().getOperands()))
-    copy.outputs.push_back({"output" + std::to_string(i), dtypeOf(output),
-                            Dims(typicalShapeOf(output)).vec(), false,
-                            extents.symbols.empty() ? Sizes() : sizesOf(output)});
+    copy.entries.front().outputs.push_back(
+        {"output" + std::to_string(i), dtypeOf(output), Dims(typicalShapeOf(output)).vec(), false,
+         entry.extents.allSymbols().empty() ? Sizes() : sizesOf(output)});
 
   TemporaryFolder folder;
   std::string library = folder.pathOf("probe.so");

@@ -19,9 +19,7 @@ public:
 private:
   /// Passes free the weights that their module has no use for, so each copy needs its own context.
   std::string bytecode;
-  EntryPoint entry;
-  std::vector<Port> inputs;
-  OpenExtents extents;
+  EntryGraphs entry;
   HostCompiler compile;
 };
 

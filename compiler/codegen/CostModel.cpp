@@ -44,10 +44,16 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedF
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(allVectors, 8); ++vectors) {
     if (packed.vectors && vectors != packed.vectors)
       continue;
-    if (packed.panelColumns % (vectors * lanes) != 0)
+    if (std::max(packed.panelColumns, shape.panelColumns) % (vectors * lanes) != 0)
       continue;
     // Beside the accumulators: the weights, one broadcast, and without FMA one product.
-    int64_t spare = machine.vectorRegisters - (shape.rows > 1 ? vectors : 0) - 1 - !machine.hasFma;
+    int64_t spare = machine.vectorRegisters -
+                    (shape.rows > 1 ? vectors * shape.weightRegisters : 0) - 1 - !machine.hasFma;
+    // Decoding takes a constant and a partial result.
+    if (shape.weightRegisters > 1)
+      spare -= 2;
+    if (spare < vectors && best.rows > 0 && shape.weightRegisters > 1)
+      break;
     if (splitsWords)
       spare -= vectors + 4;
     spare -= machine.registersLoadedAhead;
@@ -82,8 +88,10 @@ TileChoice chooseChannelwiseTile(int64_t channels, int64_t taps, int64_t element
   return {std::min<int64_t>(spare, 16), 1, chooseLanes(channels, elementBytes, machine)};
 }
 
+double streamingCycles(int64_t weightBytes) { return weightBytes / memoryBytesPerCycle; }
+
 double withStreaming(double cycles, int64_t weightBytes) {
-  double waiting = weightBytes / memoryBytesPerCycle;
+  double waiting = streamingCycles(weightBytes);
   return std::max(cycles, waiting) + 0.3 * std::min(cycles, waiting);
 }
 

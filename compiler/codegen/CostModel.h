@@ -57,6 +57,8 @@ struct WinogradChoice {
 WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machine &machine,
                               const WinogradChoice *packedAs = nullptr);
 
+/// The cycles that weights take to arrive from memory.
+double streamingCycles(int64_t weightBytes);
 /// The cycles of a layer that computes for `cycles` while its weights stream from memory.
 double withStreaming(double cycles, int64_t weightBytes);
 

@@ -8,6 +8,9 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
 
@@ -25,16 +28,51 @@ class DotExpander {
 public:
   DotExpander(LoopBuilder &b, const Machine &machine) : b(b), machine(machine) {}
 
-  Value expand(DotOp dot) {
-    auto type = cast<VectorType>(dot.getType());
-    bool ofBytes = type.getElementType().isInteger();
-    if (hasDotInstruction(machine, ofBytes ? DType::U8 : DType::BF16, type.getNumElements()))
-      return callInstruction(dot, ofBytes);
-    Halves lhs =
-        split(dot.getLhs(), ofBytes ? &DotExpander::splitUnsigned : &DotExpander::splitFloats);
-    Halves rhs =
-        split(dot.getRhs(), ofBytes ? &DotExpander::splitSigned : &DotExpander::splitFloats);
-    Scalar sum = b.scalar(dot.getSum());
+  /// Advances all the dots a word at a time, so that each loaded word is used up at once and only
+  /// the sums need registers.
+  void expand(ArrayRef<ShortDotsOp> tile) {
+    ShortDotsOp first = tile.front();
+    b.builder.setInsertionPoint(first);
+    IRMapping fresh;
+    SmallVector<Value> sums(tile.size()), partials(tile.size());
+    int64_t count = std::ssize(first.getLhs()), bytes = 4 * lanesOf(first);
+    bool addsShorts = !hasDotInstruction(machine, DType::U8, lanesOf(first)) && bytes >= 16 &&
+                      bytes <= machine.shortDotBytes;
+    for (int64_t word = 0; word < count; ++word) {
+      for (auto [constDots, sum, partial] : llvm::zip(tile, sums, partials)) {
+        ShortDotsOp dots = constDots;
+        Value lhs = computeHere(dots.getLhs()[word], fresh),
+              rhs = computeHere(dots.getRhs()[word], fresh);
+        if (addsShorts) {
+          Scalar products = multiplyBytes(lhs, rhs);
+          partial = partial ? b.scalar(partial) + products : products;
+          if ((word + 1) % dots.getRun() != 0 && word + 1 < count) {
+            partial = pin(partial);
+            continue;
+          }
+        }
+        Scalar start = b.scalar(sum ? sum : computeHere(dots.getSum(), fresh));
+        sum = pin(addsShorts ? start + addShorts(std::exchange(partial, nullptr))
+                             : expand(lhs, rhs, start));
+      }
+    }
+    for (auto [dots, sum] : llvm::zip(tile, sums)) {
+      dots->getResult(0).replaceAllUsesWith(sum);
+      dots->erase();
+    }
+  }
+
+  Value expand(Value lhsWords, Value rhsWords, Value start) {
+    Scalar sum = b.scalar(start);
+    bool ofBytes = !sum.isFloat();
+    if (hasDotInstruction(machine, ofBytes ? DType::U8 : DType::BF16, lanesOf(start))) {
+      Type element = ofBytes ? Type(b.builder.getI8Type()) : b.builder.getBF16Type();
+      StringRef name = ofBytes ? "avx512.vpdpbusd." : "avx512bf16.dpbf16ps.";
+      return call(name + Twine(32 * lanesOf(start)), start.getType(),
+                  {start, elementsOf(lhsWords, element), elementsOf(rhsWords, element)});
+    }
+    Halves lhs = split(lhsWords, ofBytes ? &DotExpander::splitUnsigned : &DotExpander::splitFloats);
+    Halves rhs = split(rhsWords, ofBytes ? &DotExpander::splitSigned : &DotExpander::splitFloats);
     if (ofBytes) {
       Scalar even = addPairsOfProducts(lhs[0], rhs[0]);
       return sum + (even + addPairsOfProducts(lhs[1], rhs[1]));
@@ -57,15 +95,55 @@ private:
     return b.scalar(LLVM::BitcastOp::create(b.builder, b.location, type, words));
   }
 
-  Value callInstruction(DotOp dot, bool ofBytes) {
-    Type element = ofBytes ? Type(b.builder.getI8Type()) : b.builder.getBF16Type();
-    StringRef name = ofBytes ? "llvm.x86.avx512.vpdpbusd." : "llvm.x86.avx512bf16.dpbf16ps.";
-    SmallVector<Value> operands{dot.getSum(), elementsOf(dot.getLhs(), element),
-                                elementsOf(dot.getRhs(), element)};
-    return LLVM::CallIntrinsicOp::create(b.builder, b.location, dot.getType(),
-                                         b.builder.getStringAttr(name + Twine(32 * lanesOf(dot))),
-                                         operands)
-        .getResult(0);
+  Scalar call(const Twine &instruction, Type result, ArrayRef<Value> operands) {
+    StringAttr name = b.builder.getStringAttr("llvm.x86." + instruction);
+    return b.scalar(
+        LLVM::CallIntrinsicOp::create(b.builder, b.location, result, name, operands).getResult(0));
+  }
+
+  /// Repeats the loads and the arithmetic in this block that give `value`.
+  Value computeHere(Value value, IRMapping &fresh) {
+    Operation *op = value.getDefiningOp();
+    if (op && op->getBlock() == b.builder.getBlock() && !fresh.contains(value) &&
+        (isPure(op) || hasSingleEffect<MemoryEffects::Read>(op) ||
+         !op->isBeforeInBlock(&*b.builder.getInsertionPoint()))) {
+      for (Value operand : op->getOperands())
+        computeHere(operand, fresh);
+      b.builder.clone(*op, fresh);
+    }
+    return fresh.lookupOrDefault(value);
+  }
+
+  /// Keeps LLVM from regrouping the sums, which would need more registers than there are.
+  Value pin(Value sum) {
+    auto type = cast<VectorType>(sum.getType());
+    int64_t bytes = type.getNumElements() * type.getElementTypeBitWidth() / 8;
+    if (bytes < 16 || bytes > machine.shortDotBytes)
+      return sum;
+    return LLVM::InlineAsmOp::create(b.builder, b.location, type, sum, "", "=v,0",
+                                     /*has_side_effects=*/true, false, LLVM::TailCallKind::None,
+                                     nullptr, nullptr)
+        .getRes();
+  }
+
+  /// The sums of pairs of products of bytes, in 16 bits.
+  Scalar multiplyBytes(Value lhs, Value rhs) {
+    int64_t lanes = lanesOf(lhs);
+    Type byte = b.builder.getI8Type();
+    return call(lanes == 16  ? "avx512.pmaddubs.w.512"
+                : lanes == 8 ? "avx2.pmadd.ub.sw"
+                             : "ssse3.pmadd.ub.sw.128",
+                VectorType::get(2 * lanes, b.builder.getI16Type()),
+                {elementsOf(lhs, byte), elementsOf(rhs, byte)});
+  }
+
+  Scalar addShorts(Value shorts) {
+    int64_t lanes = lanesOf(shorts) / 2;
+    return call(lanes == 16  ? "avx512.pmaddw.d.512"
+                : lanes == 8 ? "avx2.pmadd.wd"
+                             : "sse2.pmadd.wd",
+                VectorType::get(lanes, b.builder.getI32Type()),
+                {shorts, b.scalar(shorts).integer(1)});
   }
 
   Halves splitUnsigned(Value words) {
@@ -106,6 +184,30 @@ private:
   DenseMap<std::pair<Value, Block *>, std::pair<Splitter, Halves>> known;
 };
 
+/// The dots of one step of a tile follow each other, and share their words by rows and columns.
+std::vector<SmallVector<ShortDotsOp>> findTiles(ModuleOp module) {
+  std::vector<SmallVector<ShortDotsOp>> tiles;
+  for (Operation &procedure : module) {
+    if (!procedure.walk([](ShortDotsOp) { return WalkResult::interrupt(); }).wasInterrupted())
+      continue;
+    IRRewriter rewriter(module.getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, &procedure);
+    procedure.walk([&](ShortDotsOp dots) {
+      auto isNeighbour = [&](ShortDotsOp other) {
+        return other->getBlock() == dots->getBlock() && other.getType() == dots.getType() &&
+               (llvm::equal(other.getLhs(), dots.getLhs()) ||
+                llvm::equal(other.getRhs(), dots.getRhs()));
+      };
+      if (tiles.empty() || llvm::none_of(tiles.back(), isNeighbour) ||
+          dots.getSum().getDefiningOp<ShortDotsOp>())
+        tiles.emplace_back();
+      tiles.back().push_back(dots);
+    });
+  }
+  return tiles;
+}
+
 WalkResult requireOnlyLoads(WordsOp words) {
   for (Operation *user : words->getUsers())
     if (!isa<memref::LoadOp>(user) && !isOpTriviallyDead(user))
@@ -140,13 +242,15 @@ struct ExpandDots : impl::ExpandDotsPassBase<ExpandDots> {
     OpBuilder builder(&getContext());
     LoopBuilder b(builder, builder.getUnknownLoc());
     DotExpander expander(b, machine);
+    for (ArrayRef<ShortDotsOp> tile : findTiles(getOperation()))
+      expander.expand(tile);
     SmallVector<WordsOp> buffers;
     getOperation().walk([&](Operation *op) {
       if (auto words = dyn_cast<WordsOp>(op))
         buffers.push_back(words);
       if (auto dot = dyn_cast<DotOp>(op)) {
         builder.setInsertionPoint(dot);
-        dot.replaceAllUsesWith(expander.expand(dot));
+        dot.replaceAllUsesWith(expander.expand(dot.getLhs(), dot.getRhs(), dot.getSum()));
         dot.erase();
       }
     });

@@ -48,6 +48,13 @@ Value expandActivation(OpBuilder &builder, Operation *op) {
   return nullptr;
 }
 
+Value widenHalfByHand(OpBuilder &builder, Operation *op) {
+  Scalar half(builder, op->getOperand(0));
+  if (!half.type().isF16() || getMachine(op->getParentOfType<ModuleOp>()).widensHalves)
+    return nullptr;
+  return castElement(half.reinterpret(), half.type(), op->getResult(0).getType());
+}
+
 Value expand(OpBuilder &builder, Operation *op) {
   if (op->getNumResults() != 1 || !isa<Float32Type, Float64Type>(op->getResult(0).getType()))
     return nullptr;
@@ -64,6 +71,7 @@ Value expand(OpBuilder &builder, Operation *op) {
       .Case([&](math::CosOp) { return sine(x(), 1); })
       .Case([&](math::AtanOp) { return arcTangent(x()); })
       .Case([&](math::PowFOp) { return power(x(), x(1)); })
+      .Case([&](arith::ExtFOp) { return widenHalfByHand(builder, op); })
       .Case([&](arith::RemFOp) { return remainder(x(), x(1)); })
       .Case([&](arith::MaximumFOp) { return keepingNan(atLeast, x(), x(1)); })
       .Case([&](arith::MinimumFOp) { return keepingNan(atMost, x(), x(1)); })

@@ -58,13 +58,11 @@ struct LowerToLLVM : impl::LowerToLLVMPassBase<LowerToLLVM> {
     ModuleOp module = getOperation();
     if (failed(requireForm(module, Form::Kernels)))
       return signalPassFailure();
-    Sizes symbols;
-    for (PlanOp plan : module.getOps<PlanOp>())
-      symbols = plan.getSymbols().value_or(symbols);
+    llvm::StringMap<Sizes> symbols = symbolsOfKernels(module);
     module->setDiscardableAttrs(DictionaryAttr::get(&getContext()));
     for (Operation &op : llvm::make_early_inc_range(module.getOps())) {
       if (auto kernel = dyn_cast<KernelOp>(op))
-        expandIndices(buildFunction(kernel), symbols);
+        expandIndices(buildFunction(kernel), symbols.lookup(kernel.getName()));
       op.erase();
     }
     // Where the processor has no such instruction, `fma` calls libm, but `fmuladd` rounds twice.

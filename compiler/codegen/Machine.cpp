@@ -24,6 +24,8 @@ void forEachField(Machine &machine, Visit visit) {
   visit("masked_stores", machine.hasMaskedStores);
   visit("int8_dot", machine.hasInt8Dot);
   visit("bf16_dot", machine.hasBf16Dot);
+  visit("short_dot_bytes", machine.shortDotBytes);
+  visit("widens_halves", machine.widensHalves);
   visit("most_tile_rows", machine.mostTileRows);
   visit("registers_loaded_ahead", machine.registersLoadedAhead);
   visit("updates_per_iteration", machine.updatesPerIteration);

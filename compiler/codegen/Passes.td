@@ -47,7 +47,7 @@ def ExpandMathPass : Pass<"tcc-expand-math", "::mlir::ModuleOp"> {
 }
 
 def ExpandDotsPass : Pass<"tcc-expand-dots", "::mlir::ModuleOp"> {
-  let summary = "Replace `tcc.dot` with the processor's instruction, or with plain vector ops";
+  let summary = "Replace the dot ops with the processor's instructions, or with plain vector ops";
   let description = [{
     For bytes, both forms give exactly the same sums. Loads from `tcc.words` become loads from its
     source.

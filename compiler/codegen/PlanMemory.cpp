@@ -28,6 +28,7 @@ public:
         if (!pause || pause->isBeforeInBlock(buffer) || last->isBeforeInBlock(pause))
           freedAfter[last].push_back(*buffer.getOffset());
       }
+      stage += isa<ResizeOp>(op);
       for (Region &region : op.getRegions())
         plan(region.front());
       for (int64_t offset : freedAfter.lookup(&op))
@@ -49,7 +50,13 @@ private:
 
   void place(BufferOp buffer) {
     int64_t bytes = alignedBytes(buffer).typical(), offset = 0;
-    auto above = live.begin();
+    // A buffer that holds a result must not move when a later extent becomes known.
+    auto above = live.begin(), lowest = above;
+    for (auto other = above; stage > 0 && other != live.end();)
+      if (other++->second.stage < stage)
+        lowest = other;
+    if (above != lowest)
+      offset = std::prev(above = lowest)->second.end;
     for (; above != live.end() && above->first - offset < bytes; ++above)
       offset = above->second.end;
     buffer.setOffset(offset);
@@ -61,7 +68,7 @@ private:
       if (above != live.end())
         addBelow(above->second.buffer, count);
     }
-    live[offset] = {buffer, count++, offset + bytes};
+    live[offset] = {buffer, count++, offset + bytes, stage};
   }
 
   static void addBelow(BufferOp buffer, int64_t number) {
@@ -72,12 +79,14 @@ private:
 
   struct Placed {
     BufferOp buffer;
-    int64_t number, end;
+    int64_t number, end, stage;
   };
 
   /// By their offsets.
   std::map<int64_t, Placed> live;
   int64_t count = 0;
+  /// How many extents have been measured.
+  int64_t stage = 0;
 };
 
 struct PlanMemory : impl::PlanMemoryPassBase<PlanMemory> {

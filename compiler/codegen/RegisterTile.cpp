@@ -182,16 +182,22 @@ private:
     });
   }
 
+  /// A step of a product whose factors have many parts is as long as that many plain ones.
+  int64_t countUpdates(const Values &sums) const {
+    return std::ssize(sums) * (nest.tile ? std::max<int64_t>(nest.stepInputs / 2, 1) : 1);
+  }
+
   /// Steps [first, end) of the innermost loop, for which the same rows count.
   Values emitInnermost(int64_t loop, int64_t first, Extent end, RowRange rows, Values sums) {
     int64_t updates = machine.updatesPerIteration;
     // LLVM regroups the additions of unrolled steps, and then runs out of registers.
     if (splitsWords(*nest.step, machine, tiling.lanes))
       updates = 1;
-    int64_t unroll = tiling.reducesLanes ? tiling.columns()
-                     : nest.narrowTerm
-                         ? mostNarrowTerms
-                         : std::clamp<int64_t>(llvm::bit_floor(updates / sums.size()), 1, 4);
+    int64_t unroll =
+        tiling.reducesLanes ? tiling.columns()
+        : nest.narrowTerm
+            ? mostNarrowTerms
+            : std::clamp<int64_t>(llvm::bit_floor<uint64_t>(updates / countUpdates(sums)), 1, 4);
     auto sameRows = [&](int64_t) { return rows; };
     // The rare small tiles of an open loop are kept short, since they are compiled like the others.
     if (tiling.cuts.isOpen && !tiling.reducesLanes && !nest.narrowTerm &&
@@ -248,7 +254,7 @@ private:
     }
 
     auto rowsOf = [&](int64_t step) { return rowsAt(loop, step, rows); };
-    if (remaining.empty() && !tiling.reducesLanes && extent * sums.size() <= unrolledUpdates)
+    if (remaining.empty() && !tiling.reducesLanes && extent * countUpdates(sums) <= unrolledUpdates)
       return emitSteps(loop, 0, extent, rowsOf, sums);
     SmallVector<Run> runs{{0, extent}};
     if (boundOn(loop))

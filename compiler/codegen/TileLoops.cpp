@@ -219,7 +219,8 @@ private:
   }
 
   bool prefetches() const {
-    return tiling.columnsOutside && nest.inputs[1].panelColumns == tiling.columns() &&
+    return tiling.columnsOutside && nest.stepInputs == 2 &&
+           nest.inputs[1].panelColumns == tiling.columns() &&
            nest.inputs[1].panelSize * 4 <= machine.l2Bytes / 2 && tiling.rowTiles.most() > 1;
   }
 

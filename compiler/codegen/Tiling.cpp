@@ -137,9 +137,10 @@ double chooseVectorLoop(const Nest &nest, const Machine &machine, Tiling &tiling
   return best;
 }
 
-/// The second factor of a scheduled product, which a tile's rows must share.
+/// The second factor of a scheduled product, which a tile's rows must share. Any later inputs of
+/// the step are further parts of the two.
 const Access *weightsOf(const Nest &nest) {
-  return nest.tile && nest.stepInputs == 2 ? &nest.inputs[1] : nullptr;
+  return nest.tile && nest.stepInputs >= 2 ? &nest.inputs[1] : nullptr;
 }
 
 /// A loop along which some access is contiguous that is scattered along the vector loop.
@@ -214,7 +215,8 @@ void cutOpenRows(const Nest &nest, Tiling &tiling) {
   // Parts of even size are nearly whole tiles. Without a product, single rows cost little more.
   cuts.sizes = {rows};
   if (weightsOf(nest) && nest.inputs[0].strides[tiling.vectorLoop] == 0)
-    cuts.sizes.append({rows - 1, typical < manyRows ? rows - 2 : 1, rows > 6 ? rows / 2 : 1});
+    cuts.sizes.append({rows - 1, typical < manyRows ? rows - 2 : 1,
+                       rows > 6 || typical < 4 * rows ? rows / 2 : 1});
   else if (nest.tile)
     cuts.sizes.append({rows / 2, rows / 4});
   llvm::erase_if(cuts.sizes, [&](int64_t size) { return size < 2 || cuts.hasEdges == 0; });
@@ -258,6 +260,15 @@ int64_t footprint(const Nest &nest, const Access &access) {
   return (access.panelSize ? visited : std::min(visited, span)) * elementBytes(access);
 }
 
+/// The same for all parts of a product's weights, or of its other factor.
+int64_t factorBytes(const Nest &nest, const Tiling &tiling, bool ofWeights) {
+  int64_t bytes = 0;
+  for (const Access &part : ArrayRef(nest.inputs).take_front(nest.stepInputs))
+    if ((part.strides[tiling.vectorLoop] != 0) == ofWeights)
+      bytes += footprint(nest, part);
+  return bytes;
+}
+
 } // namespace
 
 Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
@@ -275,9 +286,12 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
   bool isProduct = weights && nest.inputs[0].strides[tiling.vectorLoop] == 0;
   if (isProduct) {
     cycles /= std::min(tiling.rows, mostSharingGain);
+    int64_t weightBytes = factorBytes(nest, tiling, /*ofWeights=*/true);
+    if (tiling.rowTiles == 1)
+      cycles = std::max(cycles, streamingCycles(weightBytes));
     bool isBatched =
         !tiling.outerColumnLoops.empty() && tiling.outerColumnLoops[0] < tiling.rowLoop;
-    tiling.columnsOutside = isBatched || footprint(nest, *weights) > machine.l2Bytes / 4;
+    tiling.columnsOutside = isBatched || weightBytes > machine.l2Bytes / 4;
     const Access &rows = nest.inputs[0];
     tiling.prefetchesRows = !tiling.columnsOutside && tiling.rowLoop >= 0 && isFar(rows, machine) &&
                             nest.loops() == nest.parallelLoops + 1 && rows.strides.back() == 1 &&
@@ -290,7 +304,7 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
   Extent tasks = countTasks(nest, cycles);
   if (tiling.columnsOutside) {
     // The rows of a block stay in cache while the panels go by.
-    int64_t bytes = footprint(nest, nest.inputs[0]) * 2;
+    int64_t bytes = factorBytes(nest, tiling, /*ofWeights=*/false) * 2;
     Extent needed = ceilDiv(bytes, machine.l2Bytes),
            mostBlocks = ceilDiv(tiling.rowTiles, fewestTilesPerPanel);
     if (!tiling.rowTiles.isFixed())

@@ -1,7 +1,7 @@
 #include "compiler/driver/Driver.h"
 
 #include "compiler/driver/Pipeline.h"
-#include "compiler/frontend/Batches.h"
+#include "compiler/frontend/Entries.h"
 #include "compiler/import/Import.h"
 #include "runtime/support/Error.h"
 
@@ -20,20 +20,30 @@ struct Context : MLIRContext {
 
 } // namespace
 
-void compileModel(const std::string &path, const std::string &output,
+void compileModel(const std::vector<EntrySource> &sources, const std::string &output,
                   const CompileOptions &options) {
   Context context;
-  runPipeline(context, path, output, options);
+  runPipeline(context, expandPrograms(sources), output, options);
 }
+
+void compileModel(const std::string &path, const std::string &output,
+                  const CompileOptions &options) {
+  compileModel(std::vector<EntrySource>{{path}}, output, options);
+}
+
+std::vector<std::string> programsIn(const std::string &model) { return listPrograms(model); }
 
 ModelSummary summarizeModel(const std::string &path, const ImportOptions &options) {
   Context context;
   ModelSummary summary = describeModel(context, path, options);
-  if (std::ranges::none_of(summary.inputs, &Port::batched))
+  if (std::ranges::none_of(summary.inputs, &Port::batched) && !options.keepState &&
+      options.ties.empty())
     return summary;
-  // Whether the samples of a run-time batch are independent shows only in further imports.
+  // The state, and whether the samples of a run-time batch are independent, show only in further
+  // imports.
   try {
-    ModelGraphs model = importInference(context, path, options, /*severalPlans=*/false);
+    EntrySource source{.path = path, .program = options.program};
+    EntryGraphs model = importEntries(context, source, options, /*severalPlans=*/false).entries[0];
     std::tie(summary.inputs, summary.outputs, summary.extents) =
         std::tie(model.inputs, model.outputs, model.extents);
     summary.problem.clear();

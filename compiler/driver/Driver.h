@@ -1,13 +1,19 @@
 #pragma once
 
 #include "compiler/driver/Options.h"
+#include "compiler/frontend/EntrySource.h"
 #include "compiler/import/Summary.h"
 
 namespace tcc {
 
-/// Compiles the model file into `output`, whose extension picks the format. Throws `Error`.
+/// Compiles model files into `output`, whose extension picks the format. Throws `Error`.
+void compileModel(const std::vector<EntrySource> &sources, const std::string &output,
+                  const CompileOptions &options);
 void compileModel(const std::string &model, const std::string &output,
                   const CompileOptions &options);
+
+/// The names of the programs in a model file that holds several, and otherwise none.
+std::vector<std::string> programsIn(const std::string &model);
 
 /// Describes a model file without compiling it. Throws `Error` if it is none.
 ModelSummary summarizeModel(const std::string &model, const ImportOptions &options);

@@ -16,6 +16,9 @@ struct PassOptions {
   bool winograd = true;
   /// Whether every liberty with rounding is off: see docs/numbers.md.
   bool exact = false;
+  WeightType weights = WeightType::AsGiven;
+  /// Patterns of the layers whose weights are not rounded.
+  std::vector<std::string> keepFloat;
 };
 
 /// The options of every stage. Only the driver sees them all.
@@ -23,7 +26,8 @@ struct CompileOptions {
   ImportOptions source;
   TrainingStepOptions training;
   PrecisionOptions precision;
-  /// Typical inputs: int8 needs them, and with bf16 they measure the error.
+  /// Typical inputs: int8 needs them, with bf16 they measure the error, and they guide the rounding
+  /// of weights.
   std::shared_ptr<CalibrationData> calibration;
   PassOptions passes;
   TargetOptions target;

@@ -3,11 +3,12 @@
 #include "compiler/driver/Pipeline.h"
 
 #include "compiler/backend/Backend.h"
+#include "compiler/calibration/Importance.h"
 #include "compiler/calibration/Planner.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
 #include "compiler/driver/PassRunner.h"
-#include "compiler/frontend/Batches.h"
+#include "compiler/frontend/Entries.h"
 #include "compiler/frontend/Training.h"
 #include "compiler/import/saved/Format.h"
 #include "compiler/lowering/Passes.h"
@@ -18,6 +19,7 @@
 #include "runtime/support/Failure.h"
 #include "runtime/support/OutputFile.h"
 #include "runtime/support/Text.h"
+#include "runtime/support/UsageError.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Transforms/Passes.h"
@@ -29,12 +31,15 @@ using namespace mlir;
 namespace tcc {
 namespace {
 
-/// 1. Reads the file into a graph for each plan. A training step is differentiated here.
-ModelGraphs importGraphs(MLIRContext &context, const std::string &path,
+/// 1. Reads the files into a graph for each plan. A training step is differentiated here.
+ModelGraphs importGraphs(MLIRContext &context, ArrayRef<EntrySource> sources,
                          const CompileOptions &options, bool severalPlans) {
-  ModelGraphs model = importInference(context, path, options.source, severalPlans);
+  ModelGraphs model = importEntries(context, sources, options.source, severalPlans);
+  const std::string &path = sources.front().path;
   if (options.source.train)
-    addTrainingStep(model, path, options.source, options.training, options.passes.exact);
+    inFile(path, [&] {
+      addTrainingStep(model, path, options.source, options.training, options.passes.exact);
+    });
   releaseUnusedConstants(*model.module);
   return model;
 }
@@ -49,10 +54,29 @@ void addSimplifyingPasses(OpPassManager &passes, const PassOptions &options) {
   passes.addPass(createHoistSlicesPass());
   passes.addPass(createSimplifyPass());
   passes.addPass(createCSEPass());
+  passes.addPass(createHoistChecksPass());
 }
 
 void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
                   const PassOptions &options);
+
+HostCompiler probeCompiler(bool winograd) {
+  return [winograd](ModelGraphs probe, const std::string &library) {
+    buildLibrary(std::move(probe), resolveTargets({}), {"probe", library}, {.winograd = winograd});
+  };
+}
+
+/// 3. With `--weight-type` and samples, finds which weights matter most. The passes would free the
+/// constants of any other module in their context, so they get the model anew.
+void calibrateWeights(ModelGraphs &model, ArrayRef<EntrySource> sources,
+                      const CompileOptions &options) {
+  MLIRContext context(model.module->getContext()->getDialectRegistry(),
+                      MLIRContext::Threading::DISABLED);
+  ModelGraphs copy = importGraphs(context, sources, options, /*severalPlans=*/false);
+  runPasses(*copy.module,
+            [&](OpPassManager &passes) { addSimplifyingPasses(passes, options.passes); });
+  markImportance(*model.module, copy, *options.calibration, probeCompiler(options.passes.winograd));
+}
 
 /// 3. With `--precision`, gives the layers that gain from it narrow operands.
 PrecisionReport lowerPrecision(ModelGraphs &model, const CompileOptions &options) {
@@ -66,11 +90,8 @@ PrecisionReport lowerPrecision(ModelGraphs &model, const CompileOptions &options
 
   PrecisionOptions precision = options.precision;
   precision.winograd = options.passes.winograd;
-  auto compileProbe = [&](ModelGraphs probe, const std::string &library) {
-    buildLibrary(std::move(probe), resolveTargets({}), {"probe", library},
-                 {.winograd = precision.winograd});
-  };
-  auto [plan, report] = planPrecision(model, precision, options.calibration.get(), compileProbe);
+  auto [plan, report] =
+      planPrecision(model, precision, options.calibration.get(), probeCompiler(precision.winograd));
   if (plan.empty())
     model.warnings.emplace_back("--precision changes nothing: the model has no convolution or "
                                 "linear layer in f32 that is left to lower");
@@ -80,8 +101,15 @@ PrecisionReport lowerPrecision(ModelGraphs &model, const CompileOptions &options
 
 /// 4. Groups the ops into regions, and gives results and weights their final form in memory. The
 /// code for several machines shares this. At `-O0`, each op stays by itself.
-void addGraphPasses(OpPassManager &passes, const PassOptions &options) {
+void addGraphPasses(OpPassManager &passes, const PassOptions &options, const Machine &machine) {
   if (options.optimize) {
+    passes.addPass(createSinkConstantsPass());
+    // Folding would widen the weights, and the liberties are judged on the model as it came.
+    passes.addPass(createLimitLibertiesPass({.exact = options.exact}));
+    passes.addPass(createNarrowWeightsPass(
+        {options.weights, machine.hasBf16Dot, llvm::to_vector(options.keepFloat)}));
+    if (options.weights != WeightType::AsGiven && !options.exact)
+      passes.addPass(createNarrowCachesPass());
     addSimplifyingPasses(passes, options);
   } else {
     passes.addPass(createLimitLibertiesPass({.exact = options.exact}));
@@ -121,12 +149,20 @@ void addKernelPasses(OpPassManager &passes, const PassOptions &options, bool ret
 /// 6. Leaves MLIR: the plans become tables, and the kernels LLVM IR.
 Variant translate(ModuleOp module, const ModelGraphs &model, const Target &target,
                   WeightsBlob &weights, llvm::LLVMContext &context) {
-  Variant variant{target, {model.inputs, model.outputs}};
-  variant.program.extents = model.extents;
-  std::vector<Plan> &plans = variant.program.plans;
-  for (const EntryPoint &entry : model.entries)
-    plans.push_back(readPlan(module.lookupSymbol<PlanOp>(entry.function), entry.batch, weights));
-  llvm::sort(plans, [](const Plan &a, const Plan &b) { return a.batch > b.batch; });
+  Variant variant{target};
+  StateMemory state(module, weights);
+  for (const EntryGraphs &graphs : model.entries) {
+    EntryPoint &entry = variant.program.entries.emplace_back(EntryPoint{graphs});
+    for (const PlanGraph &graph : graphs.plans) {
+      Plan plan =
+          readPlan(module.lookupSymbol<PlanOp>(graph.function), graph.batch, weights, state);
+      plan.condition = graph.condition;
+      entry.plans.insert(entry.plans.begin(), std::move(plan));
+    }
+    for (const KeptLength &length : graphs.extents.lengths)
+      state.addLength(length.symbol.name);
+  }
+  variant.program.state = state.layout;
   if (model.training)
     variant.program.training =
         readTrainingPlan(module.lookupSymbol<PlanOp>(trainingEntry), *model.training, weights);
@@ -152,7 +188,9 @@ void emitFiles(std::vector<Variant> variants, WeightsBlob &weights, EmitOptions 
 void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
                   const PassOptions &options) {
   setMachine(*model.module, targets.front().machine);
-  runPasses(*model.module, [&](OpPassManager &passes) { addGraphPasses(passes, options); });
+  runPasses(*model.module, [&](OpPassManager &passes) {
+    addGraphPasses(passes, options, targets.front().machine);
+  });
 
   llvm::LLVMContext context;
   WeightsBlob weights;
@@ -169,9 +207,29 @@ void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
   emitFiles(std::move(variants), weights, std::move(emit));
 }
 
+/// Refuses what does not go together, before the long work.
+void checkRequest(ArrayRef<EntrySource> sources, bool native, const CompileOptions &options) {
+  checkEntryNames(llvm::map_to_vector(sources, std::mem_fn(&EntrySource::name)));
+  auto refuse = [](bool isAsked, const char *message) {
+    if (isAsked)
+      throw UsageError(message);
+  };
+  bool hasState = options.source.keepState || !options.source.ties.empty();
+  bool narrows = options.passes.weights != WeightType::AsGiven;
+  refuse(options.source.train && (sources.size() > 1 || hasState || narrows),
+         "a model that is trained has one entry point, no state and no --weight-type");
+  refuse(sources.size() > 1 && (options.calibration || options.precision.type != Precision::F32),
+         "--precision and --calibration are for a model with one entry point; --weight-type needs "
+         "neither");
+  refuse(!native && (sources.size() > 1 || !options.source.ties.empty() || narrows),
+         "a saved module holds one entry point, without --state or --weight-type; give those when "
+         "compiling it");
+  refuse(narrows && !options.passes.optimize, "--weight-type does not go with -O0");
+}
+
 } // namespace
 
-void runPipeline(MLIRContext &context, const std::string &path, const std::string &output,
+void runPipeline(MLIRContext &context, ArrayRef<EntrySource> sources, const std::string &output,
                  const CompileOptions &options) {
   std::vector<Target> targets = resolveTargets(options.target);
   requireRuntimeCore(targets.front());
@@ -179,11 +237,13 @@ void runPipeline(MLIRContext &context, const std::string &path, const std::strin
   EmitOptions emit{native ? symbolPrefix(options.name, output) : "", output, optimize,
                    options.profile, options.separateWeights};
 
-  ModelGraphs model =
-      inFile(path, [&] { return importGraphs(context, path, options, native && optimize); });
+  checkRequest(sources, native, options);
+  ModelGraphs model = importGraphs(context, sources, options, native && optimize);
   std::optional<PrecisionReport> report;
   if (options.precision.type != Precision::F32)
     report = lowerPrecision(model, options);
+  else if (options.calibration)
+    calibrateWeights(model, sources, options);
   for (const std::string &warning : model.warnings)
     llvm::errs() << "tcc: warning: " << warning << "\n";
   if (native)
@@ -196,7 +256,7 @@ void runPipeline(MLIRContext &context, const std::string &path, const std::strin
 }
 
 void addPassesToPlans(OpPassManager &passes, const PassOptions &options) {
-  addGraphPasses(passes, options);
+  addGraphPasses(passes, options, Machine());
   addKernelPasses(passes, options, /*retile=*/false);
 }
 

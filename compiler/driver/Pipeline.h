@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/driver/Options.h"
+#include "compiler/frontend/EntrySource.h"
 
 namespace mlir {
 class DialectRegistry;
@@ -13,8 +14,8 @@ namespace tcc {
 void registerDialects(mlir::DialectRegistry &registry);
 
 /// Takes a model's file through every stage. Throws `Error`.
-void runPipeline(mlir::MLIRContext &context, const std::string &path, const std::string &output,
-                 const CompileOptions &options);
+void runPipeline(mlir::MLIRContext &context, llvm::ArrayRef<EntrySource> sources,
+                 const std::string &output, const CompileOptions &options);
 
 /// Just the passes, from an imported model that carries its machine to finished plans and kernels.
 void addPassesToPlans(mlir::OpPassManager &passes, const PassOptions &options);

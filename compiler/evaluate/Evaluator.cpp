@@ -1,6 +1,8 @@
 #include "compiler/evaluate/Evaluator.h"
 
 #include "compiler/evaluate/Formula.h"
+#include "compiler/evaluate/Irregular.h"
+#include "compiler/evaluate/Numbers.h"
 #include "dialect/Builder.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
@@ -75,17 +77,6 @@ Value reduceByHalves(TensorBuilder &b, ReduceOp op) {
   return b.cast(x, dtypeOf(op));
 }
 
-template <typename Number>
-Number combine(Reduction kind, Number a, Number b) {
-  // Integers wrap.
-  using Ring = std::conditional_t<std::is_integral_v<Number>, uint64_t, Number>;
-  if (kind == Reduction::Sum)
-    return static_cast<Ring>(a) + b;
-  if (kind == Reduction::Product)
-    return static_cast<Ring>(a) * b;
-  return std::isnan(b) || (kind == Reduction::Max ? a < b : b < a) ? b : a;
-}
-
 template <typename Element, typename Total>
 HostTensor scanInOrder(ScanOp op, std::vector<Total> values) {
   Dims shape = shapeOf(op);
@@ -99,18 +90,12 @@ HostTensor scanInOrder(ScanOp op, std::vector<Total> values) {
 }
 
 HostTensor evaluateScan(ScanOp op, const HostTensor &x) {
-  switch (x.dtype) {
-  case DType::F32:
-    return scanInOrder<float>(op, x.toDoubles());
-  case DType::F64:
-    return scanInOrder<double>(op, x.toDoubles());
-  case DType::I32:
-    return scanInOrder<int32_t>(op, x.toIntegers());
-  case DType::I64:
-    return scanInOrder<int64_t>(op, x.toIntegers());
-  default:
-    return scanInOrder<bool>(op, x.toIntegers());
-  }
+  return withComputeType(x.dtype, [&]<typename Element>(Element) {
+    if constexpr (std::is_floating_point_v<Element>)
+      return scanInOrder<Element>(op, x.toDoubles());
+    else
+      return scanInOrder<Element>(op, x.toIntegers());
+  });
 }
 
 /// Evaluates an op through the simpler ops that define it, which are built apart from the graph.
@@ -164,6 +149,10 @@ std::optional<HostTensor> evaluateOp(Operation *op, ArrayRef<HostTensor> operand
     return evaluateGather(gather, operands);
   if (auto scan = dyn_cast<ScanOp>(op))
     return evaluateScan(scan, operands.front());
+  if (auto scatter = dyn_cast<ScatterOp>(op))
+    return evaluateScatter(scatter, operands);
+  if (auto sort = dyn_cast<SortOp>(op); sort && !isOpen(sort.getInput()))
+    return evaluateSort(sort, operands.front());
   if (isa<Decomposable, ReduceOp>(op))
     return evaluateComposite(op, operands);
   return std::nullopt;
@@ -177,7 +166,7 @@ std::optional<HostTensor> Evaluator::evaluate(Value value) {
   while (!path.empty()) {
     Operation *op = path.back().getDefiningOp();
     auto entry = known.find(path.back());
-    if (entry == known.end() ? !op : !entry->second) {
+    if (entry == known.end() ? !isa_and_nonnull<ShapeRule, ConstantOp>(op) : !entry->second) {
       for (Value dependent : path)
         known[dependent] = std::nullopt;
       return std::nullopt;

@@ -151,6 +151,12 @@ std::optional<ExtentValues> ExtentEvaluator::evaluate(Value value) {
   return known[value] = std::move(values);
 }
 
+void ExtentEvaluator::restart(ArrayRef<std::pair<Value, Extent>> given) {
+  known.clear();
+  for (auto [value, formula] : given)
+    known[value] = ExtentValues{{formula}};
+}
+
 std::optional<ExtentValues> ExtentEvaluator::compute(Value value) {
   Operation *op = value.getDefiningOp();
   if (!op || isOpen(value) || countOf(value) > mostElements)
@@ -177,8 +183,14 @@ std::optional<ExtentValues> ExtentEvaluator::compute(Value value) {
   std::optional<ExtentValues> result = isa<Elementwise>(op) ? computeElements(op, operands)
                                        : reduce ? reduceAll(reduce, operands.front().elements)
                                                 : rearrange(op, operands);
-  if (result)
-    result->isRounded = llvm::any_of(operands, std::mem_fn(&ExtentValues::isRounded));
+  if (!result)
+    return result;
+  result->isRounded = llvm::any_of(operands, std::mem_fn(&ExtentValues::isRounded));
+  result->isEstimate = llvm::any_of(operands, [&](const ExtentValues &operand) {
+    auto isQuotient = [](const Ratio &x) { return !x.denominator.isFixed(); };
+    return operand.isEstimate ||
+           (isa<AddOp, SubOp, MulOp, DivOp>(op) && llvm::any_of(operand.elements, isQuotient));
+  });
   return result;
 }
 

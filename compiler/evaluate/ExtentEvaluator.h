@@ -10,6 +10,9 @@ struct ExtentValues {
   std::vector<Ratio> elements;
   /// Whether a float such as 0.7 took part, so that the model's own arithmetic may round otherwise.
   bool isRounded = false;
+  /// Whether it goes on from a quotient by an extent, as in H * (800 / H), which often rounds
+  /// otherwise.
+  bool isEstimate = false;
 };
 
 /// Follows the arithmetic that a model does on its shapes. Like an `Evaluator`, it remembers.
@@ -19,6 +22,8 @@ public:
 
   /// Fails for a tensor that is not small, or depends on data, or on an op that has no formula.
   std::optional<ExtentValues> evaluate(mlir::Value value);
+  /// Forgets all, but for the given formulas of single numbers.
+  void restart(llvm::ArrayRef<std::pair<mlir::Value, Extent>> given);
 
 private:
   std::optional<ExtentValues> compute(mlir::Value value);

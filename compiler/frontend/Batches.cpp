@@ -19,12 +19,6 @@ constexpr int64_t chunk = 8;
 constexpr int64_t otherChunk = 3;
 constexpr int64_t largeBatch = 1021;
 
-Port portOf(Type type, Attribute name, bool batched, bool isOpenModel) {
-  Sizes sizes = sizesOf(type);
-  return {cast<StringAttr>(name).str(), *toDType(cast<RankedTensorType>(type).getElementType()),
-          Dims(sizes.typical()).vec(), batched, isOpenModel ? sizes : Sizes()};
-}
-
 void markBatchedOutputs(func::FuncOp single, func::FuncOp several,
                         const std::vector<bool> &batched) {
   for (unsigned i = 0; i < several.getNumResults(); ++i) {
@@ -74,10 +68,8 @@ void refuseBranchesOnBatch(func::FuncOp single, func::FuncOp several, const std:
 ModelGraphs completeGraphs(ImportedModel single, const std::string &path,
                            const ImportOptions &options, bool severalPlans) {
   MLIRContext &context = *single.module->getContext();
-  ModelGraphs model{std::move(single.module), {{defaultEntry.str()}}};
-  model.warnings = std::move(single.warnings);
-  model.extents = std::move(single.extents);
-  func::FuncOp main = model.firstFunction();
+  func::FuncOp main = single.entry();
+  std::vector<PlanGraph> further;
   auto isBatched = [&](unsigned output) { return bool(main.getResultAttr(output, batchedAttr)); };
 
   // A saved module was proved before it was saved.
@@ -93,17 +85,12 @@ ModelGraphs completeGraphs(ImportedModel single, const std::string &path,
     if (severalPlans) {
       function.setName("several");
       function->moveAfter(main);
-      model.entries.push_back({function.getName().str(), chunk});
+      further.push_back({function.getName().str(), chunk});
     }
   }
 
-  bool isOpenModel = llvm::any_of(main.getArguments(), isOpen);
-  for (auto [i, type] : llvm::enumerate(main.getArgumentTypes()))
-    model.inputs.push_back(
-        portOf(type, main.getArgAttr(i, portNameAttr), single.batchedInputs[i], isOpenModel));
-  for (auto [i, type] : llvm::enumerate(main.getResultTypes()))
-    model.outputs.push_back(
-        portOf(type, main.getResultAttr(i, portNameAttr), isBatched(i), isOpenModel));
+  ModelGraphs model = graphsOf(std::move(single));
+  llvm::append_range(model.entries.front().plans, further);
   return model;
 }
 
@@ -120,7 +107,27 @@ std::optional<ImportedModel> importUnbatched(MLIRContext &context, const std::st
   }
 }
 
+Port portOf(Type type, Attribute name, bool batched, bool isOpenModel) {
+  Sizes sizes = sizesOf(type);
+  return {cast<StringAttr>(name).str(), *toDType(cast<RankedTensorType>(type).getElementType()),
+          Dims(sizes.typical()).vec(), batched, isOpenModel ? sizes : Sizes()};
+}
+
 } // namespace
+
+ModelGraphs graphsOf(ImportedModel model) {
+  func::FuncOp main = model.entry();
+  EntryGraphs entry{{.extents = std::move(model.extents)}, {{defaultEntry.str()}}};
+  bool isOpenModel = llvm::any_of(main.getArguments(), isOpen) || !entry.extents.lengths.empty() ||
+                     !entry.extents.measured.empty();
+  for (auto [i, type] : llvm::enumerate(main.getArgumentTypes()))
+    entry.inputs.push_back(portOf(type, main.getArgAttr(i, portNameAttr),
+                                  bool(main.getArgAttr(i, batchedAttr)), isOpenModel));
+  for (auto [i, type] : llvm::enumerate(main.getResultTypes()))
+    entry.outputs.push_back(portOf(type, main.getResultAttr(i, portNameAttr),
+                                   bool(main.getResultAttr(i, batchedAttr)), isOpenModel));
+  return {std::move(model.module), {entry}, std::move(model.warnings)};
+}
 
 ModelGraphs importInference(MLIRContext &context, const std::string &path,
                             const ImportOptions &options, bool severalPlans) {

@@ -4,7 +4,9 @@
 #include "compiler/transforms/Differentiate.h"
 #include "compiler/transforms/LimitLiberties.h"
 #include "dialect/Builder.h"
+#include "dialect/IrregularOps.h"
 #include "dialect/PlanOps.h"
+#include "dialect/ShapeOps.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Glob.h"
 #include "runtime/support/Text.h"
@@ -26,7 +28,7 @@ struct Batching {
 };
 
 /// A fixed first extent counts samples if the model could as well have had a run-time batch.
-Batching findBatch(const ModelGraphs &model, MLIRContext &context, const std::string &path,
+Batching findBatch(const EntrySignature &model, MLIRContext &context, const std::string &path,
                    const ImportOptions &options, int64_t mostSamples) {
   Batching exact{model.inputs, model.outputs};
   if (exact.isBatched())
@@ -42,7 +44,7 @@ Batching findBatch(const ModelGraphs &model, MLIRContext &context, const std::st
   if (model.inputs.empty())
     return exact;
   try {
-    ModelGraphs proved = importInference(context, path, open, /*severalPlans=*/false);
+    EntryGraphs proved = importInference(context, path, open, /*severalPlans=*/false).entries[0];
     return {proved.inputs, proved.outputs, model.inputs[0].shape[0]};
   } catch (const Error &) {
     return exact;
@@ -67,6 +69,19 @@ void freeze(std::vector<StateTensor> &state, ArrayRef<std::string> patterns) {
     if (!found)
       throw Error("--freeze " + quote(pattern) + " matches no parameter; `tcc inspect` lists them");
   }
+}
+
+/// The gradient of a few rows of a table is added to just those rows.
+Value accumulate(TensorBuilder &b, Value sum, Value gradient, Value scale) {
+  Value source = gradient;
+  while (auto view = source.getDefiningOp<ReshapeOp>())
+    source = view.getInput();
+  auto rows = source.getDefiningOp<ScatterOp>();
+  if (!rows || rows.getKind() != Reduction::Sum || getSplat(rows.getInput()) != 0.0)
+    return b.add(b.mul(gradient, scale), sum);
+  return b.reshape(b.scatter(b.reshape(sum, sizesOf(rows)), rows.getDim(), rows.getIndices(),
+                             b.mul(rows.getUpdates(), scale), Reduction::Sum),
+                   sizesOf(sum));
 }
 
 /// Appends the backward pass to an imported step, and lists the arrays of the two.
@@ -203,7 +218,7 @@ private:
         builder.setInsertionPoint(body.getTerminator());
       }
       Value scale = b.reshape(b.slice(scales, 0, index, 1), {});
-      addResult(b.add(b.mul(gradient, scale), sum), array);
+      addResult(accumulate(b, sum, gradient, scale), array);
     }
   }
 
@@ -224,7 +239,7 @@ private:
 void addTrainingStep(ModelGraphs &model, const std::string &path, const ImportOptions &options,
                      const TrainingStepOptions &training, bool exact) {
   MLIRContext &context = *model.module->getContext();
-  Batching ports = findBatch(model, context, path, options, training.batch);
+  Batching ports = findBatch(model.entries.front(), context, path, options, training.batch);
   ImportedModel step = importStep(context, path, options, ports.batch, ports.isBatched());
   freeze(step.step.state, training.frozen);
   func::FuncOp function = step.entry();

@@ -2,9 +2,11 @@
 
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/saved/Format.h"
+#include "dialect/ControlOps.h"
 #include "dialect/Dialect.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Liberties.h"
+#include "extents/Ranges.h"
 #include "extents/Text.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Text.h"
@@ -125,6 +127,8 @@ void GraphBuilder::declareWeights(std::vector<DeclaredWeight> declared) {
     step->declare(declared);
   for (DeclaredWeight &weight : declared) {
     std::string name = weight.name;
+    if (!weight.identity.empty())
+      firstNames.try_emplace(weight.identity, name);
     weights[name] = std::move(weight);
   }
 }
@@ -137,6 +141,8 @@ Value GraphBuilder::weight(StringRef name) {
       loadedWeights[declared.identity.empty() ? "name " + name.str() : declared.identity];
   if (!value && step)
     value = step->parameter(declared);
+  if (!value && choice.state.contains(firstNameOf(name)))
+    value = declareState(declared);
   if (!value) {
     HostTensor dense = declared.load().contiguous();
     value = constant(dense.shape(), dense.dtype, {dense.data, dense.elements<char>()}, name);
@@ -152,9 +158,11 @@ Value GraphBuilder::literal(const HostTensor &tensor) {
   return constant(dense.shape(), dense.dtype, {dense.data, dense.elements<char>()});
 }
 
-void GraphBuilder::setOutputs(ArrayRef<Value> values) {
-  if (options.outputLayers.empty())
-    setResults(values);
+void GraphBuilder::setOutputs(ArrayRef<Value> values, std::vector<std::string> names) {
+  if (!options.outputLayers.empty())
+    return;
+  setResults(values);
+  model.outputNames = std::move(names);
 }
 
 void GraphBuilder::setResults(ArrayRef<Value> values) {
@@ -176,15 +184,32 @@ std::optional<Refusal> GraphBuilder::attempt(StringRef layer, function_ref<void(
   llvm::SaveAndRestore<Location> restore(
       location, layer.empty() ? location : NameLoc::get(builder.getStringAttr(layer)));
   ConditionScope scope(summary.extents.conditions,
-                       isOpenModel && !layer.empty() ? "layer " + quote(layer) : "the model");
+                       isOpenModel && !layer.empty() ? "layer " + quote(layer) : "the model",
+                       [&](const Condition &condition) { return checkLater(condition); });
+  UnmetClaims unmet;
   try {
     body();
+    auto isPinned = [&](const Symbol &symbol) {
+      Reasons ignored;
+      Symbol left = narrowed(symbol, summary.extents.conditions, ignored);
+      return left.least == left.most;
+    };
+    if (wishes.empty() && !unmet.claims.empty() && llvm::any_of(summary.extents.symbols, isPinned))
+      wishes = unmet.claims;
     return std::nullopt;
   } catch (const FileError &) {
     throw;
   } catch (const DefiniteError &error) {
     return Refusal{error.what(), /*isDefinite=*/true};
   } catch (const Error &error) {
+    if (wishes.empty() && problems.empty())
+      wishes = unmet.claims;
+    auto isNamed = [&](const Symbol &x) { return StringRef(error.what()).contains(x.name); };
+    if (dynamic_cast<const OpenExtentError *>(&error) &&
+        llvm::any_of(summary.extents.measured, isNamed))
+      return Refusal{
+          "it needs an extent that is fixed when compiling, but this one depends on the data",
+          /*isDefinite=*/true};
     return Refusal{error.what(), /*isDefinite=*/false};
   }
 }
@@ -212,11 +237,6 @@ void GraphBuilder::warn(std::string message) {
     model.warnings.push_back(std::move(message));
 }
 
-void GraphBuilder::noteChangedWeight(StringRef name, Value changed) {
-  if (!step || !step->noteChanged(name, changed))
-    changedWeights.push_back(name.str());
-}
-
 Value GraphBuilder::widen(Value x) {
   Value &wide = widened[x];
   if (!wide)
@@ -239,40 +259,34 @@ void GraphBuilder::inBranch(Value condition, function_ref<void()> body) {
   body();
 }
 
-/// Dead ops are gone by now, so a weight that is left is one that matters.
-void GraphBuilder::warnOfState() {
-  std::vector<std::string> state;
-  llvm::sort(changedWeights);
-  for (Operation &op : *block)
-    if (auto name = op.getAttrOfType<StringAttr>("name"))
-      if (llvm::binary_search(changedWeights, name.str()))
-        state.push_back(name.str());
-  if (!state.empty())
-    warn(
-        "the model changes " + listSome(state) +
-        " as it runs, but a compiled model keeps no state: every run starts from the saved values");
-}
-
 /// Passes take composite ops apart, and cannot refuse. What they will need of the run-time extents
 /// is found out here.
 void GraphBuilder::tryCompositeOps() {
-  for (Operation &original : *block) {
-    if (!isa<Decomposable>(original) ||
-        llvm::none_of(llvm::concat<Value>(original.getOperands(), original.getResults()), isOpen))
-      continue;
+  block->walk([&](Decomposable composite) {
+    Operation &original = *composite;
+    if (llvm::none_of(llvm::concat<Value>(original.getOperands(), original.getResults()), isOpen))
+      return;
     Block scratch;
     OpBuilder::InsertionGuard restore(builder);
     builder.setInsertionPointToEnd(&scratch);
     builder.clone(original);
     std::string layer = getLayerName(original.getLoc());
+    std::vector<Condition> needs;
     std::optional<Refusal> refusal = attempt(layer, [&] {
-      for (Operation &op : scratch)
-        if (auto composite = dyn_cast<Decomposable>(op))
-          composite.decompose(*this);
+      {
+        ConditionScope scope(needs, layer.empty() ? "the model" : "layer " + quote(layer));
+        for (Operation &op : scratch)
+          if (auto part = dyn_cast<Decomposable>(op))
+            part.decompose(*this);
+      }
+      builder.setInsertionPoint(&original);
+      facts = {.graph = original.getBlock() != block.get()};
+      for (const Condition &need : needs)
+        ConditionScope::note(need);
     });
     if (refusal)
       problems.note(layer, original.getName().stripDialect(), refusal->cause);
-  }
+  });
   problems.reject();
 }
 
@@ -284,10 +298,13 @@ ImportedModel GraphBuilder::finish() {
   Location nowhere = builder.getUnknownLoc();
   if (step)
     model.step = step->finish(outputs);
+  keepState();
   func::ReturnOp::create(builder, nowhere, outputs);
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*block)))
-    if (isOpTriviallyDead(&op))
+    if (isOpTriviallyDead(&op) || (retired.contains(&op) && op.use_empty()))
       op.erase();
+  require(llvm::all_of(parameters.getArguments(), [](Value x) { return x.use_empty(); }),
+          "a value inside a loop cannot be an output");
   warnOfState();
   if (isOpenModel)
     tryCompositeOps();
@@ -309,7 +326,9 @@ ImportedModel GraphBuilder::finish() {
   for (size_t index : batchedOutputs)
     main.setResultAttr(index, batchedAttr, builder.getUnitAttr());
   recordExtents(main, summary.extents, llvm::is_contained(model.batchedInputs, true));
+  require(!findUnmeasuredUse(main.front()), "a size from the data is used where it is not known");
   model.extents = summary.extents;
+  model.extents.measured = findMeasured(main);
   return std::move(model);
 }
 

@@ -32,6 +32,7 @@ Shape wrapDims(Dims dims, int64_t rank);
 /// Throws unless a tensor can have this shape.
 void checkShape(const Sizes &shape);
 
+class Subgraph;
 class TrainingStep;
 
 /// What all importers build a model with. An invalid op throws `Error`.
@@ -52,7 +53,7 @@ public:
   /// A constant that has no name in a checkpoint.
   Value literal(const HostTensor &tensor);
   /// Sets the results in their own types, unless `--output-layer` asks for others.
-  void setOutputs(llvm::ArrayRef<Value> values);
+  void setOutputs(llvm::ArrayRef<Value> values, std::vector<std::string> names = {});
   /// Says that an output's first extent is known to be the run-time batch, as a saved module does.
   void markBatchedOutput(size_t index) { batchedOutputs.push_back(index); }
 
@@ -73,9 +74,13 @@ public:
   /// Counts a use of an op for `tcc inspect`.
   void countOp(llvm::StringRef op) { ++summary.ops[op.str()]; }
   void warn(std::string message);
-  /// Notes that the model changes a weight in place. The user is warned if the outputs depend on
-  /// it, for PyTorch would give other results on a second call.
+  /// Notes that the model changes a weight in place. Unless that is kept, the user is warned if the
+  /// outputs depend on it, for PyTorch would give other results on a second call.
   void noteChangedWeight(llvm::StringRef name, Value changed);
+  std::set<std::string> getChangedWeights() const;
+  /// Whether `x` is a tensor that may be kept from call to call, with any rows that were put into
+  /// it.
+  bool mayBeState(Value x) const;
 
   /// `x` in its `computeType`.
   Value widen(Value x);
@@ -95,7 +100,23 @@ public:
   /// As `check`, but if `failed` is a constant it throws now or does nothing, and if it depends
   /// only on extents it becomes a condition of the model.
   void checkAtRunTime(Value failed, llvm::StringRef message);
-  /// Builds a branch whose run-time checks count only when the scalar `condition` holds.
+
+  /// One integer as an extent. If it depends on the data, a run fails unless it is from 0 to
+  /// `bound`.
+  Extent measure(Value count, Extent bound = maxElements, Extent typical = 256);
+  /// The same for a list, of which only those that depend on the data become symbols.
+  Sizes measureExtents(Value x);
+  /// For a symbol that a saved module measures.
+  void noteMeasured(const Symbol &symbol, Extent bound);
+  bool dependsOnData(Extent x) const { return summary.extents.dependsOnData(x); }
+  /// An i64 that differs for each use, round of a loop and call of the model.
+  Value randomKey();
+  /// Zero outside branches and loops, and otherwise larger for each that starts later.
+  int64_t currentGraph() const { return facts.graph; }
+  /// Whether the graph may get a backward pass, and so can have neither loops nor sizes from data.
+  bool isForTraining() const { return step || options.train; }
+  /// For training: builds a branch whose run-time checks count only when the scalar `condition`
+  /// holds.
   void inBranch(Value condition, llvm::function_ref<void()> body);
 
   const ModelSummary &getSummary() const { return summary; }
@@ -108,12 +129,35 @@ public:
   /// Null unless the import is of a training step.
   TrainingStep *step = nullptr;
   Problems problems;
+  /// What the first layer to fail, or to leave an extent only one value, would rather have assumed.
+  std::vector<Claim> wishes;
+  /// Whether a number stands for the batch, although an extent was measured.
+  bool needsOpenBatch = false;
 
 protected:
   [[noreturn]] void fail(const std::string &message) override;
 
 private:
+  friend class Subgraph;
+
+  /// What holds from here to the end of the innermost graph.
+  struct Facts {
+    std::vector<std::pair<Value, Extent>> measurements;
+    /// Claims that ops check as the model runs.
+    std::vector<Claim> checked;
+    /// The rounds of the loops around.
+    llvm::SmallVector<Value> rounds;
+    int64_t graph = 0;
+  };
+
+  /// Builds a check in place of a condition that cannot be tested before the model runs.
+  bool checkLater(const Condition &condition);
+  void measureElements(Value x, Extent typical);
   void setResults(llvm::ArrayRef<Value> values);
+  /// The first name that a weight was declared by.
+  std::string firstNameOf(llvm::StringRef name) const;
+  Value declareState(const DeclaredWeight &weight);
+  void keepState();
   void warnOfState();
   void tryCompositeOps();
   /// Nothing unless `x` has exact formulas that are whole numbers.
@@ -121,7 +165,14 @@ private:
 
   ImportedModel model;
   ModelSummary summary;
+  /// Its arguments stand for what loops carry, while their bodies are built.
+  mlir::Block parameters;
   std::unique_ptr<mlir::Block> block;
+  /// Ops with effects that have been copied into a subgraph.
+  llvm::DenseSet<mlir::Operation *> retired;
+  Facts facts;
+  std::map<Symbol, Extent> bounds;
+  int64_t draws = 0, subgraphs = 0;
   llvm::SmallVector<Value> outputs;
   std::vector<size_t> batchedOutputs;
   Value branchCondition;
@@ -129,7 +180,10 @@ private:
   llvm::StringMap<DeclaredWeight> weights;
   llvm::StringMap<Value> loadedWeights;
   llvm::DenseMap<Value, Value> widened;
-  std::vector<std::string> changedWeights;
+  /// By the weights' identities.
+  llvm::StringMap<std::string> firstNames;
+  /// The new values, by the first names.
+  std::map<std::string, Value> changedWeights;
   bool isOpenModel = false;
   Evaluator evaluator;
   ExtentEvaluator extentEvaluator{evaluator};

@@ -5,6 +5,7 @@
 #include "dialect/Dialect.h"
 #include "extents/Ranges.h"
 #include "runtime/io/FileFormat.h"
+#include "runtime/io/Pt2Weights.h"
 #include "runtime/support/Failure.h"
 
 namespace tcc {
@@ -64,10 +65,42 @@ struct Attempt {
   std::string message;
 };
 
+/// Moves the guessed typical extents to what the layers ask for, if that leads to a model.
+void followWishes(mlir::MLIRContext &context, const InputFile &file, const ImportOptions &options,
+                  bool movesInputs, std::unique_ptr<Attempt> &best) {
+  constexpr int mostRounds = 24;
+  std::unique_ptr<Attempt> failed;
+  for (int round = 0; round < mostRounds; ++round) {
+    const GraphBuilder &last = failed ? failed->g : best->g;
+    const OpenExtents &extents = last.getSummary().extents;
+    std::optional<std::vector<Symbol>> measured, given;
+    for (Claim wish : last.wishes) {
+      if (!measured && !given && !(measured = moveTypical(extents.measured, wish)) && movesInputs)
+        given = moveTypical(extents.symbols, wish);
+    }
+    if (!measured && !given)
+      return;
+    ExtentChoice choice = last.choice;
+    choice.ranges = given.value_or(choice.ranges);
+    for (auto [old, moved] : llvm::zip(extents.measured, measured.value_or(extents.measured)))
+      if (old != moved)
+        choice.typicals[moved.name] = moved.typical;
+    failed = std::make_unique<Attempt>(context, file, options, choice);
+    if (!failed->failure) {
+      best = std::move(failed);
+      return;
+    }
+  }
+}
+
 /// Imports a model as often as it takes to find typical extents that work, and their true ranges.
 std::unique_ptr<Attempt> importBest(mlir::MLIRContext &context, const InputFile &file,
                                     const ImportOptions &options, ExtentChoice choice) {
   auto best = std::make_unique<Attempt>(context, file, options, choice);
+  if (best->g.needsOpenBatch) {
+    choice.batch = std::nullopt;
+    best = std::make_unique<Attempt>(context, file, options, choice);
+  }
   FileFormat format = detectFormat(file);
   if (!best->g.hasOpenExtents() || format == FileFormat::MlirText ||
       format == FileFormat::MlirBytecode)
@@ -83,8 +116,13 @@ std::unique_ptr<Attempt> importBest(mlir::MLIRContext &context, const InputFile 
     choice.guessesLong = true;
     tryAgain();
   }
+  auto hasTypical = [](const ExtentRange &range) { return range.typical.has_value(); };
+  followWishes(context, file, options,
+               format != FileFormat::Pt2 && llvm::none_of(options.extents, hasTypical), best);
   if (best->failure)
     return best;
+  choice = best->g.choice;
+  choice.ranges.clear();
   OpenExtents extents = best->model.extents;
   for (const Symbol &symbol : extents.symbols)
     choice.ranges.push_back(narrowed(symbol, extents.conditions, extents.reasons));
@@ -100,12 +138,32 @@ mlir::func::FuncOp ImportedModel::entry() const {
 }
 
 ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
-                          const ImportOptions &options, std::optional<int64_t> batch) {
+                          const ImportOptions &options, std::optional<int64_t> batch,
+                          const std::set<std::string> &state) {
   return inFile(path, [&] {
-    std::unique_ptr<Attempt> best = importBest(context, InputFile::open(path), options, {batch});
+    std::unique_ptr<Attempt> best =
+        importBest(context, InputFile::open(path), options, {.batch = batch, .state = state});
     if (best->failure)
       std::rethrow_exception(best->failure);
     return std::move(best->model);
+  });
+}
+
+std::set<std::string> findChangedWeights(mlir::MLIRContext &context, const std::string &path,
+                                         const ImportOptions &options) {
+  // If this fails, the import that follows says why.
+  return inFile(path, [&] {
+    return Attempt(context, InputFile::open(path), options, {std::nullopt}).g.getChangedWeights();
+  });
+}
+
+std::vector<std::string> listPrograms(const std::string &path) {
+  return inFile(path, [&] {
+    InputFile file = InputFile::open(path);
+    std::vector<std::string> names;
+    if (detectFormat(file) == FileFormat::Pt2)
+      names = listPt2Programs(ZipArchive(file).torchRoot());
+    return names.size() > 1 ? names : std::vector<std::string>();
   });
 }
 

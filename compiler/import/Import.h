@@ -7,6 +7,8 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
+#include <set>
+
 namespace tcc {
 
 /// A parameter or buffer of a training step.
@@ -35,15 +37,25 @@ struct ImportedModel {
   /// For the user. They are the same for every batch.
   std::vector<std::string> warnings;
   StepSignature step;
+  /// As the file has them, if it names its outputs.
+  std::vector<std::string> outputNames;
 
   mlir::func::FuncOp entry() const;
 };
 
 /// Reads a model of any format. If only its first extents are open, it gets `batch` samples there;
 /// otherwise, or without a `batch`, its open extents stay symbols. Loads the dialects that it needs
-/// into `context`. Throws a `FileError`.
+/// into `context`. The weights in `state` are kept from call to call. Throws a `FileError`.
 ImportedModel importModel(mlir::MLIRContext &context, const std::string &path,
-                          const ImportOptions &options, std::optional<int64_t> batch = 1);
+                          const ImportOptions &options, std::optional<int64_t> batch = 1,
+                          const std::set<std::string> &state = {});
+
+/// The weights that a model changes as it runs. Tied ones go by the first of their names.
+std::set<std::string> findChangedWeights(mlir::MLIRContext &context, const std::string &path,
+                                         const ImportOptions &options);
+
+/// The names of the programs in a file that holds several, and otherwise none.
+std::vector<std::string> listPrograms(const std::string &path);
 
 /// Reads the forward pass of a training step. With `isBatched`, its inputs' first extent counts
 /// samples, of which the last may be filler. `importModel` with `options.train` gives the same

@@ -16,7 +16,10 @@ namespace {
 constexpr StringLiteral batchName = "batch";
 
 /// The symbol of an extent such as 2 * n + 1.
-const Symbol &symbolIn(Extent open) { return open.terms().front().factors.front()->symbol; }
+const Symbol &symbolIn(Extent open) { return *open.linearSymbol(); }
+
+/// Whether an extent follows from the symbols of others, as a sum of two does.
+bool isDerived(Extent extent) { return !extent.isFixed() && !extent.linearSymbol(); }
 
 /// The value of that symbol for which the extent is `value`, if there is one.
 Extent solve(Extent open, Extent value) {
@@ -54,6 +57,7 @@ public:
     for (size_t input = 0; input < inputs.size(); ++input)
       if (!given[input])
         takeDeclared(input);
+    takeDerived();
     requireKnownNames();
     addGuards();
     return finish();
@@ -70,7 +74,7 @@ private:
   bool isFixedElsewhere(Extent open) const {
     for (auto [input, shape] : zip(inputs, given))
       for (auto [dim, extent] : enumerate(shape ? input.sizes.value_or(Sizes()) : Sizes()))
-        if (!extent.isFixed() && symbolIn(extent) == symbolIn(open))
+        if (extent.linearSymbol() && symbolIn(extent) == symbolIn(open))
           return givenName(*shape, dim).empty();
     return false;
   }
@@ -81,6 +85,9 @@ private:
     for (auto [input, shape] : zip(inputs, given)) {
       for (size_t dim = 0; dim < (shape ? shape->shape.size() : input.sizes->size()); ++dim) {
         Extent extent = input.sizes ? (*input.sizes)[dim] : 0;
+        if (isDerived(extent) && !shape)
+          continue;
+        extent = isDerived(extent) ? extent.typical() : extent;
         if (shape ? givenName(*shape, dim).empty() : extent.isFixed() || isFixedElsewhere(extent))
           continue;
         if (shape)
@@ -139,6 +146,7 @@ private:
       StringRef name = givenName(shape, dim);
       Extent ofFile =
           input.sizes ? (*input.sizes)[dim] : guessSymbol(name.str(), isOpen, dim, choice).typical;
+      ofFile = isDerived(ofFile) ? ofFile.typical() : ofFile;
       Extent extent = name.empty() ? number : symbolFor(name, ofFile);
       result.ports[index].sizes.push_back(extent);
       if (!ofFile.isFixed())
@@ -151,8 +159,8 @@ private:
     // As long as an input has only a batch, it keeps that whatever the others are given.
     bool keepsBatch =
         isBatch && !declared.isBinding && !sizes.empty() && sizes.dropFront().isFixed();
-    for (auto [dim, ofFile] : enumerate(sizes)) {
-      Extent extent = ofFile;
+    for (auto [dim, declaredExtent] : enumerate(sizes)) {
+      Extent ofFile = isDerived(declaredExtent) ? 0 : declaredExtent, extent = ofFile;
       if (!ofFile.isFixed() && (keepsBatch || !values.contains(symbolIn(ofFile)))) {
         noteOwnBatch(index, ofFile);
         extent = isBatch
@@ -167,6 +175,17 @@ private:
       }
       result.ports[index].sizes.push_back(extent);
     }
+  }
+
+  void takeDerived() {
+    for (auto [input, shape, port] : zip(inputs, given, result.ports))
+      for (auto [dim, ofFile] : enumerate(shape ? Sizes() : *input.sizes)) {
+        if (!isDerived(ofFile))
+          continue;
+        require(!ofFile.dependsOn([&](const Symbol &x) { return !values.contains(x); }),
+                "input " + quote(input.name) + " has an extent that no other settles");
+        port.sizes[dim] = translate(ofFile);
+      }
   }
 
   void noteOwnBatch(size_t index, Extent ofFile) {
@@ -214,7 +233,7 @@ private:
       known.insert_range(namesOf(symbol).keys());
     auto own = map_to_vector(symbols, [](const Named &x) { return x.symbol.name; });
     for (const ExtentRange &range : options.extents)
-      require(known.contains(range.name),
+      require(known.contains(range.name) || range.isShared,
               "--extent names " + quote(range.name) + ", but " +
                   (own.empty() ? "the model has no run-time extents"
                                : "the model's run-time extents are " + listSome(own)));
@@ -279,11 +298,7 @@ private:
     std::vector<Symbol> &ordered = result.extents.symbols;
     for (Port &port : result.ports) {
       for (Extent &extent : port.sizes)
-        (extent = withRanges(extent, ranges)).dependsOn([&](const Symbol &symbol) {
-          if (!is_contained(ordered, symbol))
-            ordered.push_back(symbol);
-          return false;
-        });
+        addSymbols(extent = withRanges(extent, ranges), ordered);
       port.batched = isBatch && !port.sizes.isFixed();
       port.shape = Dims((port.batched ? port.sizes.with(0, 1) : port.sizes).typical()).vec();
     }

@@ -6,6 +6,8 @@
 
 #include "llvm/ADT/StringMap.h"
 
+#include <set>
+
 namespace tcc {
 
 /// What a model's file says of one input.
@@ -13,7 +15,8 @@ struct DeclaredInput {
   std::string name;
   /// If neither the file nor the user gives a type, it is f32.
   std::optional<DType> dtype;
-  /// An open extent is a positive multiple of a symbol, plus a constant.
+  /// An open extent is a positive multiple of a symbol plus a constant, or a formula of the symbols
+  /// of such extents.
   std::optional<Sizes> sizes;
   /// Why the model cannot take this input, if it cannot.
   std::string problem;
@@ -40,6 +43,10 @@ struct ExtentChoice {
   bool guessesLong = false;
   /// Ranges that an earlier import has narrowed.
   std::vector<Symbol> ranges;
+  /// Typical values of measured extents, by name, where the first guess did not fit.
+  std::map<std::string, int64_t> typicals;
+  /// The weights that are kept from call to call, by the names of `findChangedWeights`.
+  std::set<std::string> state;
 };
 
 struct ResolvedInputs {

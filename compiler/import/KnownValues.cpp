@@ -42,7 +42,7 @@ std::optional<Sizes> GraphBuilder::exactExtents(Value x) {
   if (!isOpenModel)
     return std::nullopt;
   std::optional<ExtentValues> values = extentEvaluator.evaluate(x);
-  return values && values->isRounded ? std::nullopt : wholeNumbers(values);
+  return values && (values->isRounded || values->isEstimate) ? std::nullopt : wholeNumbers(values);
 }
 
 std::optional<Sizes> GraphBuilder::tryEvaluateExtents(Value x) {
@@ -50,7 +50,8 @@ std::optional<Sizes> GraphBuilder::tryEvaluateExtents(Value x) {
     return Sizes(constant->toIntegers());
   if (std::optional<Sizes> exact = exactExtents(x); exact || !isOpenModel)
     return exact;
-  std::optional<Sizes> likely = wholeNumbers(extentEvaluator.evaluate(x));
+  std::optional<ExtentValues> values = extentEvaluator.evaluate(x);
+  std::optional<Sizes> likely = values && values->isEstimate ? std::nullopt : wholeNumbers(values);
   if (likely)
     checkAtRunTime(
         compare(Comparison::Ne, reshape(cast(x, DType::I64), countOf(x)), extents(*likely)),
@@ -76,10 +77,17 @@ Value GraphBuilder::simplifyExtents(Value x) {
 void GraphBuilder::checkAtRunTime(Value failed, StringRef message) {
   if (branchCondition)
     failed = create<AndOp>(failed, branchCondition);
-  if (std::optional<HostTensor> known = tryEvaluate(failed))
-    return require(!llvm::is_contained(known->toIntegers(), 1), message);
+  // A run may never come to a subgraph.
+  if (std::optional<HostTensor> known = tryEvaluate(failed)) {
+    if (!llvm::is_contained(known->toIntegers(), 1))
+      return;
+    require(currentGraph() > 0, message);
+  }
   std::optional<Sizes> failures = exactExtents(failed);
-  if (!failures)
+  if (failures && llvm::all_of(*failures, [](Extent x) { return x.most() <= 0; }))
+    return;
+  if (!failures || currentGraph() > 0 ||
+      llvm::any_of(*failures, [&](Extent x) { return dependsOnData(x); }))
     return check(failed, message);
   for (Extent failure : *failures)
     require(assume(!Claim::positive(failure),

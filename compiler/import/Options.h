@@ -27,9 +27,18 @@ struct ExtentRange {
   int64_t least;
   std::optional<int64_t> typical;
   int64_t most;
+  /// Whether it may be meant for another entry point.
+  bool isShared = false;
+};
+
+/// One `--state`: patterns of an input and an output, each with one star or none.
+struct StateTie {
+  std::string input, output;
 };
 
 struct ImportOptions {
+  /// Which program of a file with several, or empty for its usual one.
+  std::string program;
   std::vector<InputShape> inputShapes;
   std::vector<ExtentRange> extents;
   std::string weights;
@@ -42,6 +51,10 @@ struct ImportOptions {
   bool evaluate = false;
   /// Whether it will get a training step too, which implies that.
   bool train = false;
+
+  /// Whether the weights that the model changes keep their new values from call to call.
+  bool keepState = false;
+  std::vector<StateTie> ties;
 
   bool leavesTrainingMode() const { return evaluate || train; }
 };

@@ -6,9 +6,13 @@ AnchorLowerings::AnchorLowerings() {
   addAttentionLowerings(*this);
   addConvLowerings(*this);
   addLinearLowerings(*this);
+  addPackedLowerings(*this);
   addPoolLowerings(*this);
   addReduceLowerings(*this);
+  addScatterLowerings(*this);
   addShapeLowerings(*this);
+  addSortLowerings(*this);
+  addSuppressLowerings(*this);
 }
 
 AnchorLowerings::Lowering AnchorLowerings::find(mlir::Operation *anchor) {

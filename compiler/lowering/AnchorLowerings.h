@@ -27,8 +27,12 @@ private:
 void addAttentionLowerings(AnchorLowerings &lowerings);
 void addConvLowerings(AnchorLowerings &lowerings);
 void addLinearLowerings(AnchorLowerings &lowerings);
+void addPackedLowerings(AnchorLowerings &lowerings);
 void addPoolLowerings(AnchorLowerings &lowerings);
 void addReduceLowerings(AnchorLowerings &lowerings);
+void addScatterLowerings(AnchorLowerings &lowerings);
 void addShapeLowerings(AnchorLowerings &lowerings);
+void addSortLowerings(AnchorLowerings &lowerings);
+void addSuppressLowerings(AnchorLowerings &lowerings);
 
 } // namespace tcc

@@ -84,9 +84,28 @@ Scalar multiplyAdd(Scalar a, Scalar b, Scalar c) {
   return a.isFloat() ? a.apply<math::FmaOp>(b, c) : a * b + c;
 }
 
+Scalar widenHalf(Scalar stored, DType dtype) {
+  OpBuilder &builder = stored.getBuilder();
+  if (dtype == DType::BF16)
+    return castElement(stored, builder.getBF16Type(), builder.getF32Type());
+  if (dtype != DType::F16)
+    return stored;
+  Value half =
+      arith::BitcastOp::create(builder, Value(stored).getLoc(), builder.getF16Type(), stored);
+  return Scalar(builder, half).toFloat(32);
+}
+
 View LinalgBuilder::shifted(View view, int64_t dim, Scalar position, Extent steps) {
   view.offset = addScaled(view.offset, position, steps * view.layout.strides[dim]);
   return view;
+}
+
+View LinalgBuilder::at(View view, ArrayRef<Scalar> position) {
+  for (auto [dim, index] : llvm::enumerate(position))
+    view = shifted(view, dim, index);
+  const OpenLayout &layout = view.layout;
+  return view.with({layout.shape.dropFront(position.size()),
+                    layout.strides.dropFront(position.size()), layout.offset});
 }
 
 View LinalgBuilder::scratch(const OpenLayout &layout, Type elementType) {
@@ -133,6 +152,20 @@ Value LinalgBuilder::constantOf(Type type, DType dtype, double value) {
   else
     attr = builder.getIntegerAttr(type, static_cast<int64_t>(value));
   return arith::ConstantOp::create(builder, location, attr);
+}
+
+Scalar LinalgBuilder::load(const View &view) {
+  Value position = addScaled(index(view.layout.offset), view.offset, 1);
+  return scalar(memref::LoadOp::create(builder, location, view.buffer, position));
+}
+
+void LinalgBuilder::store(Scalar value, const View &view) {
+  Value position = addScaled(index(view.layout.offset), view.offset, 1);
+  memref::StoreOp::create(builder, location, value, view.buffer, position);
+}
+
+Scalar LinalgBuilder::loadIndex(const View &view, Extent most) {
+  return minimum(maximum(toIndex(load(view)), index(0)), index(most));
 }
 
 void LinalgBuilder::fill(const View &view, DType dtype, double value) {

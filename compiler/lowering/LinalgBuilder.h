@@ -51,6 +51,8 @@ Sizes roomFor(const Sizes &shape);
 Scalar combine(Reduction kind, Scalar a, Scalar b);
 /// `a * b + c`, rounded once where the processor can.
 Scalar multiplyAdd(Scalar a, Scalar b, Scalar c);
+/// A stored 16-bit float as f32, for an innermost loop. Any other element stays as it is.
+Scalar widenHalf(Scalar stored, DType dtype);
 inline Scalar addProduct(Scalar sum, llvm::ArrayRef<Scalar> factors) {
   return multiplyAdd(factors[0], factors[1], sum);
 }
@@ -66,6 +68,8 @@ public:
 
   /// Moves a view `steps * position` places along `dim`.
   View shifted(View view, int64_t dim, Scalar position, Extent steps = 1);
+  /// What remains of a view at a position of its first dimensions.
+  View at(View view, llvm::ArrayRef<Scalar> position);
   View scratch(const OpenLayout &layout, mlir::Type elementType);
   /// The same for a shape that varies with local symbols, in the room of its largest.
   View scratch(const Sizes &shape, Dims order, mlir::Type elementType);
@@ -74,6 +78,12 @@ public:
   mlir::Value panels(const View &view, int64_t dim, Extent extent);
   /// A view with `low` unstored elements before it, in a memref of the given typical shape.
   mlir::Value padded(mlir::Value source, const Sizes &low, Dims shape);
+
+  /// The view's first element, outside a formula.
+  Scalar load(const View &view);
+  void store(Scalar value, const View &view);
+  /// Loads an integer as an index that is clamped to [0, `most`].
+  Scalar loadIndex(const View &view, Extent most);
 
   void fill(const View &view, DType dtype, double value);
   /// Fills a vector of integers with `start`, `start + 1` and so on.

@@ -39,6 +39,10 @@ Scalar LoopBuilder::toInteger(Scalar index) {
   return scalar(arith::IndexCastOp::create(builder, location, builder.getI64Type(), index));
 }
 
+Scalar LoopBuilder::toIndex(Scalar integer) {
+  return scalar(arith::IndexCastOp::create(builder, location, builder.getIndexType(), integer));
+}
+
 Extent LoopBuilder::bind(Scalar value, int64_t typical, int64_t most) {
   Extent symbol(localSymbol(localSymbols++, typical, most));
   if (!symbol.isFixed())
@@ -116,6 +120,17 @@ void LoopBuilder::forAll(Extent count, function_ref<void(Scalar)> body) {
   body(scalar(loop.getInductionVar(0)));
 }
 
+void LoopBuilder::forAllPositions(const Sizes &space, int64_t elements,
+                                  function_ref<void(ArrayRef<Scalar>)> body) {
+  constexpr int64_t elementsPerTask = 1 << 13;
+  Extent count = space.count(), tasks = ceilDiv(count, ceilDiv(elementsPerTask, elements));
+  forAll(tasks, [&](Scalar task) {
+    Scalar first = startOfPart(count, tasks, task);
+    forEach(first, startOfPart(count, tasks, task + 1),
+            [&](Scalar position) { body(delinearize(position, space)); });
+  });
+}
+
 void LoopBuilder::dispatch(Scalar position, ArrayRef<Run> runs, function_ref<void(Run)> body) {
   if (runs.size() == 1)
     return body(runs.front());
@@ -132,7 +147,8 @@ void LoopBuilder::branch(Scalar condition, function_ref<void()> ifTrue,
   builder.setInsertionPointToStart(op.thenBlock());
   ifTrue();
   builder.setInsertionPointToStart(op.elseBlock());
-  ifFalse();
+  if (ifFalse)
+    ifFalse();
 }
 
 } // namespace tcc

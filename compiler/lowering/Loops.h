@@ -41,6 +41,7 @@ public:
   Extent bind(Scalar value, int64_t typical = 0, int64_t most = maxElements);
   /// An index as an i64.
   Scalar toInteger(Scalar index);
+  Scalar toIndex(Scalar integer);
   Scalar scalar(mlir::Value value) { return {builder, value}; }
   /// `base + scale * term`, where null values count as zero and may be the result.
   mlir::Value addScaled(mlir::Value base, mlir::Value term, Extent scale);
@@ -59,8 +60,11 @@ public:
               llvm::function_ref<Values(Scalar, mlir::ValueRange)> body);
   /// The tasks of a kernel, which may run in any order and at once.
   void forAll(Extent count, llvm::function_ref<void(Scalar)> body);
+  /// Tasks that share out the positions of `space`, at each of which `elements` are computed.
+  void forAllPositions(const Sizes &space, int64_t elements,
+                       llvm::function_ref<void(llvm::ArrayRef<Scalar>)> body);
   void branch(Scalar condition, llvm::function_ref<void()> ifTrue,
-              llvm::function_ref<void()> ifFalse);
+              llvm::function_ref<void()> ifFalse = nullptr);
   /// Builds `body` for each run, and branches to the one that holds `position`.
   void dispatch(Scalar position, llvm::ArrayRef<Run> runs, llvm::function_ref<void(Run)> body);
 

@@ -91,12 +91,21 @@ public:
         lowerComputation(&op);
       } else if (auto branch = dyn_cast<IfOp>(op)) {
         lowerBranch(branch);
+      } else if (auto loop = dyn_cast<LoopOp>(op)) {
+        lowerLoop(loop);
+      } else if (auto measure = dyn_cast<MeasureOp>(op)) {
+        View count = viewOf(placement.of(measure.getValue()));
+        ResizeOp::create(builder, op.getLoc(), count.buffer, count.layout.offset,
+                         measure.getSymbol());
       } else if (auto check = dyn_cast<CheckOp>(op)) {
         View flag = viewOf(placement.of(check.getFailed()));
         StopIfOp::create(builder, op.getLoc(), flag.buffer, flag.layout.offset, check.getMessage());
       }
     }
+    if (isa<LoopOp>(graph.getParentOp()))
+      return carry();
     lowerCopies(unwritten);
+    keepState();
   }
 
 private:
@@ -119,6 +128,11 @@ private:
       known.buffer = WeightsOp::create(
           builder, constant.getLoc(), type.clone(HostTensor::of(constant.getValue()).layout.span()),
           constant.getValue());
+    else if (auto state = place.owner.getDefiningOp<StateOp>())
+      known.buffer = StateBufferOp::create(builder, state.getLoc(), type, state.getVariableAttr(),
+                                           state.getValueAttr());
+    else if (place.owner.getDefiningOp<SeedOp>())
+      known.buffer = SeedBufferOp::create(builder, place.owner.getLoc(), type);
     else
       known.buffer =
           createBuffer(place.owner.getLoc(), sizesOf(place.owner).count(), type.getElementType());
@@ -137,14 +151,64 @@ private:
 
   void lowerCopy(OpOperand &use) {
     Place from = placement.of(use.get()), to = placement.destination(use);
-    if (from == to || isEmpty(use.get()))
-      return;
+    if (from != to && !isEmpty(use.get())) {
+      View source = viewOf(from);
+      launchCopy(use.getOwner()->getLoc(), source, viewOf(to))
+          .setLayerAttr(describeLayer(use.getOwner()));
+    }
+  }
+
+  LaunchOp launchCopy(Location location, const View &from, const View &to) {
     auto copy = [](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
       b.map(reads, writes, [](ArrayRef<Scalar> x) { return LinalgBuilder::Scalars(x); });
     };
-    View source = viewOf(from);
-    kernels.launch(builder, use.getOwner()->getLoc(), source, viewOf(to), copy)
-        .setLayerAttr(describeLayer(use.getOwner()));
+    return kernels.launch(builder, location, from, to, copy);
+  }
+
+  /// Copies new values over old ones, given where each goes. One that lies among the old ones is
+  /// first set aside, since another may overwrite it.
+  void replaceOld(ArrayRef<OpOperand *> uses, function_ref<View(OpOperand &)> destinationOf) {
+    std::vector<View> sources;
+    for (OpOperand *use : uses) {
+      View &source = sources.emplace_back(viewOf(placement.of(use->get())));
+      if (!isKept(placement.of(use->get())))
+        continue;
+      Operation *op = use->getOwner();
+      View aside{createBuffer(op->getLoc(), source.shape().count(), source.elementType()),
+                 OpenLayout::rowMajor(source.shape())};
+      launchCopy(op->getLoc(), std::exchange(source, aside), aside).setLayerAttr(describeLayer(op));
+    }
+    for (auto [use, source] : llvm::zip(uses, sources))
+      launchCopy(use->getOwner()->getLoc(), source, destinationOf(*use))
+          .setLayerAttr(describeLayer(use->getOwner()));
+  }
+
+  void keepState() {
+    SmallVector<OpOperand *> uses;
+    for (KeepOp keep : graph.getOps<KeepOp>()) {
+      Place from = placement.of(keep.getInput());
+      auto state = from.owner ? from.owner.getDefiningOp<StateOp>() : nullptr;
+      if (!isEmpty(keep.getInput()) &&
+          !(state && state.getVariable() == keep.getVariable() && from == placement.of(state)))
+        uses.push_back(&keep.getInputMutable());
+    }
+    replaceOld(uses, [&](OpOperand &use) {
+      auto keep = cast<KeepOp>(use.getOwner());
+      return View{StateBufferOp::create(builder, keep.getLoc(), flatType(use.get().getType()),
+                                        keep.getVariableAttr(), nullptr),
+                  OpenLayout::rowMajor(sizesOf(use.get()))};
+    });
+  }
+
+  void carry() {
+    auto oldPlace = [&](OpOperand &use) {
+      return placement.of(graph.getArgument(use.getOperandNumber()));
+    };
+    SmallVector<OpOperand *> uses;
+    for (OpOperand &use : graph.back().getOpOperands())
+      if (!isEmpty(use.get()) && placement.of(use.get()) != oldPlace(use))
+        uses.push_back(&use);
+    replaceOld(uses, [&](OpOperand &use) { return viewOf(oldPlace(use)); });
   }
 
   void lowerCopies(MutableArrayRef<OpOperand> uses) {
@@ -193,9 +257,23 @@ private:
     return launches.front();
   }
 
+  /// A training step reads and writes each sum of gradients through two arguments.
+  static bool isSameArray(const View &a, const View &b) {
+    auto first = dyn_cast<BlockArgument>(a.buffer), second = dyn_cast<BlockArgument>(b.buffer);
+    if (!first || !second || a.layout.strides != b.layout.strides ||
+        a.layout.offset != b.layout.offset)
+      return false;
+    std::optional<ArrayRef<int64_t>> arrays =
+        cast<PlanOp>(first.getOwner()->getParentOp()).getArrays();
+    return arrays && (*arrays)[first.getArgNumber()] == (*arrays)[second.getArgNumber()];
+  }
+
   void lowerComputation(Operation *op) {
     SmallVector<View> operands = viewsOf(op->getOperands()), results = viewsOf(op->getResults());
     auto fused = dyn_cast<FusedOp>(op);
+    if (scatters(op) && placement.of(op->getOperand(0)) != placement.of(op->getResult(0)) &&
+        !isSameArray(operands.front(), results.front()))
+      launchCopy(op->getLoc(), operands.front(), results.front()).setLayerAttr(describeLayer(op));
     auto body = [&](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
       if (!fused)
         return lowerChain(b, cast<ChainOp>(op), reads, writes.front());
@@ -218,6 +296,23 @@ private:
           .run();
   }
 
+  /// The results' buffers hold what is carried.
+  void lowerLoop(LoopOp op) {
+    SmallVector<View> inputs = viewsOf(op.getInputs());
+    for (auto [input, result] : llvm::zip(inputs, op.getResults())) {
+      View own = viewOf(placement.of(result));
+      if (!isEmpty(result))
+        launchCopy(op.getLoc(), input, own)
+            .setLayerAttr(describeLayer(op.getBody()->getTerminator()));
+      input = own;
+    }
+    auto repeat = RepeatOp::create(builder, op.getLoc(), inputs[0].buffer, inputs[0].layout.offset,
+                                   op.getCounted());
+    GraphLowering(*op.getBody(), OpBuilder::atBlockEnd(&repeat.getRegion().emplaceBlock()), kernels,
+                  inputs, {})
+        .run();
+  }
+
   Block &graph;
   Placement placement;
   OpBuilder builder;
@@ -232,7 +327,9 @@ void lowerFunction(func::FuncOp function, KernelBuilder &kernels) {
   size_t inputs = function.getNumArguments();
   auto plan = PlanOp::create(builder, function.getLoc(), function.getName(), inputs, IntegerAttr(),
                              function->getAttrOfType<DenseI64ArrayAttr>(arraysAttr), Attribute());
-  if (std::vector<Symbol> symbols = symbolsOf(function.getArgumentTypes()); !symbols.empty())
+  if (auto listed = function->getAttrOfType<SizesAttr>(symbolsAttr))
+    plan.setSymbols(toSizes(listed));
+  else if (std::vector<Symbol> symbols = symbolsOf(function.getArgumentTypes()); !symbols.empty())
     plan.setSymbols(Sizes(llvm::to_vector_of<Extent>(
         llvm::map_range(symbols, [](const Symbol &x) { return Extent(x); }))));
   Block *steps = builder.createBlock(&plan.getRegion());

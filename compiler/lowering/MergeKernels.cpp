@@ -17,6 +17,7 @@ struct MergeKernels : impl::MergeKernelsPassBase<MergeKernels> {
       return signalPassFailure();
     DenseMap<llvm::hash_code, SmallVector<KernelOp>> distinct;
     llvm::StringMap<StringRef> replacements;
+    llvm::StringMap<Sizes> symbols = symbolsOfKernels(getOperation());
     for (auto kernel : llvm::make_early_inc_range(getOperation().getOps<KernelOp>())) {
       llvm::hash_code hash = hash_value(TypeRange(kernel.getBody()->getArguments()));
       kernel.walk([&](Operation *op) {
@@ -26,6 +27,7 @@ struct MergeKernels : impl::MergeKernelsPassBase<MergeKernels> {
       auto *twin = llvm::find_if(similar, [&](KernelOp other) {
         return kernel.getReadCount() == other.getReadCount() &&
                kernel.getTasks() == other.getTasks() &&
+               symbols.lookup(kernel.getName()) == symbols.lookup(other.getName()) &&
                OperationEquivalence::isRegionEquivalentTo(&kernel.getRegion(), &other.getRegion(),
                                                           OperationEquivalence::IgnoreLocations);
       });

@@ -24,16 +24,22 @@ Factors::Factors(LinalgBuilder &b, BoundRegion &region) {
     return;
   }
   word = wordLength(anchor);
-  int64_t dim = channelDimsOf(anchor).input;
-  assert(input.layout.strides[dim] == 1 && "a word's elements must be neighbours");
-  input = input.sliced(dim, 0, floorDiv(input.shape()[dim], word), word);
-  auto words = MemRefType::get(cast<MemRefType>(input.buffer.getType()).getShape(), wordType);
-  input.buffer = WordsOp::create(b.builder, b.location, words, input.buffer);
-  step = [](Scalar sum, ArrayRef<Scalar> x) {
-    OpBuilder &builder = sum.getBuilder();
-    return Scalar(builder,
-                  DotOp::create(builder, Value(sum).getLoc(), sum.type(), x[0], x[1], sum));
-  };
+  input = asWords(b, input, channelDimsOf(anchor).input, word);
+  step = addDot;
+}
+
+View asWords(LinalgBuilder &b, View view, int64_t dim, int64_t length) {
+  assert(view.layout.strides[dim] == 1 && "a word's elements must be neighbours");
+  view = view.sliced(dim, 0, floorDiv(view.shape()[dim], length), length);
+  auto words = cast<MemRefType>(view.buffer.getType()).clone(b.builder.getI32Type());
+  view.buffer = WordsOp::create(b.builder, b.location, words, view.buffer);
+  return view;
+}
+
+Scalar addDot(Scalar sum, ArrayRef<Scalar> words) {
+  OpBuilder &builder = sum.getBuilder();
+  return {builder,
+          DotOp::create(builder, Value(sum).getLoc(), sum.type(), words[0], words[1], sum)};
 }
 
 } // namespace tcc

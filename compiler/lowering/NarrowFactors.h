@@ -20,4 +20,9 @@ struct Factors {
   Factors(LinalgBuilder &b, BoundRegion &region);
 };
 
+/// The view of every `length`th element along `dim`, each as the word that starts there.
+View asWords(LinalgBuilder &b, View view, int64_t dim, int64_t length);
+/// A step of a product of two words.
+Scalar addDot(Scalar sum, llvm::ArrayRef<Scalar> words);
+
 } // namespace tcc

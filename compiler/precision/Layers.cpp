@@ -27,12 +27,6 @@ constexpr double interleavingCost = 192;
 /// On maps of this many pixels, Winograd's algorithm in f32 beats the direct one in bf16.
 constexpr int64_t winogradPixels = 24 * 24;
 
-/// An ONNX layer has its node after a slash, and a layer's later calls their number after an @.
-bool matches(const std::string &pattern, const std::string &name) {
-  return matchesLayer(pattern, name) || matchesLayer(pattern, name.substr(0, name.rfind('/'))) ||
-         matchesLayer(pattern, name.substr(0, name.rfind('@')));
-}
-
 bool suitsWinograd(Conv2dOp conv) {
   return conv.getGroups() == 1 && shapeOf(conv.getWeight()).take_back(2) == Dims{3, 3} &&
          conv.getStride() == Dims{1, 1} && conv.getDilation() == Dims{1, 1} &&
@@ -65,6 +59,12 @@ bool isSlowerNarrow(Operation *op, const PrecisionOptions &options) {
 }
 
 } // namespace
+
+/// An ONNX layer has its node after a slash, and a layer's later calls their number after an @.
+bool namesLayer(const std::string &pattern, const std::string &name) {
+  return matchesLayer(pattern, name) || matchesLayer(pattern, name.substr(0, name.rfind('/'))) ||
+         matchesLayer(pattern, name.substr(0, name.rfind('@')));
+}
 
 Filters Filters::of(Operation *product, const HostTensor &weights) {
   Dims shape = weights.shape();
@@ -108,7 +108,8 @@ std::vector<WeightedLayer> findLayers(Block &body) {
 }
 
 std::string reasonToKeepFloat(const WeightedLayer &layer, const PrecisionOptions &options) {
-  if (llvm::any_of(options.keepFloat, [&](const std::string &x) { return matches(x, layer.name); }))
+  if (llvm::any_of(options.keepFloat,
+                   [&](const std::string &x) { return namesLayer(x, layer.name); }))
     return "by --keep-float";
   if (isSlowerNarrow(layer.product, options))
     return "for speed";
@@ -125,7 +126,7 @@ std::string reasonToKeepFloat(const WeightedLayer &layer, const PrecisionOptions
 
 void checkPatterns(ArrayRef<WeightedLayer> layers, const PrecisionOptions &options) {
   for (const std::string &pattern : options.keepFloat) {
-    if (llvm::any_of(layers, [&](const WeightedLayer &x) { return matches(pattern, x.name); }))
+    if (llvm::any_of(layers, [&](const WeightedLayer &x) { return namesLayer(pattern, x.name); }))
       continue;
     std::string message =
         "--keep-float " + quote(pattern) + " matches no convolution or linear layer";

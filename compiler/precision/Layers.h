@@ -41,6 +41,9 @@ struct WeightedLayer {
 /// The layers of a decomposed and simplified function, in order.
 std::vector<WeightedLayer> findLayers(mlir::Block &body);
 
+/// Whether a pattern of `--keep-float` names the layer.
+bool namesLayer(const std::string &pattern, const std::string &name);
+
 /// Why the layer is better left in f32, whatever its input, or an empty string. The answer does not
 /// depend on the processor or the batch.
 std::string reasonToKeepFloat(const WeightedLayer &layer, const PrecisionOptions &options);

@@ -7,6 +7,9 @@ namespace tcc {
 
 enum class Precision { F32, BF16, Int8 };
 
+/// `AsGiven` rounds nothing, and keeps narrow the weights that arrive so.
+enum class WeightType { AsGiven, F16, BF16, Int8, Int4 };
+
 struct PrecisionOptions {
   Precision type = Precision::F32;
   /// Patterns of the layers that stay in f32.

@@ -40,8 +40,8 @@ void probeInputs(Block &body, ArrayRef<WeightedLayer> layers) {
     Value x = layer.input();
     Shape dims = identityPermutation(rankOf(x));
     llvm::erase(dims, channelDimsOf(layer.product).input);
-    figures.append(
-        {b.reduce(Reduction::Min, x, dims), b.reduce(Reduction::Max, x, dims), b.mean(x, dims)});
+    figures.append({b.reduce(Reduction::Min, x, dims), b.reduce(Reduction::Max, x, dims),
+                    b.mean(x, dims), b.mean(b.mul(x, x), dims)});
   }
   addOutput(body, figures);
 }

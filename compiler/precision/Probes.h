@@ -6,7 +6,8 @@
 
 namespace tcc {
 
-/// For each layer: the lowest value in each channel of its input, then the highest, then the mean.
+/// For each layer: the lowest value in each channel of its input, then the highest, the mean, and
+/// the mean square.
 void probeInputs(mlir::Block &body, llvm::ArrayRef<WeightedLayer> layers);
 
 /// For each layer: the sum of the squares of what its narrow twin gets wrong on the same input,

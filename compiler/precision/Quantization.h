@@ -8,7 +8,7 @@ namespace tcc {
 
 /// What calibration saw in each channel of a tensor.
 struct ChannelStatistics {
-  std::vector<double> lowest, highest, mean;
+  std::vector<double> lowest, highest, mean, meanSquare;
   int64_t samples = 0;
 };
 

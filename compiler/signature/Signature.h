@@ -5,6 +5,8 @@
 #include "extents/Ranges.h"
 #include "runtime/support/DType.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <string>
 #include <vector>
 
@@ -22,6 +24,13 @@ struct Port {
   Sizes sizes;
 };
 
+/// An extent that no call gives. The instance keeps it, starting from zero.
+struct KeptLength {
+  Symbol symbol;
+  /// Its value after a call.
+  Extent next;
+};
+
 /// What varies from call to call. A model whose ports are `batched` has one symbol, its batch.
 struct OpenExtents {
   /// In order of first appearance. Each extent of an input is a constant, or a positive multiple of
@@ -30,6 +39,39 @@ struct OpenExtents {
   /// Beyond the symbols' ranges, in the order in which to check them.
   std::vector<Condition> conditions;
   Reasons reasons;
+  std::vector<KeptLength> lengths;
+  /// Those whose values come from the data, as the model runs.
+  std::vector<Symbol> measured;
+
+  bool dependsOnData(Extent x) const {
+    return !measured.empty() &&
+           x.dependsOn([&](const Symbol &symbol) { return llvm::is_contained(measured, symbol); });
+  }
+  /// Whether the instance holds such an output, since no caller can know its size.
+  bool isHeld(const Port &port) const {
+    return llvm::any_of(port.sizes, [&](Extent x) { return dependsOnData(x); });
+  }
+
+  /// Those that a call gives, the lengths, and the measured ones.
+  std::vector<Symbol> allSymbols() const {
+    std::vector<Symbol> all = symbols;
+    for (const KeptLength &length : lengths)
+      all.push_back(length.symbol);
+    llvm::append_range(all, measured);
+    return all;
+  }
+};
+
+/// The name of a model's only entry point, unless the user gives another.
+inline constexpr std::string_view defaultEntryName = "run";
+
+struct EntrySignature {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  OpenExtents extents;
+  std::string name{defaultEntryName};
+  /// See `tcc_state_descriptor`.
+  int64_t capacity = 0;
 };
 
 /// A `tcc_training_array`.

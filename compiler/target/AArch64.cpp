@@ -23,6 +23,7 @@ class AArch64 : public Architecture {
     // ahead. It also pairs the loads of neighbouring steps, and so spills sooner.
     target.machine = {.vectorRegisters = 32,
                       .hasFma = true,
+                      .widensHalves = true,
                       .mostTileRows = 8,
                       .registersLoadedAhead = 3,
                       .updatesPerIteration = 40};

@@ -18,6 +18,11 @@ struct Machine {
   /// Whether one instruction adds four products of bytes, or two of bf16 values, to each lane.
   bool hasInt8Dot = false;
   bool hasBf16Dot = false;
+  /// The widest vector, if any, in which one instruction adds two products of bytes to each 16
+  /// bits.
+  int64_t shortDotBytes = 0;
+  /// Whether an instruction widens f16 values.
+  bool widensHalves = false;
   /// The most rows of a register tile, beyond which each would cost an address of its own.
   int64_t mostTileRows = 16;
   /// Registers that LLVM fills ahead of a tile's multiplications.

@@ -115,6 +115,8 @@ class X86 : public Architecture {
     target.machine.hasFma = features.contains("fma");
     target.machine.hasInt8Dot = features.contains(hasAvx512(features) ? "avx512vnni" : "avxvnni");
     target.machine.hasBf16Dot = hasAvx512(features) && features.contains("avx512bf16");
+    target.machine.shortDotBytes = hasAvx512(features) ? 64 : features.contains("avx2") ? 32 : 16;
+    target.machine.widensHalves = features.contains("f16c");
   }
 
   std::span<const CpuFeature> optionalFeatures() const override { return cpuFeatures(); }

@@ -4,6 +4,7 @@
 #include "dialect/Forms.h"
 #include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
+#include "dialect/StateOps.h"
 
 using namespace mlir;
 
@@ -60,8 +61,8 @@ public:
         assign(concat);
       else if (isView(&op))
         assignView(&op);
-      else if (auto branch = dyn_cast<IfOp>(op))
-        assign(branch);
+      else if (holdsGraphs(&op) || isa<StateOp, SeedOp>(op))
+        assignRowMajor(op);
       else if (auto constant = dyn_cast<ConstantOp>(op))
         layouts[constant] = opened(HostTensor::of(constant.getValue()).layout);
     }
@@ -142,11 +143,12 @@ private:
   }
 
   /// Like a function, a nested graph takes and gives row-major tensors.
-  void assign(IfOp branch) {
-    for (OpOperand &use : branch.getInputsMutable())
+  void assignRowMajor(Operation &op) {
+    // A loop copies what it carries in any case.
+    for (OpOperand &use : op.getOpOperands().drop_front(isa<LoopOp>(op) ? op.getNumResults() : 0))
       if (!layouts[use.get()].isRowMajor())
         copy(use, identityPermutation(rankOf(use.get())));
-    for (Value result : branch.getResults())
+    for (Value result : op.getResults())
       layouts[result] = OpenLayout::rowMajor(sizesOf(result));
   }
 

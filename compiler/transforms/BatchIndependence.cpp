@@ -2,6 +2,7 @@
 
 #include "compiler/evaluate/Evaluator.h"
 #include "dialect/Anchors.h"
+#include "dialect/ControlOps.h"
 #include "dialect/ShapeOps.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Text.h"
@@ -138,6 +139,8 @@ private:
     if (input && twin && input.getArgNumber() == twin.getArgNumber())
       return batchedInputs[input.getArgNumber()] ? Fact{Fact::PerSample, 0, {1}} : Fact();
 
+    if (areSameOp(twins) && holdsGraphs(twins.first.getDefiningOp()))
+      return deriveFromGraphs(twins);
     bool isConstant = llvm::all_of(operandsOf(twins), [&](Twins x) { return facts[x].isConstant; });
     Fact fact = deriveFromOperands(twins);
     // Shape arithmetic may use the batch size on its way to a result that does not depend on it.
@@ -148,9 +151,40 @@ private:
     return fact;
   }
 
+  /// A loop is proved by induction. It must give back for each tensor what was assumed of it.
+  Fact deriveFromGraphs(Twins twins) {
+    Operation *op = twins.first.getDefiningOp(), *twin = twins.second.getDefiningOp();
+    SmallVector<Twins> operands = operandsOf(twins);
+    Fact mixes = Fact::entangled(op, Fact::MixesSamples);
+    if (facts[operands.front()].kind != Fact::Invariant)
+      return mixes;
+    for (auto [region, other] : llvm::zip(op->getRegions(), twin->getRegions())) {
+      for (auto [operand, a, b] : llvm::zip(llvm::drop_begin(operands, isa<IfOp>(op)),
+                                            region.getArguments(), other.getArguments())) {
+        Fact given = facts[operand];
+        given.isConstant = false;
+        if (isa<LoopOp>(op) && a.getArgNumber() < op->getNumResults())
+          given.narrow([](int64_t stride) { return stride == 1; });
+        facts[{a, b}] = given;
+      }
+      for (auto [result, a, b] : llvm::enumerate(region.front().back().getOperands(),
+                                                 other.front().back().getOperands())) {
+        auto fits = [](const Fact &x) {
+          return x.kind == Fact::Invariant || llvm::is_contained(x.strides, 1);
+        };
+        Fact yielded = prove({a, b});
+        if (!fits(yielded) || (isa<LoopOp>(op) && !fits(facts[operands[result]])))
+          return mixes;
+      }
+    }
+    Fact fact = boundByShape(twins);
+    fact.narrow([](int64_t stride) { return stride == 1; });
+    return fact;
+  }
+
   Fact deriveFromOperands(Twins twins) {
     Operation *op = twins.first.getDefiningOp(), *twin = twins.second.getDefiningOp();
-    if (!areSameOp(twins) || isa<ConstantOp>(op))
+    if (!areSameOp(twins) || !isa<ShapeRule>(op))
       return Fact::entangled(op ? op : twin, Fact::UsesBatchSize);
 
     Fact fact = boundByShape(twins);

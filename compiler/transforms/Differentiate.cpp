@@ -127,7 +127,6 @@ void prepareToDifferentiate(Block &body, ArrayRef<Value> variables) {
       active.insert_range(op->getResults());
     op = op->getNextNode();
   }
-  // A gather has a much cheaper gradient once its indices are known.
   applyRules(body.getParentOp()->getParentOp(), {foldConstant});
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/evaluate/Evaluator.h"
 #include "compiler/transforms/Rewrite.h"
+#include "dialect/IrregularOps.h"
 #include "dialect/ReduceOps.h"
 #include "dialect/ShapeOps.h"
 
@@ -88,8 +89,12 @@ Value foldConstant(TensorBuilder &b, Operation *op) {
     return b.full(sizesOf(result), dtypeOf(result),
                   reduce ? reductionIdentity(reduce.getKind(), dtypeOf(result)) : 0);
   }
+  if (auto put = dyn_cast<ScatterOp>(op); put && isEmpty(put.getUpdates()))
+    return put.getInput();
   if (isOpen(result))
     return nullptr;
+  if (auto range = dyn_cast<RangeOp>(op); range && range.getStart().isFixed())
+    return b.add(b.iota(range.getSize()), b.extent(range.getStart()));
 
   SmallVector<HostTensor> operands;
   for (Value operand : op->getOperands()) {

@@ -2,6 +2,7 @@
 // producer, so that the two can be fused.
 
 #include "compiler/transforms/Rewrite.h"
+#include "dialect/PackedOps.h"
 #include "dialect/ShapeOps.h"
 
 using namespace mlir;
@@ -18,7 +19,7 @@ Operation *findProducer(Value value) {
     return findProducer(op->getOperand(0));
   if (isa<ConcatOp>(op))
     return llvm::all_of(op->getOperands(), findProducer) ? op : nullptr;
-  return isa<Product, Elementwise>(op) ? op : nullptr;
+  return isa<Product, PackedMatmulOp, Elementwise>(op) ? op : nullptr;
 }
 
 /// The shape in which `operand`, which broadcasts to the reshape's result, broadcasts to its input.

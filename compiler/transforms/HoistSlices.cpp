@@ -3,7 +3,10 @@
 #include "dialect/Anchors.h"
 #include "dialect/ControlOps.h"
 #include "dialect/Forms.h"
+#include "dialect/PackedOps.h"
 #include "dialect/ShapeOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace mlir;
 
@@ -73,6 +76,8 @@ std::optional<Narrowing> narrow(Operation *op, Part part) {
 class SliceHoister {
 public:
   void run(Block &body) {
+    hasLateExtents =
+        !isa<func::FuncOp>(body.getParentOp()) || !findMeasured(body.getParentOp()).empty();
     for (Operation &op : llvm::reverse(body))
       if (op.getNumResults() == 1 && !op.use_empty())
         plan(&op);
@@ -95,6 +100,9 @@ private:
 
   void plan(Operation *op) {
     std::optional<Part> part = partRead(*op->use_begin());
+    if (part && hasLateExtents &&
+        (isOpen(op->getResult(0)) || !Sizes{part->start, part->size}.isFixed()))
+      return;
     if (part && llvm::all_of(op->getUses(), [&](OpOperand &use) { return partRead(use) == part; }))
       if (std::optional<Narrowing> narrowing = narrow(op, *part))
         plans[op] = std::move(*narrowing);
@@ -111,7 +119,7 @@ private:
       return;
     }
     // What precedes the first product is cheap, and better left in the epilogue of its producer.
-    if (!followsNarrowOp && !isa<Product>(op))
+    if (!followsNarrowOp && !isa<Product, PackedMatmulOp>(op))
       return;
 
     OpBuilder builder(op);
@@ -127,6 +135,8 @@ private:
     narrowed[whole] = b.rebuildAs(typeLike(whole, shape), op, operands);
   }
 
+  /// Whether an extent may be measured, or checked, only just before the slice that uses it.
+  bool hasLateExtents = false;
   DenseMap<Operation *, Narrowing> plans;
   DenseMap<Value, Value> narrowed;
 };

@@ -1,12 +1,17 @@
 include "mlir/Pass/PassBase.td"
 
+def SinkConstantsPass : Pass<"tcc-sink-constants", "::mlir::ModuleOp"> {
+  let summary = "Copy into each branch and loop the inputs that follow from constants alone";
+  let description = "Only there can they be folded, and packed as weights.";
+}
+
 def DecomposePass : Pass<"tcc-decompose", "::mlir::ModuleOp"> {
   let summary = "Reduce the graph to the ops that have a lowering";
   let description = [{
     Leaves views, concatenations, gathers, elementwise ops, reductions, scans, matrix products, max
-    and sum pools, convolutions without a bias, and attention over many keys as one op.
-     Checks are left with one element, and constants
-    are folded. No tensor that remains is empty. A long sum is taken in f64, or in several steps.
+    and sum pools, convolutions without a bias, and attention over many keys or a cache as one op.
+    Checks are left with one element, and constants are folded. No tensor that remains is empty. A
+    long sum is taken in f64, or in several steps.
   }];
   let options = [Option<"explicitPadding", "explicit-padding", "bool", "false",
                         "Store every window's padding, as scalar loops need">,
@@ -48,6 +53,14 @@ def HoistSlicesPass : Pass<"tcc-hoist-slices", "::mlir::ModuleOp"> {
   let description = [{
     A classifier that reads one token needs its last block for that token alone. An op is narrowed
     if all its users read the same part of it. The graph must be decomposed.
+  }];
+}
+
+def HoistChecksPass : Pass<"tcc-hoist-checks", "::mlir::ModuleOp"> {
+  let summary = "Run the checks of a graph that keeps state before all that they do not need";
+  let description = [{
+    A call that fails must leave the state as it was, so only what follows the last check can change
+    it in place. Of several checks of one value, the first stays.
   }];
 }
 

@@ -18,6 +18,7 @@ void eraseUnused(mlir::Operation *module);
 mlir::Value foldConstant(TensorBuilder &b, mlir::Operation *op);
 mlir::Value foldScaleOrShift(TensorBuilder &b, mlir::Operation *op);
 mlir::Value hoistElementwise(TensorBuilder &b, mlir::Operation *op);
+mlir::Value recognizeAttention(TensorBuilder &b, mlir::Operation *op);
 mlir::Value streamAttention(TensorBuilder &b, mlir::Operation *op);
 mlir::Value unstreamAttention(TensorBuilder &b, mlir::Operation *op);
 mlir::Value widenSum(TensorBuilder &b, mlir::Operation *op);

@@ -136,7 +136,7 @@ Boundaries boundariesOf(OpOperand &use) {
   if (auto compare = dyn_cast<CompareOp>(op))
     return joinsPieces(compare) ? None : Decision;
   // What becomes of a value in another graph is not followed.
-  if (isa<IfOp, YieldOp>(op) || op->getNumResults() > 1)
+  if (isa<IfOp, LoopOp, YieldOp>(op) || op->getNumResults() > 1)
     return Decision;
   // The last bit of a large angle is a large part of a turn.
   if (isa<FloorOp, CeilOp, RoundOp, RemOp, SinOp, CosOp>(op) ||

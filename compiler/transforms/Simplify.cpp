@@ -24,6 +24,15 @@ Value moveConstantRight(TensorBuilder &b, Operation *op) {
   return b.rebuild(op, {op->getOperand(1), op->getOperand(0)});
 }
 
+Value undoWidening(TensorBuilder &, Operation *op) {
+  auto widening = isa<CastOp>(op) ? op->getOperand(0).getDefiningOp<CastOp>() : nullptr;
+  if (!widening || widening.getInput().getType() != op->getResult(0).getType())
+    return nullptr;
+  DType narrow = dtypeOf(widening.getInput()), wide = dtypeOf(widening);
+  bool losesNothing = isFloat(narrow) == isFloat(wide);
+  return losesNothing && elementSize(wide) > elementSize(narrow) ? widening.getInput() : Value();
+}
+
 Value expandPower(TensorBuilder &b, Value x, double exponent) {
   double magnitude = std::abs(exponent);
   if (magnitude != 0.5 && magnitude != 1 && magnitude != 2 && magnitude != 3)
@@ -136,9 +145,10 @@ struct Simplify : impl::SimplifyPassBase<Simplify> {
   void runOnOperation() override {
     if (failed(requireForm(getOperation(), Form::Graph)))
       return signalPassFailure();
-    applyRules(getOperation(), {foldConstant, moveConstantRight, simplifyWithSplat,
-                                broadcastAfterwards, foldScaleOrShift, foldPaddingIntoWindow,
-                                hoistElementwise, extendEarlierConcat, scaleRowsAfterProduct});
+    applyRules(getOperation(),
+               {foldConstant, recognizeAttention, undoWidening, moveConstantRight,
+                simplifyWithSplat, broadcastAfterwards, foldScaleOrShift, foldPaddingIntoWindow,
+                hoistElementwise, extendEarlierConcat, scaleRowsAfterProduct});
   }
 };
 

@@ -1,6 +1,10 @@
+#include "compiler/transforms/KeyBounds.h"
 #include "compiler/transforms/Rewrite.h"
+#include "dialect/ElementwiseOps.h"
+#include "dialect/Liberties.h"
 #include "dialect/LinearOps.h"
 #include "dialect/ShapeOps.h"
+#include "dialect/StateOps.h"
 
 using namespace mlir;
 
@@ -9,8 +13,16 @@ namespace {
 
 /// Up to here, a chain keeps whole rows of scores in cache.
 constexpr int64_t mostChainedKeys = 512;
-/// The kernel's vectors run along the queries.
-constexpr int64_t fewestQueries = 16;
+
+/// `x` as it was before it was widened from a 16-bit float, if it was.
+Value beforeWidening(TensorBuilder &b, Value x) {
+  Operation *op = x.getDefiningOp();
+  if (isa_and_nonnull<CastOp>(op) && dtypeOf(x) == DType::F32 &&
+      llvm::is_contained({DType::F16, DType::BF16}, dtypeOf(op->getOperand(0))))
+    return op->getOperand(0);
+  Value input = isView(op) ? beforeWidening(b, op->getOperand(0)) : x;
+  return dtypeOf(input) == dtypeOf(x) ? x : b.rebuildAs(typeLike(input, sizesOf(x)), op, input);
+}
 
 /// If each head of `x` was repeated for a group of query heads: `x` with the groups and their
 /// members as two dimensions, which is a view.
@@ -41,32 +53,45 @@ Value streamAttention(TensorBuilder &b, Operation *op) {
   Value mask = op->getNumOperands() > 3 ? op->getOperand(3) : nullptr;
   Sizes result = sizesOf(op->getResult(0));
   auto rowsOf = [](Value x) { return extentOf(x, rankOf(x) - 2); };
-  if (rowsOf(key).most() <= mostChainedKeys || rowsOf(query).most() < fewestQueries ||
-      !result.back().isFixed() || !sizesOf(query).back().isFixed())
+  bool readsCache = findState(key) && findState(value);
+  bool isLong = rowsOf(key).most() > mostChainedKeys &&
+                rowsOf(query).most() >= 2 * StreamedAttentionOp::fewestQueries;
+  if (!(readsCache || isLong) || !result.back().isFixed() || !sizesOf(query).back().isFixed())
     return nullptr;
+
+  // The bounds may vary along dimensions that only the mask has.
+  query = b.broadcast(query, result.dropBack().followedBy(sizesOf(query).back()));
+  if (isa<CausalAttentionOp>(op))
+    mask = causalMask(b, query, key);
+  auto [remainingMask, bounds] = KeyBounds::of(b, mask, rowsOf(key), isExact(op));
+  // Clearing the hidden values of a cache would take a pass over all of it.
+  mask = readsCache || isa<CausalAttentionOp>(op) ? nullptr : mask;
+  if (readsCache)
+    std::tie(key, value) = std::pair{beforeWidening(b, key), beforeWidening(b, value)};
 
   Value keys = beforeRepeating(key), values = beforeRepeating(value);
   if (keys && values && sizesOf(keys).dropBack(2) == sizesOf(values).dropBack(2) &&
       sizesOf(key).dropBack(2) == result.dropBack(2)) {
     Sizes groups = sizesOf(keys).takeBack(4).takeFront(2);
-    std::tie(query, key, value, mask) =
-        std::tuple(splitHeads(b, query, groups), keys, values, splitHeads(b, mask, groups));
+    std::tie(key, value) = std::pair(keys, values);
+    for (Value *x : {&query, &mask, &remainingMask, &bounds})
+      *x = splitHeads(b, *x, groups);
   }
-  value = maskValues(b, value, mask);
-  return b.reshape(
-      b.create<StreamedAttentionOp>(query, key, value, mask,
-                                    op->getAttrOfType<FloatAttr>("scale").getValueAsDouble(),
-                                    isa<CausalAttentionOp>(op)),
-      result);
+  Value streamed =
+      b.create<StreamedAttentionOp>(query, key, maskValues(b, value, mask), remainingMask, bounds,
+                                    op->getAttrOfType<FloatAttr>("scale").getValueAsDouble());
+  return b.reshape(streamed, result);
 }
 
 Value unstreamAttention(TensorBuilder &b, Operation *op) {
   auto streamed = dyn_cast<StreamedAttentionOp>(op);
   if (!streamed)
     return nullptr;
-  Value query = streamed.getQuery(), key = streamed.getKey();
-  Value mask = streamed.getCausal() ? causalMask(b, query, key) : streamed.getMask();
-  return b.create<AttentionOp>(query, key, streamed.getValue(), mask, streamed.getScale());
+  Value query = streamed.getQuery(), key = b.cast(streamed.getKey(), dtypeOf(query));
+  Value value = b.cast(streamed.getValue(), dtypeOf(query));
+  Value mask =
+      KeyBounds{streamed.getMask(), streamed.getBounds()}.join(b, sizesOf(key).takeBack(2).front());
+  return b.create<AttentionOp>(query, key, value, mask, streamed.getScale());
 }
 
 } // namespace tcc

@@ -1,2 +1,2 @@
-add_library(tcc_translate STATIC Kernels.cpp Plans.cpp WeightsBlob.cpp)
+add_library(tcc_translate STATIC Kernels.cpp Plans.cpp StateMemory.cpp WeightsBlob.cpp)
 target_link_libraries(tcc_translate PUBLIC tcc_backend tcc_dialect)

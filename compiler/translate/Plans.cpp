@@ -1,4 +1,5 @@
 #include "compiler/translate/Plans.h"
+#include "runtime/support/Text.h"
 
 using namespace mlir;
 
@@ -7,9 +8,9 @@ namespace {
 
 class PlanReader {
 public:
-  PlanReader(PlanOp op, int64_t batch, WeightsBlob &blob)
+  PlanReader(PlanOp op, int64_t batch, WeightsBlob &blob, const StateMemory *state = nullptr)
       : plan{.batch = batch, .workspaceBytes = *op.getWorkspace()}, op(op),
-        kernels(op->getParentOp()), blob(blob) {
+        kernels(op->getParentOp()), blob(blob), state(state) {
     if (op.getSymbols())
       listBuffers();
     read(*op.getBody());
@@ -30,6 +31,10 @@ private:
         addTest(TccStepCheck, stop, "check").failure = stop.getMessage();
       else if (auto branch = dyn_cast<BranchOp>(step))
         addBranch(branch);
+      else if (auto repeat = dyn_cast<RepeatOp>(step))
+        addRepeat(repeat);
+      else if (auto resize = dyn_cast<ResizeOp>(step))
+        addMeasurement(resize);
       else if (isa<EndForwardOp>(step))
         forwardSteps = stepCount();
     }
@@ -70,6 +75,10 @@ private:
       return {Address::Region::Buffer, index->second, offset};
     if (auto temporary = buffer.getDefiningOp<BufferOp>())
       return {Address::Region::Workspace, 0, *temporary.getOffset() + offset};
+    if (auto kept = buffer.getDefiningOp<StateBufferOp>())
+      return {Address::Region::State, 0, state->offsets.at(kept.getVariable()) + offset};
+    if (buffer.getDefiningOp<SeedBufferOp>())
+      return {Address::Region::Seed};
     return {Address::Region::Weights, 0, weightOffsets.at(buffer) + offset};
   }
 
@@ -98,7 +107,7 @@ private:
       plan.scratchSizes.push_back(*kernel.getScratch());
   }
 
-  /// A step that looks at one byte.
+  /// A step that looks at one element.
   template <typename Op>
   Step &addTest(TccStepKind kind, Op test, const char *name) {
     plan.layers.push_back({getLayerName(test.getLoc()), name});
@@ -116,17 +125,41 @@ private:
     plan.steps[jump].target = stepCount();
   }
 
+  static std::string subjectOf(Operation *step) {
+    std::string layer = getLayerName(step->getLoc());
+    return layer.empty() ? "the model" : "layer " + quote(layer);
+  }
+
+  void addRepeat(RepeatOp repeat) {
+    int64_t test = stepCount();
+    addTest(TccStepBranch, repeat, "loop");
+    if (!repeat.getCounted())
+      add({.kind = TccStepCount,
+           .failure = subjectOf(repeat) + " has not ended within the instance's max_iterations"});
+    read(*repeat.getBody());
+    add({.kind = TccStepJump, .target = test});
+    plan.steps[test].target = stepCount();
+  }
+
+  void addMeasurement(ResizeOp resize) {
+    Sizes symbols = *op.getSymbols();
+    Step &step = addTest(TccStepMeasure, resize, "measure");
+    step.target = llvm::find(symbols, resize.getSymbol()) - symbols.begin();
+    step.failure = subjectOf(resize) + " finds a size in the data that is negative or too large";
+  }
+
   PlanOp op;
   SymbolTable kernels;
   WeightsBlob &blob;
+  const StateMemory *state;
   DenseMap<Value, int64_t> weightOffsets, bufferIndices;
   DenseMap<Value, Shape> backwardWriters;
 };
 
 } // namespace
 
-Plan readPlan(PlanOp op, int64_t batch, WeightsBlob &blob) {
-  return PlanReader(op, batch, blob).plan;
+Plan readPlan(PlanOp op, int64_t batch, WeightsBlob &blob, const StateMemory &state) {
+  return PlanReader(op, batch, blob, &state).plan;
 }
 
 Training readTrainingPlan(PlanOp op, const TrainingSignature &signature, WeightsBlob &blob) {

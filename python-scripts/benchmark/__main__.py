@@ -10,7 +10,7 @@ from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
-from benchmark import report
+from benchmark import races, report
 from benchmark.artifacts import BUILD, INT8_PEERS, PEERS, Case, PeerError
 from benchmark.measure import Result, Row, measure
 
@@ -25,6 +25,8 @@ SETS = {
         "mobilenet_v3_large@288",
     ],
 }
+SETS["language"] = list(races.RACES)
+SETS["whole"] = races.WHOLE
 SETS["all"] = list(itertools.chain(*SETS.values()))
 
 
@@ -53,12 +55,15 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    networks = f"torchvision names, timm/NAME, each with an optional @SIZE; or {', '.join(SETS)}"
-    add("--models", type=network_list, default="main", help=networks)
+    networks = "torchvision names, timm/NAME, each with an optional @SIZE; llama/NAME; or "
+    networks += ", ".join(SETS)
+    add("--models", type=network_list, default="main,language", help=networks)
     peers = f"of {', '.join(PEERS)}; or all"
     add("--peers", type=peer_list, default="tcc,onnxruntime,openvino,pytorch", help=peers)
     precisions = "tcc's; int8 is also the peers', which otherwise run f32"
     add("--precision", choices=["f32", "bf16", "int8"], default="f32", help=precisions)
+    weight_types = "for the language and speech models, in place of each one's own"
+    add("--weight-types", type=lambda text: text.split(","), help=weight_types)
     add("--threads", type=counts, default="1,2", help="thread counts")
     add("--batch", type=counts, default="1", help="batch sizes")
     add("--seconds", type=float, default=2.0, help="timing per runtime and row")
@@ -118,13 +123,17 @@ def save(rows: list[Row], peers: list[str], folder: Path) -> None:
 def main() -> int:
     arguments = parse_arguments()
     rows: list[Row] = []
-    for batch, network in itertools.product(arguments.batch, arguments.models):
+    networks = [name for name in arguments.models if not races.is_race(name)]
+    for batch, network in itertools.product(arguments.batch, networks):
         case = Case(network, batch, arguments.tcc_flags, arguments.recompile, arguments.precision)
         rows += run_case(case, arguments)
         # After each network, so that an interrupted run keeps what it has measured.
         save(rows, arguments.peers, arguments.output)
-    print(report.markdown(rows, arguments.peers))
-    print(f"Saved as results.md, results.json and results.svg in {arguments.output}")
+    if rows:
+        print(report.markdown(rows, arguments.peers))
+        print(f"Saved as results.md, results.json and results.svg in {arguments.output}")
+    for name in filter(races.is_race, arguments.models):
+        races.run(name, arguments)
     return 1 if any(row.results.get("tcc", Result()).failure for row in rows) else 0
 
 

@@ -45,8 +45,8 @@ class Row:
 class Worker:
     """A worker process. It is stopped between its turns, so that its idle threads cannot spin."""
 
-    def __init__(self, peer: str, artifact: Artifact, threads: int) -> None:
-        command = [sys.executable, "-m", "benchmark.worker", peer, str(artifact.path), str(threads)]
+    def __init__(self, module: str, *arguments: object) -> None:
+        command = [sys.executable, "-m", module, *map(str, arguments)]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
@@ -59,9 +59,9 @@ class Worker:
         self.process.send_signal(signal.SIGSTOP)
         return json.loads(line)
 
-    def take_turn(self, seconds: float) -> Any:
+    def take_turn(self, request: object) -> Any:
         self.process.send_signal(signal.SIGCONT)
-        print(seconds, file=self.process.stdin, flush=True)
+        print(request, file=self.process.stdin, flush=True)
         return self.reply()
 
     def close(self) -> None:
@@ -94,7 +94,7 @@ def measure(row: Row, artifacts: dict[str, Artifact], rounds: int, seconds: floa
         for peer, artifact in artifacts.items():
             # No runtime's first result should include reading the disk.
             subprocess.run(["cat", artifact.path], stdout=subprocess.DEVNULL, check=True)
-            worker = Worker(peer, artifact, row.threads)
+            worker = Worker("benchmark.worker", peer, artifact.path, row.threads)
             cleanup.callback(worker.close)
             try:
                 row.results[peer] = first_result(worker, artifact)

@@ -84,17 +84,48 @@ private:
   std::vector<void *> addresses;
 };
 
-/// A model with an instance for each thread that is calling it. The GIL guards its members.
-class Caller {
-public:
-  Caller(const std::string &path, int32_t threads, PyObject *empty, PyObject *dtypes)
-      : library(ModelLibrary::load(path)), calls(*library.descriptor),
-        options{sizeof options, threads}, empty(Py_NewRef(empty)), dtypes(Py_NewRef(dtypes)) {
-    inFile(path, [&] { idle.push_back(newInstance()); });
-    firstThreads = library.descriptor->threads(idle.front().get());
+/// A loaded model and its instances. The GIL guards the members.
+struct Instances {
+  using Instance = std::unique_ptr<tcc_instance, void (*)(tcc_instance *)>;
+
+  Instance create() const {
+    tcc_instance *created = nullptr;
+    if (tcc_status status = library.descriptor->create(&options, &created))
+      throw Failure(status, printable(library.descriptor->last_error(nullptr)));
+    return {created, library.descriptor->destroy};
   }
 
-  Object describe(PyObject *self) const {
+  ModelLibrary library;
+  tcc_instance_options options;
+  /// A session has one instance, whose state lasts. Otherwise each thread that is calling has its
+  /// own, and each call starts from the initial state.
+  bool isSession = false;
+  std::list<Instance> idle;
+};
+
+/// Calls one entry point of a model.
+class Caller {
+public:
+  Caller(std::shared_ptr<Instances> instances, ModelCalls calls, PyObject *empty, PyObject *dtypes)
+      : instances(std::move(instances)), calls(calls), empty(Py_NewRef(empty)),
+        dtypes(Py_NewRef(dtypes)) {}
+
+  std::unique_ptr<Caller> entry(const std::string &name) const {
+    return std::make_unique<Caller>(instances, calls.entry(name), empty.get(), dtypes.get());
+  }
+
+  /// A session of a session starts with a copy of its state.
+  std::unique_ptr<Caller> session() {
+    auto own = std::make_shared<Instances>(Instances{instances->library, instances->options, true});
+    own->idle.push_back(own->create());
+    if (instances->isSession)
+      calls.copyState(own->idle.front().get(), Loan(*this).instance);
+    return std::make_unique<Caller>(own, calls, empty.get(), dtypes.get());
+  }
+
+  void reset() { calls.reset(Loan(*this).instance); }
+
+  Object describe(PyObject *self) {
     Object inputPorts = tupleOf(
         inputs.size(), [&](size_t i) { return describePort(inputs[i], calls.inputDimensions(i)); });
     Object outputPorts = tupleOf(outputs.size(), [&](size_t i) {
@@ -105,15 +136,20 @@ public:
       return own(Py_BuildValue("snnn", extent.name, Py_ssize_t(extent.min),
                                Py_ssize_t(extent.typical), Py_ssize_t(extent.max)));
     });
-    return own(Py_BuildValue("OssiOOO", self, calls.info().name, calls.info().cpu, firstThreads,
-                             inputPorts.get(), outputPorts.get(), extents.get()));
+    const std::vector<ModelCalls> all = calls.entries();
+    Object entries = tupleOf(all.size(), [&](size_t i) {
+      return own(PyUnicode_FromString(all[i].entryName().c_str()));
+    });
+    return own(Py_BuildValue("OssiOOOO", self, calls.info().name, calls.info().cpu,
+                             calls.descriptor->threads(Loan(*this).instance), inputPorts.get(),
+                             outputPorts.get(), extents.get(), entries.get()));
   }
 
   Object outputShapes(PyObject *inputTuple) {
     Arrays arrays(inputs.size());
     if (!arrays.add(inputTuple, inputs, PyBUF_SIMPLE))
       return own(Py_NewRef(Py_None));
-    const CallShapes call = calls.shapesFor(arrays.shapes(), Loan(*this).instance());
+    const CallShapes call = calls.shapesFor(arrays.shapes(), Loan(*this).instance);
     return tupleOf(outputs.size(), [&](size_t i) { return shapeTuple(call.outputs[i]); });
   }
 
@@ -124,6 +160,10 @@ public:
     const std::shared_ptr<const CallShapes> call = shapesFor(arrays);
     if (!call)
       return own(Py_NewRef(Py_None));
+    if (holdsOutputs && outputTuple)
+      throw Error("the size of an output depends on the data, so the model must make the arrays");
+    if (holdsOutputs)
+      return asResult(runAndCopy(*call, arrays));
     Object results = outputTuple ? own(Py_NewRef(outputTuple)) : newOutputs(*call);
     if (!arrays.add(results.get(), outputs, PyBUF_WRITABLE) ||
         !arrays.have(call->outputs, inputs.size()))
@@ -132,57 +172,76 @@ public:
     const Loan loan(*this);
     {
       WithoutGil released;
-      calls.run(loan.instance(), call->extents, arrays.data(), arrays.data() + inputs.size());
+      calls.run(loan.instance, call->extents, arrays.data(), arrays.data() + inputs.size());
     }
-    if (outputs.size() == 1)
-      return own(Py_NewRef(PyTuple_GetItem(results.get(), 0)));
-    return results;
+    return asResult(std::move(results));
   }
 
   Object lend(PyObject *borrower) {
     const Loan loan(*this);
-    return own(PyObject_CallFunction(borrower, "nn", Py_ssize_t(library.descriptor),
-                                     Py_ssize_t(loan.instance())));
+    return own(PyObject_CallFunction(borrower, "nn", Py_ssize_t(calls.descriptor),
+                                     Py_ssize_t(loan.instance)));
   }
 
 private:
-  using Instance = std::unique_ptr<tcc_instance, void (*)(tcc_instance *)>;
-
-  /// An instance is off the list while it runs, so a forked child never finds a busy one there.
+  /// Outside a session, an instance is off the list while it runs, so a forked child never finds a
+  /// busy one there.
   struct Loan {
-    explicit Loan(Caller &caller) : idle(caller.idle) {
+    explicit Loan(Caller &caller) : idle(caller.instances->idle) {
       if (idle.empty())
-        taken.push_back(caller.newInstance());
-      else
-        taken.splice(taken.begin(), idle, idle.begin());
+        idle.push_back(caller.instances->create());
+      instance = idle.front().get();
+      if (caller.instances->isSession)
+        return;
+      caller.calls.reset(instance);
+      taken.splice(taken.begin(), idle, idle.begin());
     }
     ~Loan() { idle.splice(idle.begin(), taken); }
 
-    tcc_instance *instance() const { return taken.front().get(); }
-
-    std::list<Instance> &idle;
-    std::list<Instance> taken;
+    std::list<Instances::Instance> &idle, taken;
+    tcc_instance *instance;
   };
-
-  Instance newInstance() const {
-    tcc_instance *created = nullptr;
-    if (tcc_status status = library.descriptor->create(&options, &created))
-      throw Failure(status, printable(library.descriptor->last_error(nullptr)));
-    return {created, library.descriptor->destroy};
-  }
 
   /// Null for wrong shapes, unless the model is open: Python has advice of its own for the others.
   std::shared_ptr<const CallShapes> shapesFor(const Arrays &arrays) {
-    if (lastCall && arrays.have(lastCall->inputs, 0))
+    if (lastCall && !calls.shapesFollowState() && arrays.have(lastCall->inputs, 0))
       return lastCall;
     try {
       return lastCall = std::make_shared<CallShapes>(
-                 calls.shapesFor(arrays.shapes(), Loan(*this).instance()));
+                 calls.shapesFor(arrays.shapes(), Loan(*this).instance));
     } catch (const Error &) {
       if (calls.isOpen())
         throw;
       return nullptr;
     }
+  }
+
+  Object asResult(Object tuple) const {
+    return outputs.size() == 1 ? own(Py_NewRef(PyTuple_GetItem(tuple.get(), 0))) : std::move(tuple);
+  }
+
+  Object runAndCopy(CallShapes call, Arrays &arrays) {
+    std::vector<Tensor> given;
+    std::vector<void *> places;
+    for (size_t i = 0; i < outputs.size(); ++i)
+      places.push_back(given.emplace_back(calls.newOutput(i, call)).data());
+    const Loan loan(*this);
+    {
+      WithoutGil released;
+      calls.run(loan.instance, call.extents, arrays.data(), places.data());
+    }
+    auto held = [&](size_t i) { return static_cast<const tcc_result *>(places[i]); };
+    for (size_t i = 0; i < outputs.size(); ++i)
+      if (calls.isHeld(i))
+        call.outputs[i].assign(held(i)->shape, held(i)->shape + held(i)->rank);
+    Object results = newOutputs(call);
+    if (!arrays.add(results.get(), outputs, PyBUF_WRITABLE))
+      throw Error("NumPy made an array that cannot be filled");
+    for (size_t i = 0; i < outputs.size(); ++i)
+      std::copy_n(static_cast<const char *>(calls.isHeld(i) ? held(i)->data : places[i]),
+                  calls.isHeld(i) ? held(i)->bytes : given[i].byteSize(),
+                  static_cast<char *>(arrays.data()[inputs.size() + i]));
+    return results;
   }
 
   Object newOutputs(const CallShapes &call) const {
@@ -198,19 +257,24 @@ private:
     });
   }
 
-  ModelLibrary library;
+  std::shared_ptr<Instances> instances;
   ModelCalls calls;
-  tcc_instance_options options;
   Object empty, dtypes;
-  std::list<Instance> idle;
   std::span<const tcc_port> inputs = calls.inputs(), outputs = calls.outputs();
+  bool holdsOutputs = std::ranges::any_of(
+      outputs, [&](const tcc_port &port) { return calls.isHeld(&port - outputs.data()); });
   /// Most calls have the shapes of the one before. Shared, since a call releases the GIL.
   std::shared_ptr<const CallShapes> lastCall;
-  int32_t firstThreads;
 };
 
 Caller *callerOf(PyObject *capsule) {
   return static_cast<Caller *>(PyCapsule_GetPointer(capsule, capsuleName));
+}
+
+Object describeNew(std::unique_ptr<Caller> caller) {
+  Object capsule =
+      own(PyCapsule_New(caller.get(), capsuleName, [](PyObject *self) { delete callerOf(self); }));
+  return caller.release()->describe(capsule.get());
 }
 
 } // namespace
@@ -224,12 +288,39 @@ Object modelSummary(PyObject *arguments) {
 Object openModel(PyObject *arguments) {
   const char *path;
   int threads;
+  unsigned long long seed;
+  long long maxIterations;
   PyObject *empty, *dtypes;
-  checked(PyArg_ParseTuple(arguments, "yiOO!", &path, &threads, &empty, &PyTuple_Type, &dtypes));
-  auto caller = std::make_unique<Caller>(path, threads, empty, dtypes);
-  Object capsule =
-      own(PyCapsule_New(caller.get(), capsuleName, [](PyObject *self) { delete callerOf(self); }));
-  return caller.release()->describe(capsule.get());
+  checked(PyArg_ParseTuple(arguments, "yiKLOO!", &path, &threads, &seed, &maxIterations, &empty,
+                           &PyTuple_Type, &dtypes));
+  auto instances = std::make_shared<Instances>(Instances{ModelLibrary::load(path),
+                                                         {.size = sizeof(tcc_instance_options),
+                                                          .threads = threads,
+                                                          .seed = seed,
+                                                          .max_iterations = maxIterations}});
+  inFile(path, [&] { instances->idle.push_back(instances->create()); });
+  return describeNew(std::make_unique<Caller>(instances, ModelCalls(*instances->library.descriptor),
+                                              empty, dtypes));
+}
+
+Object openEntry(PyObject *arguments) {
+  PyObject *capsule;
+  const char *name;
+  checked(PyArg_ParseTuple(arguments, "Oy", &capsule, &name));
+  return describeNew(checked(callerOf(capsule))->entry(name));
+}
+
+Object openSession(PyObject *arguments) {
+  PyObject *capsule;
+  checked(PyArg_ParseTuple(arguments, "O", &capsule));
+  return describeNew(checked(callerOf(capsule))->session());
+}
+
+Object resetSession(PyObject *arguments) {
+  PyObject *capsule;
+  checked(PyArg_ParseTuple(arguments, "O", &capsule));
+  checked(callerOf(capsule))->reset();
+  return own(Py_NewRef(Py_None));
 }
 
 Object runModel(PyObject *arguments) {

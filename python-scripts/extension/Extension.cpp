@@ -48,9 +48,14 @@ PyMethodDef functions[] = {
     {"model_summary", guarded<modelSummary>, METH_VARARGS,
      "(path) -> the JSON that a compiled model carries"},
     {"open_model", guarded<openModel>, METH_VARARGS,
-     "(path, threads, numpy.empty, NumPy's type for each tcc_dtype)\n"
-     "-> (model, name, cpu, threads, inputs, outputs, extents), with\n"
+     "(path, threads, seed, max_iterations, numpy.empty, NumPy's type for each tcc_dtype)\n"
+     "-> (model, name, cpu, threads, inputs, outputs, extents, entries), with\n"
      "(name, dtype, shape, batched, sizes) ports and (name, min, typical, max) extents"},
+    {"open_entry", guarded<openEntry>, METH_VARARGS,
+     "(model, name) -> the same for another entry point, on the model's instances"},
+    {"open_session", guarded<openSession>, METH_VARARGS,
+     "(model) -> the same on one new instance, which keeps its state, and gets a session's"},
+    {"reset_session", guarded<resetSession>, METH_VARARGS, "(model): restores the initial state"},
     {"run_model", guarded<runModel>, METH_VARARGS,
      "(model, tuple of inputs[, tuple of outputs]) -> the output, or a tuple of them.\n"
      "None unless all are dense, aligned arrays of exactly the right types and shapes."},

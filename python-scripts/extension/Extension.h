@@ -55,6 +55,9 @@ private:
 // The module's functions, which take a tuple of arguments. Extension.cpp describes them.
 Object modelSummary(PyObject *arguments);
 Object openModel(PyObject *arguments);
+Object openEntry(PyObject *arguments);
+Object openSession(PyObject *arguments);
+Object resetSession(PyObject *arguments);
 Object runModel(PyObject *arguments);
 Object outputShapes(PyObject *arguments);
 Object lendInstance(PyObject *arguments);

@@ -9,6 +9,7 @@ from tcc.checkpoint import Checkpoint, Saver, save
 from tcc.compiler import build, compile
 from tcc.dtypes import DType
 from tcc.errors import CompileError, Error, FileError, InputError, NotFoundError
+from tcc.generator import Generator
 from tcc.images import Preprocessing
 from tcc.losses import loss
 from tcc.metrics import Metrics
@@ -16,6 +17,7 @@ from tcc.model import Model, load
 from tcc.module import Module
 from tcc.optimizers import SGD, Adam, AdamW, Optimizer
 from tcc.ports import Extent, Port
+from tcc.session import Session
 from tcc.storage import (
     BFloat16Storage,
     BoolStorage,
@@ -49,6 +51,7 @@ __all__ = [
     "Extent",
     "FileError",
     "FloatStorage",
+    "Generator",
     "HalfStorage",
     "InputError",
     "IntStorage",
@@ -61,6 +64,7 @@ __all__ = [
     "Port",
     "Preprocessing",
     "Saver",
+    "Session",
     "ShortStorage",
     "Storage",
     "Tensor",
@@ -76,10 +80,11 @@ __version__: str = _extension.version()
 
 if TYPE_CHECKING:
     from tcc import spark as spark
+    from tcc import transformers as transformers
 else:
 
     def __getattr__(name: str) -> object:
-        # PySpark is optional, and slow to import.
-        if name == "spark":
-            return importlib.import_module("tcc.spark")
+        # What these need is optional, and slow to import.
+        if name in ("spark", "transformers"):
+            return importlib.import_module(f"tcc.{name}")
         raise AttributeError(f"module 'tcc' has no attribute {name!r}")

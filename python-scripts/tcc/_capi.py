@@ -147,6 +147,15 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "choose_loss": (Status, _ptr, _ptr, _ptr, _ptr),
     "epoch_order": (Status, c_uint64, c_int64, _ptr, c_int64),
     "compute_gradients": (Status, _ptr, _ptr, _ptr, _ptr),
+    "generator_open": (Status, _text, _ptr, _ptr),
+    "generator_clone": (Status, _ptr, _ptr, _ptr),
+    "generator_close": (None, _ptr),
+    "generator_get_info": (Status, _ptr, _ptr),
+    "generator_reset": (Status, _ptr),
+    "generator_encode": (Status, _ptr, _ptr),
+    "generator_check": (Status, _ptr, _extents, c_int64, _ptr),
+    "generator_start": (Status, _ptr, _extents, c_int64, _ptr),
+    "generator_next": (Status, _ptr, _ptr),
 }
 
 

@@ -128,7 +128,7 @@ def _without_one_sample(ranges: list[str], exported: str) -> list[str]:
     return [re.sub(r"^(N|batch)=0*[01]:(0*[01]:)?", "N=2:", text) for text in ranges]
 
 
-def model_file(
+def _model_file(
     source: Any, example_inputs: Any, options: Mapping[str, Any], scratch: Path
 ) -> tuple[Path, dict[str, Any]]:
     """Returns the file, saved into `scratch` if need be, and the options to compile it with."""
@@ -177,3 +177,26 @@ def model_file(
     if example_inputs is not None and not shapes:
         options["input_shape"] = _shapes_of(example_inputs, dynamic_batch)
     return path, options
+
+
+def model_files(
+    source: Any, example_inputs: Any, options: Mapping[str, Any], scratch: Path
+) -> tuple[list[str], dict[str, Any]]:
+    """The same for a dict of entry points too, with each file as the command takes it."""
+    if not isinstance(source, Mapping):
+        path, options = _model_file(source, example_inputs, options, scratch)
+        return [str(path)], options
+    is_exported = [
+        isinstance(x, str | os.PathLike) or hasattr(x, "graph_signature") for x in source.values()
+    ]
+    if example_inputs is not None or not source or not all(is_exported):
+        raise CompileError(
+            "a dict of entry points takes exported programs or paths, and no example_inputs; "
+            "export each module with torch.export.export"
+        )
+    words = []
+    for index, (name, entry) in enumerate(source.items()):
+        (folder := scratch / str(index)).mkdir()
+        path, changed = _model_file(entry, None, options, folder)
+        words.append(f"{name}={path}")
+    return words, changed

@@ -1,4 +1,4 @@
-"""The structs of tcc/model.h, tcc/module.h and tcc/training.h."""
+"""The structs of the C API."""
 
 import ctypes
 from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
@@ -128,4 +128,22 @@ FitOptions = _struct(
     report=c_void_p,
     update=c_void_p,
     context=c_void_p,
+)
+GenerateOptions = _struct(
+    "GenerateOptions",
+    size=c_size_t,
+    max_new_tokens=c_int64,
+    temperature=c_double,
+    top_k=c_int64,
+    top_p=c_double,
+    seed=c_uint64,
+    stop_count=c_int64,
+    stop=POINTER(c_int64),
+)
+GeneratorInfo = _struct(
+    "GeneratorInfo",
+    vocabulary=c_int64,
+    capacity=c_int64,
+    length=c_int64,
+    encoder_input=POINTER(Port),
 )

@@ -8,13 +8,13 @@ from tcc._capi import StrPath
 from tcc._files import Library, TemporaryFolder
 from tcc._options import command_line
 from tcc._scratch import Scratch
-from tcc._sources import model_file
+from tcc._sources import model_files
 from tcc.errors import CompileError
 from tcc.model import Model, thread_option
 
 
-def _run_compiler(model: Path, output: StrPath, options: list[str], scratch: Scratch) -> str:
-    status, text = scratch.run(["compile", f"--output={output}", *options, "--", model])
+def _run_compiler(models: list[str], output: StrPath, options: list[str], scratch: Scratch) -> str:
+    status, text = scratch.run(["compile", f"--output={output}", *options, "--", *models])
     # The user knows a module, not the file that it was saved to.
     text = text.replace(f"{scratch.path}/", "")
     text, _, failure = text.partition("tcc: error: ")
@@ -33,8 +33,8 @@ def _run_compiler(model: Path, output: StrPath, options: list[str], scratch: Scr
 def _build(
     source: Any, output: StrPath, example_inputs: Any, options: dict[str, Any], scratch: Scratch
 ) -> str:
-    model, options = model_file(source, example_inputs, options, scratch.path)
-    return _run_compiler(model, output, command_line(options, scratch.path), scratch)
+    models, options = model_files(source, example_inputs, options, scratch.path)
+    return _run_compiler(models, output, command_line(options, scratch.path), scratch)
 
 
 def build(source: Any, output: StrPath, example_inputs: Any = None, **options: Any) -> str:
@@ -52,6 +52,8 @@ def compile(
     *,
     output: StrPath | None = None,
     threads: int | None = None,
+    seed: int = 0,
+    max_iterations: int = 0,
     **options: Any,
 ) -> Model:
     """Compiles and loads a module, a function, an ExportedProgram, or the path of a model file.
@@ -60,7 +62,8 @@ def compile(
     keyword arguments. `dynamic_batch=True` makes their first extent a run-time batch, and
     `dynamic_shapes` opens any extents, as in torch.export. The other options are those of
     `tcc compile`, with underscores for dashes; `extents={"H": (32, 2048)}` is --extent. The library
-    is temporary unless `output` names a .so.
+    is temporary unless `output` names a .so. A dict of exported programs or paths gives a library
+    with an entry point for each.
     """
     thread_option(threads)
     if output is not None and Path(output).suffix != ".so":
@@ -74,6 +77,6 @@ def compile(
             report = _build(source, built / "model.so", example_inputs, options, scratch)
             folder = TemporaryFolder()
             output = built.replace(folder.path) / "model.so"
-    model = Model(Library(output, folder), threads)
+    model = Model(Library(output, folder), threads, seed, max_iterations)
     model.report = report
     return model

@@ -54,7 +54,7 @@ class Module(Predictor):
     def __init__(self, source: Model | StrPath, threads: int | None = None) -> None:
         """Takes a model, or the path of a library."""
         if isinstance(source, Model):
-            self._open(source._library, source._threads_asked if threads is None else threads)
+            self._open(source._library, source._options[0] if threads is None else threads)
         else:
             self._open(Library(source), threads)
 

@@ -20,22 +20,30 @@ const char *tccLastError(const tcc_instance *instance) {
   return message ? message : "";
 }
 
-typedef struct StepLimits {
-  int64_t tasks;
-  int64_t arguments;
-} StepLimits;
+/// The most that any entry point needs. The memory is that of the typical extents.
+typedef struct Needs {
+  int64_t tasks, arguments, ports, workspaceBytes, scratchBytes;
+  bool isOpen;
+} Needs;
 
-static StepLimits largestSteps(const TccProgram *program) {
-  StepLimits most = {1, 1};
-  for (int64_t p = 0; p < program->planCount; ++p) {
-    for (int64_t s = 0; s < program->plans[p].stepCount; ++s) {
-      const TccStep *step = &program->plans[p].steps[s];
-      most.tasks = step->tasks > most.tasks ? step->tasks : most.tasks;
-      most.arguments = step->argumentCount > most.arguments ? step->argumentCount : most.arguments;
+static void raiseTo(int64_t *most, int64_t value) { *most = value > *most ? value : *most; }
+
+static Needs needsOf(const TccProgram *program) {
+  Needs most = {1, 1};
+  const TccProgram *end = program + 1 + program->laterEntries;
+  for (program -= program->entry; program < end; ++program) {
+    for (int64_t p = 0; p < program->planCount; ++p) {
+      for (int64_t s = 0; s < program->plans[p].stepCount; ++s) {
+        const TccStep *step = &program->plans[p].steps[s];
+        raiseTo(&most.tasks, tccIsOpen(program) ? program->extents->mostTasks : step->tasks);
+        raiseTo(&most.arguments, step->argumentCount);
+      }
     }
+    raiseTo(&most.ports, program->info.input_count + program->info.output_count);
+    raiseTo(&most.workspaceBytes, program->workspaceBytes);
+    raiseTo(&most.scratchBytes, program->scratchBytes);
+    most.isOpen |= tccIsOpen(program);
   }
-  if (tccIsOpen(program))
-    most.tasks = program->extents->mostTasks;
   return most;
 }
 
@@ -49,12 +57,13 @@ static int32_t chooseThreads(const TccProgram *program, int64_t threads) {
   if (threads < 0 || threads > MaxThreads)
     return 0;
   threads = threads ? threads : tccUsableCpus();
-  int64_t useful = largestSteps(program).tasks;
+  int64_t useful = needsOf(program).tasks;
   return (int32_t)(threads < useful ? threads : useful);
 }
 
 static size_t bytesFor(const TccProgram *program, int32_t threads) {
-  return tccMemoryBytes(program->workspaceBytes, program->scratchBytes, threads);
+  Needs needs = needsOf(program);
+  return tccMemoryBytes(needs.workspaceBytes, needs.scratchBytes, threads);
 }
 
 size_t tccWorkspaceBytes(const TccProgram *program, int32_t threads) {
@@ -73,21 +82,22 @@ size_t tccWorkspaceBytesFor(const TccProgram *program, int32_t threads, const in
 }
 
 tcc_status tccNewValues(const TccExtents *table, const int64_t *extents, int64_t **values) {
-  if (!extents)
+  if (!extents && table->info.extent_count)
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT, "the list of extents is NULL");
   *values = malloc(tccValueCount(table) * sizeof **values);
   if (!*values)
     return tccFail(NULL, TCC_ERROR_OUT_OF_MEMORY, "there is not enough memory");
-  const char *problem = tccEvaluateExtents(table, extents, *values);
+  const char *problem = tccEvaluateExtents(table, extents, NULL, *values);
   if (!problem)
     return TCC_OK;
   free(*values);
   return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT, problem);
 }
 
-bool tccPlaceMemory(tcc_instance *instance, int64_t workspaceBytes, int64_t scratchBytes) {
+bool tccPlaceMemory(tcc_instance *instance, int64_t workspaceBytes, int64_t scratchBytes,
+                    int64_t keptBytes) {
   if (!tccReserve(&instance->workspace,
-                  tccMemoryBytes(workspaceBytes, scratchBytes, instance->threads)))
+                  tccMemoryBytes(workspaceBytes, scratchBytes, instance->threads), keptBytes))
     return false;
   char *start = tccAlignedStart(&instance->workspace);
   instance->bases[TccBaseWorkspace] = start;
@@ -95,28 +105,37 @@ bool tccPlaceMemory(tcc_instance *instance, int64_t workspaceBytes, int64_t scra
   return true;
 }
 
+static bool allocateEntry(TccEntry *entry, const TccProgram *program) {
+  int64_t layers = program->info.layer_count;
+  if (layers)
+    entry->counters = calloc(layers, sizeof(tcc_layer_counters));
+  if (program->extents)
+    entry->values = calloc(tccValueCount(program->extents), sizeof(int64_t));
+  return (!layers || entry->counters) && (!program->extents || entry->values);
+}
+
 static bool allocate(tcc_instance *instance, const tcc_instance_options *options) {
-  const TccProgram *program = instance->program;
-  const tcc_model_info *info = &program->info;
-  instance->bases =
-      calloc(TccBaseFirstPort + info->input_count + info->output_count, sizeof(char *));
-  instance->arguments = calloc(largestSteps(program).arguments, sizeof(void *));
-  if (info->layer_count)
-    instance->counters = calloc(info->layer_count, sizeof(tcc_layer_counters));
-  if (program->extents) {
-    instance->values = calloc(tccValueCount(program->extents), sizeof(int64_t));
-    instance->refusal = calloc(TccRefusalBytes, 1);
-  }
-  if (!instance->bases || !instance->arguments || (info->layer_count && !instance->counters) ||
-      (program->extents && (!instance->values || !instance->refusal)))
+  const TccProgram *programs = instance->programs;
+  Needs needs = needsOf(programs);
+  instance->bases = calloc(TccBaseFirstPort + needs.ports, sizeof(char *));
+  instance->arguments = calloc(needs.arguments, sizeof(void *));
+  instance->entries = calloc(tccEntryCount(programs), sizeof(TccEntry));
+  instance->refusal = calloc(TccRefusalBytes, 1);
+  instance->spans = calloc(needs.ports + 1, sizeof(TccSpan));
+  instance->results = calloc(needs.ports + 1, sizeof(TccWorkspace));
+  instance->portCount = instance->results ? needs.ports : 0;
+  if (!instance->spans || !instance->results || !instance->bases || !instance->arguments ||
+      !instance->entries || !instance->refusal)
     return false;
-  instance->bases[TccBaseExtents] = (char *)instance->values;
+  for (int64_t i = 0; i < tccEntryCount(programs); ++i)
+    if (!allocateEntry(&instance->entries[i], &programs[i]))
+      return false;
   if (options->workspace)
     instance->workspace = (TccWorkspace){options->workspace, options->workspace_bytes};
   instance->pool =
       tccPoolCreate(instance->threads, options->parallel_for, options->parallel_for_context);
-  return instance->pool && (tccIsOpen(program) || tccPlaceMemory(instance, program->workspaceBytes,
-                                                                 program->scratchBytes));
+  return instance->pool &&
+         (needs.isOpen || tccPlaceMemory(instance, needs.workspaceBytes, needs.scratchBytes, 0));
 }
 
 /// Reads options of any release. Returns why they cannot be used, or null.
@@ -130,7 +149,7 @@ static const char *readOptions(const tcc_instance_options *given, tcc_instance_o
     if (((const char *)given)[i])
       return "an option is newer than this model; compile the model again";
   memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
-  return NULL;
+  return options->max_iterations < 0 ? "max_iterations must not be negative" : NULL;
 }
 
 static const TccCpuFeature *missingFeature(const TccProgram *program) {
@@ -144,10 +163,11 @@ int64_t tccChooseProgram(const TccProgram *programs, int64_t count) {
   const char *wanted = getenv("TCC_CPU");
   int64_t chosen = count - 1;
   for (int64_t i = count - 1; count > 1 && i >= 0; --i) {
-    if (missingFeature(&programs[i]))
+    const TccProgram *row = programs + i * tccEntryCount(programs);
+    if (missingFeature(row))
       continue;
     chosen = i;
-    if (wanted && strcmp(wanted, programs[i].info.cpu) == 0)
+    if (wanted && strcmp(wanted, row->info.cpu) == 0)
       break;
   }
   return chosen;
@@ -171,14 +191,14 @@ tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *give
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT,
                    options.threads ? "the thread count must be from 1 to 4096, or 0 for the default"
                                    : "TCC_NUM_THREADS must be a whole number from 1 to 4096");
-  if (options.workspace && !tccIsOpen(program) &&
+  if (options.workspace && !needsOf(program).isOpen &&
       options.workspace_bytes < bytesFor(program, threads))
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT,
                    "the workspace is too small; ask the model's workspace_bytes function");
 
   tcc_instance *instance = calloc(1, sizeof *instance);
   if (instance) {
-    instance->program = program;
+    instance->programs = program;
     instance->threads = threads;
   }
   if (!instance || !allocate(instance, &options)) {
@@ -195,6 +215,14 @@ tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *give
     instance->holdsWeightsFile = true;
   }
   instance->bases[TccBaseWeights] = (char *)weights;
+  instance->bases[TccBaseSeed] = (char *)&instance->draw;
+  // The calls count up from here, so neighbouring seeds must lie far apart.
+  instance->draw = options.seed * 0xd1342543de82ef95;
+  instance->maxIterations = options.max_iterations ? options.max_iterations : INT64_MAX;
+  if (!tccCreateState(instance)) {
+    tccDestroy(instance);
+    return tccFail(NULL, TCC_ERROR_OUT_OF_MEMORY, "there is not enough memory for the state");
+  }
   *result = instance;
   return TCC_OK;
 }
@@ -206,22 +234,33 @@ void tccDestroy(tcc_instance *instance) {
   if (instance->holdsWeightsFile)
     tccReleaseWeights();
   tccReleaseWorkspace(&instance->workspace);
-  free(instance->values);
+  tccReleaseState(instance);
+  for (int64_t i = 0; instance->entries && i < tccEntryCount(instance->programs); ++i) {
+    free(instance->entries[i].values);
+    free(instance->entries[i].counters);
+  }
+  for (int64_t i = 0; i < instance->portCount; ++i)
+    tccReleaseWorkspace(&instance->results[i]);
+  free(instance->results);
+  free(instance->spans);
+  free(instance->entries);
   free(instance->refusal);
   free(instance->bases);
   free(instance->arguments);
-  free(instance->counters);
   free(instance->selected);
   free(instance);
 }
 
 int32_t tccThreads(const tcc_instance *instance) { return instance ? instance->threads : 0; }
 
-const tcc_layer_counters *tccProfile(const tcc_instance *instance) {
-  return instance ? instance->counters : NULL;
+const tcc_layer_counters *tccProfile(const tcc_instance *instance, int64_t entry) {
+  return instance && entry < tccEntryCount(instance->programs) ? instance->entries[entry].counters
+                                                               : NULL;
 }
 
 void tccResetProfile(tcc_instance *instance) {
-  if (instance && instance->counters)
-    memset(instance->counters, 0, instance->program->info.layer_count * sizeof *instance->counters);
+  for (int64_t i = 0; instance && i < tccEntryCount(instance->programs); ++i)
+    if (instance->entries[i].counters)
+      memset(instance->entries[i].counters, 0,
+             instance->programs[i].info.layer_count * sizeof(tcc_layer_counters));
 }

@@ -4,10 +4,11 @@
 
 #include "runtime/core/Tables.h"
 
-/// The index of the one that TCC_CPU names, if this processor can run it; or else of the first that
+/// The index of the row that TCC_CPU names, if this processor can run it; or else of the first that
 /// it can run; or else of the last, whose instances then fail with a message.
 int64_t tccChooseProgram(const TccProgram *programs, int64_t count);
 
+/// For all the entry points of the row that `program` starts.
 tcc_status tccCreate(const TccProgram *program, const tcc_instance_options *options,
                      tcc_instance **instance);
 void tccDestroy(tcc_instance *instance);
@@ -25,10 +26,13 @@ tcc_status tccShapes(const TccProgram *program, tcc_instance *instance, const in
                      int64_t *const *inputs, int64_t *const *outputs);
 size_t tccWorkspaceBytesFor(const TccProgram *program, int32_t threads, const int64_t *extents);
 
+tcc_status tccResetState(const TccProgram *program, tcc_instance *instance);
+tcc_status tccCopyState(const TccProgram *program, tcc_instance *to, tcc_instance *from);
+
 /// Records `message` for `tccLastError` and returns `status`. The instance may be null.
 tcc_status tccFail(tcc_instance *instance, tcc_status status, const char *message);
 const char *tccLastError(const tcc_instance *instance);
 
 int32_t tccThreads(const tcc_instance *instance);
-const tcc_layer_counters *tccProfile(const tcc_instance *instance);
+const tcc_layer_counters *tccProfile(const tcc_instance *instance, int64_t entry);
 void tccResetProfile(tcc_instance *instance);

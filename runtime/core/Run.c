@@ -30,15 +30,10 @@ static char *arrayAt(const Call *call, int64_t index) {
 
 static int64_t bytesAt(const Call *call, int64_t index) {
   if (call->sizes)
-    return call->values[call->sizes[index].bytes];
+    return call->sizes[index].isHeld ? (int64_t)sizeof(tcc_result)
+                                     : call->values[call->sizes[index].bytes];
   const tcc_port *port = portAt(call, index);
   return port->batched ? port->bytes * call->batch : port->bytes;
-}
-
-static bool overlap(const Call *call, int64_t a, int64_t b) {
-  uintptr_t startA = (uintptr_t)arrayAt(call, a), startB = (uintptr_t)arrayAt(call, b);
-  uintptr_t bytesA = bytesAt(call, a), bytesB = bytesAt(call, b);
-  return bytesA && bytesB && startA < startB + bytesB && startB < startA + bytesA;
 }
 
 /// These return why the call cannot be made, or null.
@@ -56,41 +51,46 @@ static const char *findBatchProblem(const Call *call) {
   return NULL;
 }
 
-static const char *findArrayProblem(const Call *call) {
+static const char *findArrayProblem(const Call *call, TccSpan *spans) {
   if ((call->info->input_count && !call->inputs) || (call->info->output_count && !call->outputs))
     return "the list of inputs or outputs is NULL";
-  for (int64_t i = 0; i < portCount(call); ++i)
-    if (!arrayAt(call, i) && bytesAt(call, i))
+  for (int64_t i = 0; i < portCount(call); ++i) {
+    uintptr_t start = (uintptr_t)arrayAt(call, i);
+    spans[i] = (TccSpan){start, start + bytesAt(call, i), i >= call->info->input_count};
+    if (!start && spans[i].end)
       return "an input or output is NULL";
-  for (int64_t output = call->info->input_count; output < portCount(call); ++output)
-    for (int64_t other = 0; other < output; ++other)
-      if (overlap(call, output, other))
-        return "an output overlaps an input or another output; give each its own memory";
-  return NULL;
+  }
+  return tccFindOverlap(spans, portCount(call))
+             ? "an output overlaps an input or another output; give each its own memory"
+             : NULL;
 }
 
-enum { Failed = -1 };
-
-/// Returns the index of the step that follows.
-static int64_t runStep(tcc_instance *instance, const TccStep *step, int64_t next) {
-  const int64_t *values = tccIsOpen(instance->program) ? instance->values : NULL;
+/// Returns why it fails, or null. A jump changes `next`, the index of the step that follows.
+static const char *runStep(tcc_instance *instance, const TccStep *step, int64_t *next) {
+  const int64_t *values = tccIsOpen(instance->program) ? instance->entry->values : NULL;
   for (int64_t i = 0; i < step->argumentCount; ++i) {
     char *base = instance->bases[step->arguments[i].base];
     int64_t offset = step->arguments[i].byteOffset;
     instance->arguments[i] = base ? base + (values ? values[offset] : offset) : NULL;
   }
-  const char *flag = instance->arguments[0];
+  const char *first = instance->arguments[0];
   switch (step->kind) {
   case TccStepCheck:
-    return *flag ? Failed : next;
+    return *first ? step->failure : NULL;
+  case TccStepCount:
+    return ++instance->iterations > instance->maxIterations ? step->failure : NULL;
+  case TccStepMeasure:
+    return tccMeasure(instance, step, *(const int64_t *)first);
   case TccStepBranch:
-    return *flag ? next : step->target;
+    *next = *first ? *next : step->target;
+    return NULL;
   case TccStepJump:
-    return step->target;
+    *next = step->target;
+    return NULL;
   default:
     tccPoolRun(instance->pool, step->kernel, instance->arguments,
                values ? values[step->tasks] : step->tasks);
-    return next;
+    return NULL;
   }
 }
 
@@ -101,17 +101,18 @@ static int64_t nextStep(const TccPlan *plan, const bool *selected, int64_t from)
 }
 
 static const char *runSteps(tcc_instance *instance, const TccPlan *plan, const bool *selected) {
-  int64_t start = instance->counters ? tccNowNs() : 0;
+  int64_t start = instance->entry->counters ? tccNowNs() : 0;
   for (int64_t i = nextStep(plan, selected, 0); i < plan->stepCount;) {
     const TccStep *step = &plan->steps[i];
-    int64_t next = runStep(instance, step, i + 1);
-    if (next == Failed)
-      return step->failure;
+    int64_t next = i + 1;
+    const char *failure = runStep(instance, step, &next);
+    if (failure)
+      return failure;
     i = nextStep(plan, selected, next);
-    if (!instance->counters || (i < plan->stepCount && plan->steps[i].layer == step->layer))
+    if (!instance->entry->counters || (i < plan->stepCount && plan->steps[i].layer == step->layer))
       continue;
     int64_t end = tccNowNs();
-    tcc_layer_counters *counters = &instance->counters[step->layer];
+    tcc_layer_counters *counters = &instance->entry->counters[step->layer];
     counters->calls += 1;
     counters->total_ns += end - start;
     counters->last_start_ns = start;
@@ -122,6 +123,7 @@ static const char *runSteps(tcc_instance *instance, const TccPlan *plan, const b
 }
 
 const char *tccRunPlan(tcc_instance *instance, const TccPlan *plan, const bool *selected) {
+  ++instance->draw;
   uint32_t floatMode = tccEnterFloatMode();
   const char *failure = runSteps(instance, plan, selected);
   tccLeaveFloatMode(floatMode);
@@ -132,7 +134,7 @@ const char *tccRunPlan(tcc_instance *instance, const TccPlan *plan, const bool *
 static const char *runSamples(tcc_instance *instance, const Call *call) {
   const TccPlan *plan = instance->program->plans;
   for (int64_t done = 0; done < call->batch; done += plan->batch) {
-    while (plan->batch > call->batch - done)
+    while (plan->batch > call->batch - done || (plan->condition && !call->values[plan->condition]))
       ++plan;
     for (int64_t i = 0; i < portCount(call); ++i) {
       const tcc_port *port = portAt(call, i);
@@ -150,13 +152,16 @@ static const char *runSamples(tcc_instance *instance, const Call *call) {
 tcc_status tccBeginCall(const TccProgram *program, tcc_instance *instance) {
   if (!instance)
     return tccFail(NULL, TCC_ERROR_INVALID_ARGUMENT, "the instance is NULL");
-  if (instance->program != program)
+  if (instance->programs != program - program->entry)
     return tccFail(
         instance, TCC_ERROR_INVALID_ARGUMENT,
         "the instance belongs to another model; training and inference each need their own");
   if (atomic_exchange(&instance->running, true))
     return tccFail(instance, TCC_ERROR_BUSY,
                    "the instance is serving another call; give each thread its own instance");
+  instance->program = program;
+  instance->entry = &instance->entries[program->entry];
+  instance->bases[TccBaseExtents] = (char *)instance->entry->values;
   tccPoolAdopt(instance->pool);
   return TCC_OK;
 }
@@ -166,35 +171,36 @@ tcc_status tccEndCall(tcc_instance *instance, tcc_status status, const char *fai
   return failure ? tccFail(instance, status, failure) : TCC_OK;
 }
 
-static const char *refusal(tcc_instance *instance, const int64_t *extents, const char *problem) {
-  tccWriteRefusal(instance->program->extents, extents, problem, instance->refusal);
+static const char *refusal(tcc_instance *instance, const char *problem) {
+  if (!instance->program->extents)
+    return problem;
+  tccWriteRefusal(instance->program->extents, instance->entry->values, problem, instance->refusal);
   return instance->refusal;
 }
 
 /// Brings the instance's values up to date. Returns why the model cannot take the extents, or null.
 static const char *takeExtents(tcc_instance *instance, const int64_t *extents) {
   const TccExtents *table = instance->program->extents;
-  if (!extents)
+  if (!extents && table->info.extent_count)
     return "the list of extents is NULL";
-  bool same = instance->hasValues;
+  bool same = instance->entry->hasValues && !table->lengthCount && !table->measuredCount;
   for (int64_t i = 0; same && i < table->info.extent_count; ++i)
-    same = extents[i] == instance->values[i];
+    same = extents[i] == instance->entry->values[i];
   if (same)
     return NULL;
-  const char *problem = tccEvaluateExtents(table, extents, instance->values);
-  instance->hasValues = !problem;
-  return problem ? refusal(instance, extents, problem) : NULL;
+  const char *problem =
+      tccEvaluateExtents(table, extents, instance->bases[TccBaseState], instance->entry->values);
+  instance->entry->hasValues = !problem;
+  return problem ? refusal(instance, problem) : NULL;
 }
 
 static tcc_status endWithoutMemory(tcc_instance *instance) {
   if (tccIsCallers(&instance->workspace))
     return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT,
-                      refusal(instance, instance->values,
-                              "the workspace is too small for that; ask the model's "
-                              "workspace_bytes_for function"));
-  return tccEndCall(
-      instance, TCC_ERROR_OUT_OF_MEMORY,
-      refusal(instance, instance->values, "there is not enough memory for so large a workspace"));
+                      refusal(instance, "the workspace is too small for that; ask the model's "
+                                        "workspace_bytes_for function"));
+  return tccEndCall(instance, TCC_ERROR_OUT_OF_MEMORY,
+                    refusal(instance, "there is not enough memory for so large a workspace"));
 }
 
 static tcc_status run(const TccProgram *program, tcc_instance *instance, int64_t batch,
@@ -203,7 +209,7 @@ static tcc_status run(const TccProgram *program, tcc_instance *instance, int64_t
   if (status)
     return status;
   const TccExtents *table = program->extents;
-  const int64_t *values = instance->values;
+  const int64_t *values = instance->entry->values;
   Call call = {&program->info, batch, inputs, outputs, tccIsOpen(program) ? table->ports : NULL,
                values};
   const char *problem = findBatchProblem(&call);
@@ -212,18 +218,31 @@ static tcc_status run(const TccProgram *program, tcc_instance *instance, int64_t
   if (problem)
     return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
   // Before the arrays, which at an impossible size would seem to overlap.
-  if (call.sizes &&
-      !tccPlaceMemory(instance, values[table->workspaceBytes], values[table->scratchBytes]))
+  if (!tccPlaceMemory(instance,
+                      call.sizes ? values[table->workspaceBytes] : program->workspaceBytes,
+                      call.sizes ? values[table->scratchBytes] : program->scratchBytes, 0))
     return endWithoutMemory(instance);
-  problem = findArrayProblem(&call);
+  problem = findArrayProblem(&call, instance->spans);
   if (problem)
     return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT,
-                      call.sizes ? refusal(instance, extents, problem) : problem);
-  return tccEndCall(instance, TCC_ERROR_INVALID_VALUE, runSamples(instance, &call));
+                      call.sizes ? refusal(instance, problem) : problem);
+  instance->iterations = 0;
+  instance->failure = TCC_ERROR_INVALID_VALUE;
+  problem = runSamples(instance, &call);
+  if (!problem && call.sizes)
+    tccReportResults(instance, outputs);
+  if (!problem && table)
+    tccAdvanceLengths(table, values, instance->bases[TccBaseState]);
+  return tccEndCall(instance, instance->failure, problem);
 }
 
 tcc_status tccRun(const TccProgram *program, tcc_instance *instance, int64_t batch,
                   const void *const *inputs, void *const *outputs) {
+  for (int64_t i = 0; tccIsOpen(program) && i < program->info.output_count; ++i)
+    if (program->extents->ports[program->info.input_count + i].isHeld)
+      return tccFail(
+          instance, TCC_ERROR_INVALID_ARGUMENT,
+          "the size of an output depends on the data; call the descriptor's extents->run");
   return run(program, instance, batch, tccIsOpen(program) ? program->extents->typical : &batch,
              inputs, outputs);
 }
@@ -242,7 +261,10 @@ static void writeShapes(const TccProgram *program, const int64_t *values, int64_
     int64_t *const *list = output < 0 ? inputs : outputs;
     int64_t *shape = list ? list[output < 0 ? i : output] : NULL;
     for (int64_t d = 0; shape && d < portAt(&call, i)->rank; ++d)
-      shape[d] = values[program->extents->ports[i].shape[d]];
+      shape[d] = output >= 0 && program->extents->ports[i].isHeld &&
+                         program->extents->info.outputs[output][d].extent == TCC_FROM_DATA
+                     ? -1
+                     : values[program->extents->ports[i].shape[d]];
   }
 }
 
@@ -260,6 +282,6 @@ tcc_status tccShapes(const TccProgram *program, tcc_instance *instance, const in
   }
   const char *problem = takeExtents(instance, extents);
   if (!problem)
-    writeShapes(program, instance->values, inputs, outputs);
+    writeShapes(program, instance->entry->values, inputs, outputs);
   return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
 }

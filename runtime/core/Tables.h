@@ -7,7 +7,14 @@
 typedef void (*TccKernel)(void *const *arguments, int64_t task, void *scratch);
 
 /// The memory that an argument lies in. The inputs, then the outputs, follow `TccBaseFirstPort`.
-enum { TccBaseWeights, TccBaseWorkspace, TccBaseExtents, TccBaseFirstPort };
+enum {
+  TccBaseWeights,
+  TccBaseWorkspace,
+  TccBaseExtents,
+  TccBaseState,
+  TccBaseSeed,
+  TccBaseFirstPort
+};
 
 typedef struct TccArgument {
   int64_t base;
@@ -23,6 +30,10 @@ typedef enum TccStepKind {
   TccStepBranch,
   /// Goes on at `target` in any case.
   TccStepJump,
+  /// Counts a round of a loop, and stops the run with `failure` if that is one too many.
+  TccStepCount,
+  /// Sets the value `target` to the int64_t at its argument, or stops with `failure`.
+  TccStepMeasure,
 } TccStepKind;
 
 typedef struct TccStep {
@@ -46,6 +57,8 @@ typedef struct TccPlan {
   int64_t batch;
   int64_t stepCount;
   const TccStep *steps;
+  /// With run-time extents: the index of a value that must not be zero, or 0 if any call will do.
+  int64_t condition;
 } TccPlan;
 
 enum { TccEax, TccEbx, TccEcx, TccEdx };
@@ -98,11 +111,21 @@ typedef struct TccInstruction {
 typedef struct TccPortSizes {
   int64_t bytes;
   const int64_t *shape;
+  /// Whether the caller gives a `tcc_result`.
+  int64_t isHeld;
 } TccPortSizes;
 
-/// All that follows from a call's extents is a list of values: the extents themselves, and then one
-/// for each instruction. Unless the extent is a run-time batch, the `tasks` of each step and the
-/// `byteOffset` of each argument are indices of values too.
+/// An extent that the instance keeps in its state, such as how much of a cache is filled.
+typedef struct TccLength {
+  const char *name;
+  int64_t byteOffset;
+  /// The index of the value that it has after the call.
+  int64_t next;
+} TccLength;
+
+/// All that follows from a call's extents is a list of values: the extents themselves, the lengths,
+/// those that steps measure, and then one for each instruction. Unless the extent is a run-time
+/// batch, the `tasks` of each step and the `byteOffset` of each argument are indices of values too.
 typedef struct TccExtents {
   tcc_extents_info info;
   int64_t instructionCount;
@@ -115,16 +138,34 @@ typedef struct TccExtents {
   int64_t scratchBytes;
   /// No step has more, whatever the extents.
   int64_t mostTasks;
+  int64_t lengthCount;
+  const TccLength *lengths;
+  int64_t measuredCount;
+  /// The largest value of each.
+  const int64_t *measuredLimits;
 } TccExtents;
 
-/// A model has one for each kind of processor that it was compiled for.
+/// A part of the state that starts as some of the weights. The rest starts as zeros.
+typedef struct TccInitialState {
+  int64_t byteOffset;
+  int64_t weightsOffset;
+  int64_t bytes;
+} TccInitialState;
+
+typedef struct TccState {
+  int64_t bytes;
+  int64_t initialCount;
+  const TccInitialState *initial;
+} TccState;
+
+/// A model has one for each entry point, and such a row of them for each kind of processor.
 typedef struct TccProgram {
   tcc_model_info info;
   const void *weights;
   /// The largest of any plan, at the typical extents; both are multiples of 64.
   int64_t workspaceBytes;
   int64_t scratchBytes;
-  /// Largest batch first, ending with a batch of one.
+  /// A call takes the first that suits it. The last has a batch of one, and no condition.
   int64_t planCount;
   const TccPlan *plans;
   int64_t featureCount;
@@ -133,7 +174,30 @@ typedef struct TccProgram {
   const TccWeightsFile *weightsFile;
   /// Null if nothing depends on run-time extents.
   const TccExtents *extents;
+  /// Null if the model keeps none.
+  const TccState *state;
+  /// See `tcc_state_descriptor`.
+  int64_t capacity;
+  const char *entryName;
+  /// How many of its row come before it, and after it.
+  int64_t entry;
+  int64_t laterEntries;
 } TccProgram;
+
+static inline int64_t tccEntryCount(const TccProgram *program) {
+  return program->entry + 1 + program->laterEntries;
+}
+
+enum { TccMostEntries = 64 };
+
+/// The functions of an entry point's descriptors.
+typedef struct TccEntryFunctions {
+  tcc_status (*run)(tcc_instance *, int64_t, const void *const *, void *const *);
+  tcc_status (*runAt)(tcc_instance *, const int64_t *, const void *const *, void *const *);
+  tcc_status (*shapesAt)(tcc_instance *, const int64_t *, int64_t *const *, int64_t *const *);
+  size_t (*workspaceBytesAt)(int32_t, const int64_t *);
+  const tcc_layer_counters *(*profile)(const tcc_instance *);
+} TccEntryFunctions;
 
 typedef struct TccTraining {
   tcc_training_info info;

@@ -20,7 +20,7 @@ tcc_status tccCreateTraining(const TccTraining *training, const tcc_instance_opt
 
 const void *tccInitialValue(const TccTraining *training, const tcc_instance *instance,
                             int64_t array) {
-  if (!instance || instance->program != &training->program || array < 0 ||
+  if (!instance || instance->programs != &training->program || array < 0 ||
       array >= training->info.array_count || training->initialOffsets[array] < 0)
     return NULL;
   return instance->bases[TccBaseWeights] + training->initialOffsets[array];

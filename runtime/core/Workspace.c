@@ -1,5 +1,6 @@
 #include "runtime/core/Workspace.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 enum { Alignment = 64, Page = 4096, HugePage = 2 << 20 };
@@ -19,13 +20,16 @@ size_t tccMemoryBytes(int64_t workspaceBytes, int64_t scratchBytes, int32_t thre
 }
 
 /// Huge pages save TLB misses, and keep the cache's sets evenly used from one run to the next.
-bool tccReserve(TccWorkspace *workspace, size_t bytes) {
+bool tccReserve(TccWorkspace *workspace, size_t bytes, size_t kept) {
   if (bytes == SIZE_MAX)
     return false;
   if (bytes <= workspace->capacity)
     return true;
   if (tccIsCallers(workspace))
     return false;
+  // Growing by a share keeps a loop from copying in each round.
+  if (kept && bytes < workspace->capacity + workspace->capacity / 4)
+    bytes = workspace->capacity + workspace->capacity / 4;
   bool huge = bytes >= HugePage / 4;
   size_t capacity = roundUp(bytes, huge ? HugePage : Page);
   size_t mappingBytes = huge ? capacity + HugePage : capacity;
@@ -33,11 +37,14 @@ bool tccReserve(TccWorkspace *workspace, size_t bytes) {
       mmap(NULL, mappingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED)
     return false;
-  tccReleaseWorkspace(workspace);
+  TccWorkspace old = *workspace;
   *workspace =
       (TccWorkspace){huge ? alignUp(mapping, HugePage) : mapping, capacity, mapping, mappingBytes};
   if (huge)
     madvise(workspace->start, capacity, MADV_HUGEPAGE);
+  if (kept)
+    memcpy(workspace->start, tccAlignedStart(&old), kept);
+  tccReleaseWorkspace(&old);
   return true;
 }
 

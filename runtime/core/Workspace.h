@@ -22,6 +22,7 @@ static inline bool tccIsCallers(const TccWorkspace *workspace) {
 
 /// Makes the capacity at least `bytes`, without keeping the content. After a failure, as when the
 /// caller's memory is too small, the workspace is as it was.
-bool tccReserve(TccWorkspace *workspace, size_t bytes);
+/// The first `kept` bytes, from the aligned start, stay as they are.
+bool tccReserve(TccWorkspace *workspace, size_t bytes, size_t kept);
 char *tccAlignedStart(const TccWorkspace *workspace);
 void tccReleaseWorkspace(const TccWorkspace *workspace);

@@ -170,6 +170,27 @@ std::string findPt2Graph(const ZipArchive &archive) {
   return "";
 }
 
+std::vector<std::string> listPt2Programs(const ZipArchive &archive) {
+  std::vector<std::string> programs;
+  for (const std::string &name : archive.names())
+    if (isGraph(name))
+      programs.insert(name == findPt2Graph(archive) ? programs.begin() : programs.end(),
+                      programOf(name));
+  return programs;
+}
+
+std::string pt2GraphOf(const std::string &program) {
+  return std::string(graphFolder).append(program).append(graphExtension);
+}
+
+TensorFile readPt2Weights(const ZipArchive &archive, const std::string &program) {
+  return inFile(archive.file().name(), [&] {
+    WeightReader reader(archive);
+    reader.addProgram(pt2GraphOf(program), "");
+    return std::move(reader.out);
+  });
+}
+
 TensorFile readPt2Weights(const ZipArchive &archive) {
   return inFile(archive.file().name(), [&] {
     const std::string graph = findPt2Graph(archive);

@@ -89,11 +89,24 @@ Model Model::open(const std::string &path, const tcc_instance_options *options) 
 }
 
 Model::Model(const ModelLibrary &library, const tcc_instance_options *options)
-    : calls(*library.descriptor), handle(library.handle), descriptor(library.descriptor) {
+    : calls(*library.descriptor), handle(library.handle) {
+  const tcc_model_descriptor *descriptor = library.descriptor;
   tcc_instance *created = nullptr;
   if (tcc_status status = descriptor->create(options, &created))
     throw Failure(status, printable(descriptor->last_error(nullptr)));
   instance = {created, descriptor->destroy};
+}
+
+Model Model::entry(const std::string &name) const {
+  Model other = *this;
+  other.calls = calls.entry(name);
+  return other;
+}
+
+Model Model::clone(const tcc_instance_options *options) const {
+  Model copy({calls.descriptor, handle}, options);
+  calls.copyState(copy.instance.get(), instance.get());
+  return copy;
 }
 
 } // namespace tcc

@@ -16,6 +16,21 @@ tcc_status tcc_model_from_descriptor(const tcc_model_descriptor *descriptor,
 
 void tcc_model_close(tcc_model *model) { delete model; }
 
+tcc_status tcc_model_entry(const tcc_model *model, const char *name, tcc_model **out) {
+  return create(out, [&] {
+    return new tcc_model{required(model, "model")->model.entry(required(name, "name"))};
+  });
+}
+
+tcc_status tcc_model_clone(const tcc_model *model, const tcc_instance_options *options,
+                           tcc_model **out) {
+  return create(out, [&] { return new tcc_model{required(model, "model")->model.clone(options)}; });
+}
+
+tcc_status tcc_model_reset(tcc_model *model) {
+  return guard([&] { required(model, "model")->model.reset(); });
+}
+
 const tcc_model_info *tcc_model_get_info(const tcc_model *model) {
   return model ? &model->model.info() : nullptr;
 }
@@ -35,13 +50,17 @@ tcc_status tcc_model_run(tcc_model *handle, tcc_tensor *const *inputs, int64_t i
     if (outputCount != model.info().output_count)
       throw Error("output_count must be " + std::to_string(model.info().output_count));
 
-    std::vector<std::unique_ptr<tcc_tensor>> created(outputCount);
     for (int64_t i = 0; i < outputCount; ++i) {
-      if (!required(outputs, "outputs")[i])
-        created[i].reset(wrap(model.calls.newOutput(i, call)));
-      results.push_back(unwrap(outputs[i] ? outputs[i] : created[i].get()));
+      if (required(outputs, "outputs")[i] && model.calls.isHeld(i))
+        throw Error("the size of output " + std::to_string(i) +
+                    " depends on the data, so it must be NULL");
+      results.push_back(outputs[i] ? unwrap(outputs[i]) : model.calls.newOutput(i, call));
     }
     model.run(tensors, results);
+    std::vector<std::unique_ptr<tcc_tensor>> created(outputCount);
+    for (int64_t i = 0; i < outputCount; ++i)
+      if (!outputs[i])
+        created[i].reset(wrap(results[i]));
     for (int64_t i = 0; i < outputCount; ++i)
       if (created[i])
         outputs[i] = created[i].release();

@@ -63,6 +63,46 @@ ModelCalls::ModelCalls(const tcc_model_descriptor &descriptor)
       part(descriptor.size > offsetof(tcc_model_descriptor, extents) ? descriptor.extents
                                                                      : nullptr) {}
 
+bool ModelCalls::hasEntries() const {
+  return descriptor->size > offsetof(tcc_model_descriptor, state);
+}
+
+std::string ModelCalls::entryName() const { return hasEntries() ? descriptor->entry_name : "run"; }
+
+std::vector<ModelCalls> ModelCalls::entries() const {
+  if (!hasEntries())
+    return {*this};
+  std::vector<ModelCalls> all;
+  for (const tcc_model_descriptor *one : std::span(descriptor->entries, descriptor->entry_count))
+    all.emplace_back(*one);
+  return all;
+}
+
+ModelCalls ModelCalls::entry(const std::string &name) const {
+  std::string names;
+  for (const ModelCalls &one : entries()) {
+    if (one.entryName() == name)
+      return one;
+    names += (names.empty() ? "" : ", ") + quote(one.entryName());
+  }
+  throw Failure(TCC_ERROR_NOT_FOUND,
+                "the model has no entry point " + quote(name) + ", but only " + names);
+}
+
+const tcc_state_descriptor *ModelCalls::state() const {
+  return hasEntries() ? descriptor->state : nullptr;
+}
+
+void ModelCalls::reset(tcc_instance *instance) const {
+  if (state())
+    check(state()->reset(instance), instance);
+}
+
+void ModelCalls::copyState(tcc_instance *to, tcc_instance *from) const {
+  if (state())
+    check(state()->copy(to, from), to);
+}
+
 std::span<const tcc_extent> ModelCalls::extents() const {
   if (!part)
     return {};
@@ -214,7 +254,13 @@ void ModelCalls::rejectAsTooLarge(const tcc_port &port, const CallShapes &call) 
                                              quote(port.name) + " at that size");
 }
 
+bool ModelCalls::isHeld(size_t index) const {
+  return std::ranges::count(outputDimensions(index), TCC_FROM_DATA, &tcc_dimension::extent) > 0;
+}
+
 Tensor ModelCalls::newOutput(size_t index, const CallShapes &call) const {
+  if (isHeld(index))
+    return Tensor::uninitialized(DType::U8, {sizeof(tcc_result)});
   try {
     return Tensor::uninitialized(dtypeOf(outputs()[index]), call.outputs[index]);
   } catch (const std::exception &) {
@@ -235,7 +281,7 @@ std::vector<Tensor> ModelCalls::run(tcc_instance *instance,
 }
 
 void ModelCalls::run(tcc_instance *instance, const std::vector<Tensor> &tensors,
-                     const std::vector<Tensor> &results) const {
+                     std::vector<Tensor> &results) const {
   const CallShapes call = shapesFor(tensors, instance);
   checkCount(outputs(), results.size(), "output");
   std::vector<Tensor> dense;
@@ -244,10 +290,10 @@ void ModelCalls::run(tcc_instance *instance, const std::vector<Tensor> &tensors,
   for (size_t i = 0; i < results.size(); ++i) {
     const tcc_port &port = outputs()[i];
     const Extents &shape = call.outputs[i];
-    if (results[i].dtype() != dtypeOf(port) || results[i].shape() != shape)
+    if (!isHeld(i) && (results[i].dtype() != dtypeOf(port) || results[i].shape() != shape))
       rejectTensor("output", port, std::string(dtypeName(dtypeOf(port))) + " " + formatShape(shape),
                    results[i].dtype(), results[i].shape());
-    dense.push_back(results[i].isContiguous() ? results[i] : newOutput(i, call));
+    dense.push_back(results[i].isContiguous() && !isHeld(i) ? results[i] : newOutput(i, call));
   }
 
   std::vector<void *> arrays;
@@ -255,9 +301,22 @@ void ModelCalls::run(tcc_instance *instance, const std::vector<Tensor> &tensors,
     arrays.push_back(tensor.data());
   void *const *outputArrays = arrays.data() + tensors.size();
   run(instance, call.extents, arrays.data(), outputArrays);
-  for (size_t i = 0; i < results.size(); ++i)
-    if (!results[i].isContiguous())
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (isHeld(i)) {
+      const auto &held = *static_cast<const tcc_result *>(outputArrays[i]);
+      results[i] =
+          Tensor::uninitialized(dtypeOf(outputs()[i]), Extents(held.shape, held.shape + held.rank));
+      results[i].write(results[i].dtype(), held.data);
+    } else if (!results[i].isContiguous()) {
       results[i].write(results[i].dtype(), outputArrays[i]);
+    }
+  }
+}
+
+std::vector<Tensor> ModelCalls::runAfresh(tcc_instance *instance,
+                                          const std::vector<Tensor> &tensors) const {
+  reset(instance);
+  return run(instance, tensors);
 }
 
 void ModelCalls::run(tcc_instance *instance, std::span<const int64_t> values,

@@ -23,11 +23,22 @@ struct CallShapes {
   std::vector<Extents> inputs, outputs;
 };
 
-/// Works out the shapes of a model's calls, and makes them, whether its shapes are fixed, have a
-/// run-time batch or are open. Failures throw `Error`.
+/// Works out the shapes of the calls of an entry point, and makes them, whether its shapes are
+/// fixed, have a run-time batch or are open. Failures throw `Error`.
 class ModelCalls {
 public:
   explicit ModelCalls(const tcc_model_descriptor &descriptor);
+
+  /// A model of release 1 has one entry point, which is called "run".
+  std::string entryName() const;
+  std::vector<ModelCalls> entries() const;
+  ModelCalls entry(const std::string &name) const;
+
+  /// Null unless the model keeps state. The two functions do nothing then.
+  const tcc_state_descriptor *state() const;
+  void reset(tcc_instance *instance) const;
+  void copyState(tcc_instance *to, tcc_instance *from) const;
+  bool shapesFollowState() const { return state() && state()->shapes_calls; }
 
   const tcc_model_info &info() const { return *descriptor->info; }
   std::span<const tcc_port> inputs() const { return {info().inputs, size_t(info().input_count)}; }
@@ -63,21 +74,29 @@ public:
   CallShapes shapesFor(const std::vector<Extents> &shapes, tcc_instance *instance) const;
   CallShapes shapesFor(const std::vector<Tensor> &tensors, tcc_instance *instance) const;
 
+  /// Whether the output's size depends on the data. Its array is then a `tcc_result`.
+  bool isHeld(size_t index) const;
+  /// An array for the output, as the model takes it.
   Tensor newOutput(size_t index, const CallShapes &call) const;
   [[noreturn]] void rejectAsTooLarge(const tcc_port &port, const CallShapes &call) const;
 
   std::vector<Tensor> run(tcc_instance *instance, const std::vector<Tensor> &tensors) const;
+  /// Fills the results, or replaces those that `isHeld`.
   void run(tcc_instance *instance, const std::vector<Tensor> &tensors,
-           const std::vector<Tensor> &results) const;
+           std::vector<Tensor> &results) const;
+  /// The same from the initial state, so that no sample depends on those before it.
+  std::vector<Tensor> runAfresh(tcc_instance *instance, const std::vector<Tensor> &tensors) const;
   /// Runs on dense arrays that the caller has checked.
   void run(tcc_instance *instance, std::span<const int64_t> values, const void *const *inputArrays,
            void *const *outputArrays) const;
 
+  const tcc_model_descriptor *descriptor;
+
 private:
+  bool hasEntries() const;
   int64_t batchOf(const std::vector<Extents> &shapes) const;
   void check(tcc_status status, const tcc_instance *instance) const;
 
-  const tcc_model_descriptor *descriptor;
   const tcc_extents_descriptor *part;
 };
 

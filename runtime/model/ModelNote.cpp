@@ -110,4 +110,12 @@ ModelNote readModelNote(const InputFile &file) {
   return notes.front();
 }
 
+std::vector<const Json *> entriesOf(const Json &summary) {
+  std::vector<const Json *> entries = {&summary};
+  if (const Json *further = summary.find("further_entries"))
+    for (const Json &entry : further->asArray())
+      entries.push_back(&entry);
+  return entries;
+}
+
 } // namespace tcc

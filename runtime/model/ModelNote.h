@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/support/InputFile.h"
+#include "runtime/support/Json.h"
 
 namespace tcc {
 
@@ -19,5 +20,8 @@ struct ModelNote {
 /// Reads the note of a .so, .o or .a without running any of its code. Throws `FileError` unless the
 /// file is one whole model of this ABI version.
 ModelNote readModelNote(const InputFile &file);
+
+/// The part of a parsed summary that describes each entry point.
+std::vector<const Json *> entriesOf(const Json &summary);
 
 } // namespace tcc

@@ -1,6 +1,6 @@
 #include "runtime/module/Handles.h"
 #include "runtime/module/Optimizer.h"
-#include "runtime/module/Options.h"
+#include "runtime/support/Options.h"
 #include "runtime/support/Text.h"
 
 using namespace tcc;

@@ -1,8 +1,8 @@
 #include "runtime/module/Step.h"
 
-#include "runtime/module/Options.h"
 #include "runtime/module/Pages.h"
 #include "runtime/support/Failure.h"
+#include "runtime/support/Options.h"
 #include "runtime/support/Text.h"
 
 namespace tcc {

@@ -82,17 +82,21 @@ Timing timeRuns(Model &model, const std::vector<Tensor> &inputs, const TimingBud
   std::vector<void *> arrays;
   for (const Tensor &tensor : tensors)
     arrays.push_back(tensor.data());
-  auto call = [&] { model.run(shapes.extents, arrays.data(), arrays.data() + inputs.size()); };
+  auto timeCall = [&] {
+    if (model.calls.shapesFollowState())
+      model.reset();
+    Clock::time_point start = Clock::now();
+    model.run(shapes.extents, arrays.data(), arrays.data() + inputs.size());
+    return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
+  };
 
   for (int64_t i = 0; i < budget.warmup; ++i)
-    call();
+    timeCall();
   model.resetProfile();
   LayerSampler sampler(model);
   std::vector<double> latencies;
   for (auto first = Clock::now(); allowsMore(budget, latencies.size(), Clock::now() - first);) {
-    Clock::time_point start = Clock::now();
-    call();
-    latencies.push_back(std::chrono::duration<double, std::nano>(Clock::now() - start).count());
+    latencies.push_back(timeCall());
     sampler.sample();
   }
   std::ranges::sort(latencies);

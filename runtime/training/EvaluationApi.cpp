@@ -1,4 +1,4 @@
-#include "runtime/module/Options.h"
+#include "runtime/support/Options.h"
 #include "runtime/training/Evaluation.h"
 #include "runtime/training/Handles.h"
 

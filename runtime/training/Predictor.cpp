@@ -26,7 +26,7 @@ private:
 
 Predictor Predictor::of(Model &model, SampleLayout layout) {
   return {std::move(layout),
-          [&model](const std::vector<Tensor> &inputs) { return model.run(inputs); }};
+          [&model](const std::vector<Tensor> &inputs) { return model.runAfresh(inputs); }};
 }
 
 Predictor Predictor::of(Module &module, SampleLayout layout) {

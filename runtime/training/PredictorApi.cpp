@@ -40,7 +40,7 @@ tcc_status tcc_predictor_from_instance(const tcc_model_descriptor *descriptor,
   return create(out, [&] {
     const ModelCalls calls(*ModelLibrary::of(*required(descriptor, "descriptor")).descriptor);
     auto call = [calls, used = required(instance, "instance")](const std::vector<Tensor> &inputs) {
-      return calls.run(used, inputs);
+      return calls.runAfresh(used, inputs);
     };
     return new tcc_predictor{{SampleLayout(calls, chosenOutputs(outputs, outputCount)), call}};
   });

@@ -11,7 +11,7 @@ LAYERS = [
     "runtime/support runtime/core",
     "runtime/storage runtime/image runtime/labels",
     "runtime/io runtime/model",
-    "runtime/module runtime/timing",
+    "runtime/module runtime/timing runtime/generate",
     "runtime/training",
     "runtime/datasets",
     "extents",

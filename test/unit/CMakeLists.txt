@@ -10,7 +10,8 @@ function(tcc_unit_test name)
 endfunction()
 
 tcc_unit_test(core_test SOURCES core/CpuTest.cpp core/InstanceTest.cpp core/PoolTest.cpp
-                                core/ChecksumTest.cpp core/ExtentsTest.cpp core/TrainingTest.cpp
+                                core/ChecksumTest.cpp core/ExtentsTest.cpp core/StateTest.cpp
+                                core/TrainingTest.cpp
               LIBRARIES tcc_core tcc_support)
 
 # The public headers, with the library that users link.
@@ -22,6 +23,7 @@ tcc_unit_test(io_test SOURCES io/PickleTest.cpp io/WeightMatchingTest.cpp suppor
 tcc_unit_test(module_test SOURCES module/LossTest.cpp module/ModuleTest.cpp module/OptimizerTest.cpp
                                   module/ToyModel.cpp training/FitTest.cpp
               LIBRARIES tcc_runtime tcc_support)
+tcc_unit_test(generate_test SOURCES generate/SamplerTest.cpp LIBRARIES tcc_generate)
 # Optimizing these takes far longer than running them.
 target_compile_options(api_test PRIVATE -O0)
 target_compile_options(io_test PRIVATE -O0)

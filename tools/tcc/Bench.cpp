@@ -22,6 +22,8 @@ Extents typicalExtents(const ModelCalls &model) {
 std::optional<size_t> batchExtent(const ModelCalls &model) {
   if (!model.isOpen())
     return model.info().has_runtime_batch ? std::optional<size_t>(0) : std::nullopt;
+  if (model.inputs().empty())
+    return std::nullopt;
   std::span<const tcc_dimension> dimensions = model.inputDimensions(0);
   if (dimensions.empty() || dimensions[0].scale != 1 || dimensions[0].offset != 0)
     return std::nullopt;
@@ -164,7 +166,9 @@ Command benchCommand() {
                        {"--runs", "N", "measure this many calls instead"},
                        {"--warmup", "N", "calls before measuring (default: 3)"},
                        {"--json", "", "print JSON"},
+                       entryOption(),
                        threadsOption()}},
+                     runningOptions(),
                      importOptions(),
                      codeOptions()},
           .run = bench};

@@ -8,6 +8,7 @@ add_executable(
   Compile.cpp
   Convert.cpp
   Evaluate.cpp
+  Generate.cpp
   ImageOptions.cpp
   Inspect.cpp
   Interrupts.cpp
@@ -23,5 +24,5 @@ add_executable(
   Train.cpp
   TrainingModel.cpp
   TrainingOptions.cpp)
-target_link_libraries(tcc PRIVATE tcc_driver tcc_backend tcc_datasets tcc_timing)
+target_link_libraries(tcc PRIVATE tcc_driver tcc_backend tcc_datasets tcc_generate tcc_timing)
 set_property(SOURCE Main.cpp PROPERTY COMPILE_DEFINITIONS TCC_VERSION="${PROJECT_VERSION}")

@@ -94,10 +94,22 @@ private:
 
 void readPrecisionOptions(const Arguments &arguments, CompileOptions &options) {
   std::string precision = arguments.value("--precision", "f32");
+  if (arguments.has("--calibration"))
+    options.calibration = std::make_shared<CalibrationFiles>(arguments);
+  if (arguments.has("--weight-type")) {
+    constexpr std::array types = {WeightType::F16, WeightType::BF16, WeightType::Int8,
+                                  WeightType::Int4};
+    options.passes.weights =
+        types[arguments.choice("--weight-type", {"f16", "bf16", "int8", "int4"})];
+    options.passes.keepFloat = arguments.values("--keep-float");
+    if (precision != "f32")
+      throw UsageError("--weight-type does not go with --precision; choose one");
+    return;
+  }
   if (precision == "f32") {
     for (const char *option : {"--calibration", "--keep-float"})
       if (arguments.has(option))
-        throw UsageError(std::string(option) + " needs --precision int8 or bf16");
+        throw UsageError(std::string(option) + " needs --precision int8 or bf16, or --weight-type");
     return;
   }
   if (precision != "bf16" && precision != "int8")
@@ -109,8 +121,6 @@ void readPrecisionOptions(const Arguments &arguments, CompileOptions &options) {
                      "or a folder of images");
   options.precision.type = precision == "int8" ? Precision::Int8 : Precision::BF16;
   options.precision.keepFloat = arguments.values("--keep-float");
-  if (arguments.has("--calibration"))
-    options.calibration = std::make_shared<CalibrationFiles>(arguments);
 }
 
 } // namespace tcc

@@ -90,6 +90,7 @@ std::vector<int64_t> parseExtents(std::string_view text, std::string_view option
 
 Command compileCommand();
 Command runCommand();
+Command generateCommand();
 Command predictCommand();
 Command evaluateCommand();
 Command trainCommand();

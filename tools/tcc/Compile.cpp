@@ -5,11 +5,28 @@
 #include "tools/tcc/ModelOptions.h"
 #include "tools/tcc/Terminal.h"
 
+#include <filesystem>
+
 namespace tcc {
 namespace {
 
+/// NAME=MODEL, unless a file has that very name.
+EntrySource parseSource(const std::string &operand) {
+  size_t sign = operand.find('=');
+  std::error_code unreadable;
+  if (sign == std::string::npos || operand.find('/') < sign ||
+      std::filesystem::exists(operand, unreadable))
+    return {operand};
+  return {operand.substr(sign + 1), operand.substr(0, sign)};
+}
+
 void compile(const Arguments &arguments) {
-  const std::string &model = arguments.operands()[0];
+  std::vector<EntrySource> sources;
+  std::vector<std::string> names;
+  for (const std::string &operand : arguments.operands())
+    names.push_back(sources.emplace_back(parseSource(operand)).name);
+  asUsage([&] { checkEntryNames(names); });
+  const std::string &model = sources.front().path;
   std::string output = arguments.required("--output");
   if (!isNativeOutput(output) && !output.ends_with(".mlir") && !output.ends_with(".mlirbc"))
     throw UsageError("the output " + quote(output) +
@@ -26,7 +43,7 @@ void compile(const Arguments &arguments) {
   StatusLine status("Compiling " + model);
   if (arguments.has("--batch-size"))
     freeBatch(model, options);
-  compileModel(model, output, options);
+  compileModel(sources, output, options);
 }
 
 } // namespace
@@ -34,11 +51,13 @@ void compile(const Arguments &arguments) {
 Command compileCommand() {
   return {
       .name = "compile",
-      .synopsis = "MODEL -o OUT",
+      .synopsis = "[NAME=]MODEL... -o OUT",
       .summary = "Compile a model to a native library",
       .details = "MODEL is a .pt2, TorchScript, ONNX or tcc dialect file. OUT ends in .so, .o or\n"
-                 ".a, and gets a C header beside it; or in .mlir, .mlirbc, .ll or .s.",
+                 ".a, and gets a C header beside it; or in .mlir, .mlirbc, .ll or .s. Several\n"
+                 "models become entry points of one library, each under its NAME.",
       .operands = {"MODEL"},
+      .takesMoreOperands = true,
       .groups =
           {{"Options", {{"--output", "OUT", "the file to write", "-o"}}},
            {"Training",

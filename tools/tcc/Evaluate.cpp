@@ -101,6 +101,7 @@ Command evaluateCommand() {
       .groups = {{"Options", {{"--json", "", "print JSON"}, batchSizeOption(), threadsOption()}},
                  {"Labels", labelOptions()},
                  imageOptions(),
+                 runningOptions(),
                  importOptions(),
                  codeOptions()},
       .run = evaluate};

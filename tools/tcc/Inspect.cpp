@@ -161,28 +161,51 @@ void writeTraining(JsonWriter &json, const Json *training) {
   });
 }
 
-std::string describeLibrary(const InputFile &file, bool asJson) {
+/// The index of the name that `--entry` gives.
+size_t chooseEntry(const std::vector<std::string> &names, const Arguments &arguments) {
+  return arguments.choice("--entry", {names.begin(), names.end()});
+}
+
+std::string listEntries(const std::vector<std::string> &names, size_t chosen) {
+  std::string text;
+  for (size_t i = 0; i < names.size(); ++i)
+    text += (i ? ", " : "") + printable(names[i]) + (i == chosen ? " (shown here)" : "");
+  return text;
+}
+
+std::string describeLibrary(const InputFile &file, const Arguments &arguments) {
   ModelNote note = readModelNote(file);
   Json facts = Json::parse(note.summary);
+  std::vector<std::string> entries;
+  for (const Json *entry : entriesOf(facts))
+    entries.push_back(entry->find("entry") ? (*entry)["entry"].asString()
+                                           : std::string(defaultEntryName));
+  const size_t chosen = chooseEntry(entries, arguments);
+  const Json &entry = *entriesOf(facts)[chosen];
   constexpr const char *formats[] = {"shared-library", "object", "static-library"};
   ModelSummary summary = {.format = formats[static_cast<int>(note.container)],
-                          .extents = readExtents(facts)};
-  const Ports ports = {readPorts(facts["inputs"]), readPorts(facts["outputs"])};
-  for (const auto &[op, count] : facts["ops"].asObject())
+                          .extents = readExtents(entry)};
+  const Ports ports = {readPorts(entry["inputs"]), readPorts(entry["outputs"])};
+  for (const auto &[op, count] : entry["ops"].asObject())
     summary.ops[op] = count.asInt();
+  const int64_t stateBytes = facts.find("state_bytes") ? facts["state_bytes"].asInt() : 0;
 
   const Json *target = facts.find("target"), *weightsFile = facts.find("weights_file");
   std::string triple = target ? target->asString() : "x86_64-unknown-linux-gnu";
 
-  if (!asJson) {
+  if (!arguments.has("--json")) {
     Rows rows = {{"name", printable(note.name)},
                  {"ABI version", std::to_string(TCC_MODEL_ABI_VERSION)},
                  {"target", printable(triple)},
                  {"compiled for", printable(facts["cpu"].asString())},
                  {"per-layer counters", facts["profile"].asBool() ? "yes" : "no"},
-                 {"GFLOP", fixed(facts["flops"].asNumber() / 1e9, 3)}};
+                 {"GFLOP", fixed(entry["flops"].asNumber() / 1e9, 3)}};
     for (const ByteCount &size : sizes)
       rows.push_back({size.label, formatBytes(facts[size.key].asInt())});
+    if (stateBytes)
+      rows.push_back({"state", formatBytes(stateBytes)});
+    if (entries.size() > 1)
+      rows.push_back({"entry points", listEntries(entries, chosen)});
     if (weightsFile)
       rows.push_back({"weights file", printable(weightsFile->asString())});
     rows.push_back({"training step", trainingText(facts.find("training"))});
@@ -200,7 +223,9 @@ std::string describeLibrary(const InputFile &file, bool asJson) {
     for (const char *key : {"cpu", "features"})
       json.key(key).value(facts[key].asString());
     json.key("profile").value(facts["profile"].asBool());
-    json.key("flops").value(facts["flops"].asInt());
+    json.key("entries").values(entries);
+    json.key("flops").value(entry["flops"].asInt());
+    json.key("state_bytes").value(stateBytes);
     for (const ByteCount &size : sizes)
       json.key(size.key).value(facts[size.key].asInt());
     writeTraining(json, facts.find("training"));
@@ -216,21 +241,28 @@ void inspect(const Arguments &arguments) {
   if (wantsListing(file, arguments))
     return listTensors(file, arguments);
   if (isCompiled(file, arguments))
-    return print(inFile(path, [&] { return describeLibrary(file, asJson); }));
+    return print(inFile(path, [&] { return describeLibrary(file, arguments); }));
+  if (std::vector<std::string> programs = programsIn(path); !programs.empty()) {
+    size_t chosen = chooseEntry(programs, arguments);
+    options.source.program = programs[chosen];
+    print(asJson ? "" : "entry points: " + listEntries(programs, chosen) + "\n");
+  }
   print(describeModel(path, summarizeModel(path, options.source), asJson));
 }
 
 } // namespace
 
 Command inspectCommand() {
-  return {
-      .name = "inspect",
-      .synopsis = "FILE",
-      .summary = "Describe a model, a compiled library or a checkpoint",
-      .details = "For a model file this says whether tcc can compile it. None of its code runs.",
-      .operands = {"FILE"},
-      .groups = {{"Options", {{"--json", "", "print JSON"}}}, listingOptions(), importOptions()},
-      .run = inspect};
+  return {.name = "inspect",
+          .synopsis = "FILE",
+          .summary = "Describe a model, a compiled library or a checkpoint",
+          .details =
+              "For a model file this says whether tcc can compile it. None of its code runs.",
+          .operands = {"FILE"},
+          .groups = {{"Options", {{"--json", "", "print JSON"}, entryOption()}},
+                     listingOptions(),
+                     importOptions()},
+          .run = inspect};
 }
 
 } // namespace tcc

@@ -20,8 +20,8 @@ enum ExitCode { Success = 0, Failed = 1, BadUsage = 2 };
 
 std::vector<Command> allCommands() {
   return {
-      compileCommand(), runCommand(),   predictCommand(), evaluateCommand(),
-      trainCommand(),   benchCommand(), inspectCommand(), convertCommand(),
+      compileCommand(), runCommand(),   generateCommand(), predictCommand(), evaluateCommand(),
+      trainCommand(),   benchCommand(), inspectCommand(),  convertCommand(),
   };
 }
 

@@ -13,16 +13,35 @@
 #include "tools/tcc/ShapeOptions.h"
 #include "tools/tcc/Terminal.h"
 
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
+
 namespace tcc {
 namespace {
 
 constexpr int64_t maxThreads = 4096;
 
-OpenedModel openLibrary(const std::string &path, const tcc_instance_options &options) {
-  Model model = Model::open(path, &options);
-  return {std::move(model), inFile(path, [&] {
-            return Json::parse(readModelNote(InputFile::open(path)).summary)["flops"].asInt();
-          })};
+OpenedModel openLibrary(const std::string &path, const tcc_instance_options &options,
+                        const Arguments &arguments) {
+  Model first = Model::open(path, &options);
+  return inFile(path, [&] {
+    OpenedModel opened{arguments.has("--entry") ? first.entry(arguments.value("--entry")) : first};
+    Json summary = Json::parse(readModelNote(InputFile::open(path)).summary);
+    for (auto [calls, facts] : llvm::zip(first.calls.entries(), entriesOf(summary)))
+      if (calls.descriptor == opened.model.calls.descriptor)
+        opened.flops = (*facts)["flops"].asInt();
+    return opened;
+  });
+}
+
+StateTie parseTie(const std::string &text) {
+  auto [input, output] = llvm::StringRef(text).split('=');
+  if (input.empty() || output.empty() || input.count('*') > 1 ||
+      input.count('*') != output.count('*'))
+    throw UsageError("--state takes INPUT=OUTPUT, with one * in each or in neither, as in "
+                     "'past.*=present.*', not " +
+                     quote(text));
+  return {input.str(), output.str()};
 }
 
 } // namespace
@@ -39,7 +58,10 @@ OptionGroup importOptions() {
            {"--partial-weights", "", "allow tensors that are missing from it, or extra"},
            {"--output-layer", "NAME", "return this layer's result instead; may be repeated", "",
             /*repeatable=*/true},
-           {"--eval", "", "run a model that was exported in training mode in evaluation mode"}}};
+           {"--eval", "", "run a model that was exported in training mode in evaluation mode"},
+           {"--keep-state", "", "keep the buffers that the model changes from call to call"},
+           {"--state", "IN=OUT", "keep this output as the next call's input; a * in both ties many",
+            "", /*repeatable=*/true}}};
 }
 
 namespace {
@@ -54,6 +76,8 @@ OptionGroup compilerOptions() {
        {"--target", "TRIPLE", "compile for x86_64-linux-gnu or aarch64-linux-gnu"},
        {"--separate-weights", "", "put the weights into a file of their own, beside the library"},
        {"--precision", "TYPE", "f32 (default), bf16, or int8, which needs --calibration"},
+       {"--weight-type", "TYPE",
+        "store the weights of products and embeddings as f16, bf16, int8 or int4"},
        {"--calibration", "INPUT", "typical samples: arrays, images or a folder of them", "",
         /*repeatable=*/true},
        {"--keep-float", "GLOB", "leave these layers in f32", "", /*repeatable=*/true},
@@ -76,8 +100,18 @@ OptionGroup codeOptions() {
   return group;
 }
 
+Option entryOption() {
+  return {"--entry", "NAME", "the entry point of a model that has several (default: the first)"};
+}
+
 Option threadsOption() {
   return {"--threads", "N", "default: TCC_NUM_THREADS, or every CPU that the process may use"};
+}
+
+OptionGroup runningOptions() {
+  return {"Running",
+          {{"--seed", "N", "decides what random ops draw (default: 0)"},
+           {"--max-iterations", "N", "fail if loops on data go round more often in one call"}}};
 }
 
 CompileOptions readCompileOptions(const Arguments &arguments, ModelUse use) {
@@ -104,6 +138,9 @@ CompileOptions readCompileOptions(const Arguments &arguments, ModelUse use) {
   options.source.outputLayers = arguments.values("--output-layer");
   std::erase(options.source.outputLayers, "");
   options.source.evaluate = use.evaluate || arguments.has("--eval");
+  options.source.keepState = arguments.has("--keep-state");
+  for (const std::string &text : arguments.values("--state"))
+    options.source.ties.push_back(parseTie(text));
   options.target.cpu = arguments.value("--cpu", options.target.cpu);
   options.target.triple = arguments.value("--target");
   options.separateWeights = arguments.has("--separate-weights");
@@ -137,9 +174,11 @@ tcc_instance_options readInstanceOptions(const Arguments &arguments) {
 OpenedModel openModel(const Arguments &arguments, ModelUse use) {
   const std::string &path = arguments.operands()[0];
   tcc_instance_options instance = readInstanceOptions(arguments);
+  instance.seed = arguments.integer("--seed", 0, 0, INT64_MAX);
+  instance.max_iterations = arguments.integer("--max-iterations", 0, 1, INT64_MAX);
   CompileOptions options = readCompileOptions(arguments, use);
   if (isCompiled(InputFile::open(path), arguments, use))
-    return openLibrary(path, instance);
+    return openLibrary(path, instance, arguments);
 
   options.name = symbolPrefix(options.name, path);
   TemporaryFolder folder;
@@ -147,7 +186,7 @@ OpenedModel openModel(const Arguments &arguments, ModelUse use) {
   StatusLine status("Compiling " + path);
   compileModel(path, library, options);
   try {
-    return openLibrary(library, instance);
+    return openLibrary(library, instance, arguments);
   } catch (const FileError &error) {
     // The user knows the model file, not our temporary one.
     throw FileError(path, std::string_view(error.what()).substr(printable(library).size() + 2));

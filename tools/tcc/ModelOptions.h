@@ -11,7 +11,10 @@ namespace tcc {
 /// The options that say how a model file is read, and those that say what code it becomes.
 OptionGroup importOptions();
 OptionGroup codeOptions();
+Option entryOption();
 Option threadsOption();
+/// `--seed` and `--max-iterations`.
+OptionGroup runningOptions();
 
 /// What a command needs of a model file, whatever its options say.
 struct ModelUse {
@@ -33,7 +36,7 @@ struct OpenedModel {
   Model model;
   /// The operations in one call, or with a run-time batch in one sample. Other run-time extents
   /// count at their typical values.
-  int64_t flops;
+  int64_t flops = 0;
 };
 
 /// Opens the library that is the first operand, or compiles the model file that it is.

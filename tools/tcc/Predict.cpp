@@ -157,6 +157,7 @@ Command predictCommand() {
                        batchSizeOption(),
                        threadsOption()}},
                      imageOptions(),
+                     runningOptions(),
                      importOptions(),
                      codeOptions()},
           .run = predict};

@@ -30,19 +30,22 @@ void run(const Arguments &arguments) {
 } // namespace
 
 Command runCommand() {
-  return {.name = "run",
-          .synopsis = "MODEL INPUT... -o OUT",
-          .summary = "Run a model on arrays and save its raw outputs",
-          .details =
-              "MODEL is a compiled library or a model file. INPUT is one .npy per input, or one\n"
-              "file of named tensors. OUT is a .npy for one output, or a .npz, .safetensors or\n"
-              ".pt with the names output0, output1, ...",
-          .operands = {"MODEL"},
-          .takesMoreOperands = true,
-          .groups = {{"Options", {{"--output", "OUT", "the file to write", "-o"}, threadsOption()}},
-                     importOptions(),
-                     codeOptions()},
-          .run = run};
+  return {
+      .name = "run",
+      .synopsis = "MODEL INPUT... -o OUT",
+      .summary = "Run a model on arrays and save its raw outputs",
+      .details =
+          "MODEL is a compiled library or a model file. INPUT is one .npy per input, or one\n"
+          "file of named tensors. OUT is a .npy for one output, or a .npz, .safetensors or\n"
+          ".pt with the names output0, output1, ...",
+      .operands = {"MODEL"},
+      .takesMoreOperands = true,
+      .groups = {{"Options",
+                  {{"--output", "OUT", "the file to write", "-o"}, entryOption(), threadsOption()}},
+                 runningOptions(),
+                 importOptions(),
+                 codeOptions()},
+      .run = run};
 }
 
 } // namespace tcc

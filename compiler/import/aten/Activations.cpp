@@ -1,5 +1,6 @@
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/aten/Families.h"
+#include "compiler/import/compose/Random.h"
 #include "compiler/import/compose/Training.h"
 #include "dialect/NormOps.h"
 
@@ -83,8 +84,9 @@ Object alphaDropout(const Call &c, int64_t dims) {
 
 /// Evaluation mode gives the mean, so that stochastic depth, which divides by it, does nothing.
 Expr bernoulli(const Call &c) {
-  compose::requireTraining(c.g, "bernoulli");
   Expr p = compose::detach(c.has("p") ? c.operand("p", input(c).dtype()) : input(c));
+  if (!c.g.options.leavesTrainingMode())
+    return compose::randomFlags({c.g, c.g.broadcast(p, c.self().sizes())}).cast(p.dtype());
   Expr noise = compose::dropout(ones(c), p.like(1) - p);
   if (!c.g.step)
     return noise * p;

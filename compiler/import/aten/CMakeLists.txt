@@ -2,10 +2,13 @@ target_sources(tcc_import PRIVATE
   Activations.cpp
   Arithmetic.cpp
   Call.cpp
+  Complex.cpp
   Conversions.cpp
   Convolutions.cpp
   Creation.cpp
+  Detection.cpp
   FakeQuantization.cpp
+  Fourier.cpp
   Functions.cpp
   Indexing.cpp
   Linear.cpp
@@ -14,6 +17,7 @@ target_sources(tcc_import PRIVATE
   Object.cpp
   Pools.cpp
   Queries.cpp
+  Random.cpp
   Rearranging.cpp
   Recurrent.cpp
   Reductions.cpp
@@ -21,6 +25,7 @@ target_sources(tcc_import PRIVATE
   ScriptOnly.cpp
   Sequences.cpp
   Signature.cpp
+  Sorting.cpp
   Table.cpp
   Tensor.cpp
   Transformer.cpp

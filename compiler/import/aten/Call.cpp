@@ -1,6 +1,7 @@
 #include "compiler/import/aten/Call.h"
 
 #include "compiler/import/aten/Table.h"
+#include "compiler/import/compose/Indexing.h"
 
 using llvm::StringRef;
 
@@ -114,9 +115,13 @@ Object Call::itemOf(const Object &argument) const {
   return *item;
 }
 
-Extent Call::extentIn(const Object &argument) const {
-  std::optional<Extent> extent = knownExtent(g, argument);
-  return extent ? *extent : itemOf(argument).asInt();
+Extent Call::extentIn(const Object &argument, bool fromData) const {
+  if (std::optional<Extent> extent = knownExtent(g, argument))
+    return *extent;
+  if (fromData && argument.isTensor() && isInteger(argument.asTensor().dtype()) &&
+      argument.asTensor().sizes().count() == 1)
+    return g.measureExtents(argument.asTensor().read()).front();
+  return itemOf(argument).asInt();
 }
 
 Object Call::number(StringRef name) const {
@@ -139,22 +144,35 @@ const std::string &Call::string(StringRef name) const {
   return aboutArgument(name, [&]() -> const std::string & { return (*this)[name].asString(); });
 }
 
-Shape Call::ints(StringRef name) const { return sizes(name).fixed(); }
-Shape Call::ints(StringRef name, int64_t count) const { return sizes(name, count).fixed(); }
+Shape Call::ints(StringRef name) const { return sizesIn(name, /*fromData=*/false).fixed(); }
 
-Extent Call::extent(StringRef name) const {
-  return aboutArgument(name, [&] { return extentIn((*this)[name]); });
+Shape Call::ints(StringRef name, int64_t count) const {
+  ints(name);
+  return sizes(name, count).fixed();
 }
 
-Sizes Call::sizes(StringRef name) const {
+Extent Call::extent(StringRef name) const {
+  return aboutArgument(name, [&] { return extentIn((*this)[name], /*fromData=*/true); });
+}
+
+Extent Call::position(StringRef name, Extent extent) const {
+  std::optional<Extent> known = knownExtent(g, (*this)[name]);
+  if (!(*this)[name].isTensor() || (known && (!g.dependsOnData(*known) || known->least() >= 0)))
+    return this->extent(name);
+  return g.measure(compose::placeInSlice(g, value(name), extent, g.extent(0)), extent,
+                   name == "start" ? floorDiv(extent, 4) : extent - floorDiv(extent, 4));
+}
+
+Sizes Call::sizes(StringRef name) const { return sizesIn(name, /*fromData=*/true); }
+
+Sizes Call::sizesIn(StringRef name, bool fromData) const {
   if (!has(name))
     return {};
-  if (!(*this)[name].isList())
-    return extent(name);
   return aboutArgument(name, [&] {
+    const Object &argument = (*this)[name];
     Sizes values;
-    for (const Object &element : (*this)[name].asList())
-      values.push_back(extentIn(element));
+    for (const Object &element : argument.isList() ? llvm::ArrayRef(argument.asList()) : argument)
+      values.push_back(extentIn(element, fromData));
     return values;
   });
 }

@@ -42,10 +42,12 @@ public:
   Shape ints(llvm::StringRef name) const;
   /// Exactly `count` integers; a single one is repeated.
   Shape ints(llvm::StringRef name, int64_t count) const;
-  /// The same three where the integers may be computed from run-time extents.
+  /// The same three where the integers may be computed from run-time extents, or from the data.
   Extent extent(llvm::StringRef name) const;
   Sizes sizes(llvm::StringRef name) const;
   Sizes sizes(llvm::StringRef name, int64_t count) const;
+  /// An end of a slice of a dimension of that extent, as Python takes it.
+  Extent position(llvm::StringRef name, Extent extent) const;
   /// A dimension of `self()`, made non-negative.
   int64_t dim(llvm::StringRef name = "dim") const;
   /// The "dtype" argument, if there is one.
@@ -65,7 +67,8 @@ public:
 
 private:
   Object itemOf(const Object &argument) const;
-  Extent extentIn(const Object &argument) const;
+  Extent extentIn(const Object &argument, bool fromData) const;
+  Sizes sizesIn(llvm::StringRef name, bool fromData) const;
 
   const Signature &signature;
   std::vector<Object> arguments;

@@ -34,7 +34,7 @@ Extent countSteps(GraphBuilder &g, const Object &start, const Object &end, const
   if (start.isTensor() || end.isTensor() || step.isTensor()) {
     auto real = [&](const Object &x) { return Expr(g, g.reshape(toValue(g, x, DType::F64), {})); };
     Expr count = ((real(end) - real(start)) / real(step)).apply<CeilOp>().cast(DType::I64);
-    return g.evaluateExtents(count, "the length of the range").front();
+    return g.measure(count);
   }
   double count = countSteps(start, end, step);
   return count >= 0 && count <= maxElements ? static_cast<int64_t>(count) : -1;

@@ -6,10 +6,13 @@ namespace tcc::aten {
 
 void addActivationOps(Table &table);
 void addArithmeticOps(Table &table);
+void addComplexOps(Table &table);
 void addConversionOps(Table &table);
 void addConvolutionOps(Table &table);
 void addCreationOps(Table &table);
+void addDetectionOps(Table &table);
 void addFakeQuantizationOps(Table &table);
+void addFourierOps(Table &table);
 void addFunctionOps(Table &table);
 void addIndexingOps(Table &table);
 void addLinearOps(Table &table);
@@ -17,10 +20,12 @@ void addLossOps(Table &table);
 void addNormOps(Table &table);
 void addPoolOps(Table &table);
 void addQueryOps(Table &table);
+void addRandomOps(Table &table);
 void addRearrangingOps(Table &table);
 void addReductionOps(Table &table);
 void addResizeOps(Table &table);
 void addSequenceOps(Table &table);
+void addSortingOps(Table &table);
 void addViewOps(Table &table);
 
 /// The dimensions from outermost to innermost: 0, 2, 3, 1.

@@ -2,6 +2,8 @@
 
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/compose/Scatter.h"
+#include "compiler/import/compose/Selection.h"
+#include "compiler/import/compose/Sort.h"
 #include "compiler/import/compose/Training.h"
 #include "dialect/Dialect.h"
 #include "runtime/support/Text.h"
@@ -18,17 +20,7 @@ bool isMask(const Object &index) {
 
 /// For each dimension, the positions of the elements that are not zero.
 llvm::SmallVector<Value> nonzeroPositions(GraphBuilder &g, Value x) {
-  HostTensor mask =
-      g.evaluate(g.cast(x, DType::Bool), "the number of elements that a mask selects");
-  std::vector<int64_t> flat;
-  for (auto [position, isSet] : llvm::enumerate(mask.toIntegers()))
-    if (isSet)
-      flat.push_back(position);
-  Expr position(g, g.intConstant({static_cast<int64_t>(flat.size())}, flat));
-  llvm::SmallVector<Value> positions;
-  for (auto [extent, stride] : llvm::zip(mask.shape(), rowMajorStrides(mask.shape())))
-    positions.push_back((position / stride).apply<RemOp>(extent));
-  return positions;
+  return compose::coordinatesOf(g, compose::findNonzero(g, x), sizesOf(x));
 }
 
 /// What `x[a, :, b]` selects, by NumPy's rules.
@@ -51,11 +43,17 @@ struct Selection {
       indices.push_back(compose::checkedIndices(g, index, extents[dim], /*fromEnd=*/true));
       indexed.push_back(dim++);
     };
+    auto positionsIn = [&](const Tensor &mask) {
+      require(dim + mask.rank() <= extents.size() &&
+                  assumeEqual(mask.sizes(), extents.dropFront(dim).takeFront(mask.rank())),
+              "a mask of " + mask.sizes().format() + " does not fit the shape " + extents.format());
+      return nonzeroPositions(g, mask.read());
+    };
     for (const Object &index : list) {
       if (index.isNone())
         ++dim;
       else if (isMask(index))
-        llvm::for_each(nonzeroPositions(g, index.asTensor().read()), add);
+        llvm::for_each(positionsIn(index.asTensor()), add);
       else
         add(index.asTensor().read());
     }
@@ -121,6 +119,13 @@ Value indexPut(const Call &c) {
   Value x = c.value("self"), values = c.operand("values", c.self().dtype());
   if (std::optional<Value> masked = putThroughMask(c, x, values))
     return *masked;
+  const Object::List &list = c["indices"].asList();
+  auto index = llvm::find_if(list, std::mem_fn(&Object::isTensor));
+  if (llvm::count_if(list, std::mem_fn(&Object::isTensor)) == 1 && !isMask(*index) &&
+      !c.flag("accumulate"))
+    if (Value put = compose::putIntoState(c.g, x, c.self().dtype(), index - list.begin(),
+                                          index->asTensor().read(), values, /*fromEnd=*/true))
+      return put;
   return putSelection(c.g, x, Selection(c.g, sizesOf(x), c["indices"].asList()), values,
                       c.flag("accumulate") ? std::optional(Reduction::Sum) : std::nullopt);
 }
@@ -129,6 +134,10 @@ Value indexPut(const Call &c) {
 Value putAlongDim(const Call &c, Value values, std::optional<Reduction> reduction = {}) {
   Object::List list(c.dim());
   list.push_back(c.invoke("flatten", {c["index"]}));
+  if (!reduction)
+    if (Value put = compose::putIntoState(c.g, c.value("self"), c.self().dtype(), c.dim(),
+                                          list.back().asTensor().read(), values, /*fromEnd=*/false))
+      return put;
   return putSelection(c.g, c.value("self"), Selection(c.g, c.self().sizes(), list), values,
                       reduction);
 }
@@ -198,21 +207,21 @@ Object::List embeddingBag(const Call &c) {
   GraphBuilder &g = c.g;
   Expr rows(g, embeddingRows(c)), starts = c.operand("offsets", DType::I64);
   require(rankOf(rows) == 2 && rankOf(starts) == 1, "the indices and offsets must be vectors");
-  int64_t bags = countOf(starts) - c.flag("include_last_offset"), mode = c.integer("mode");
+  Extent bags = extentOf(starts, 0) - c.flag("include_last_offset"), width = extentOf(rows, 1);
+  int64_t mode = c.integer("mode");
   if (c.has("per_sample_weights"))
     rows = rows * g.unsqueeze(c.value("per_sample_weights"), 1);
 
   // A row whose bag is out of range is written nowhere.
-  Expr begun = (starts <= g.iota(extentOf(rows, 0), 0, 2)).cast(DType::I64);
-  Expr bag = Expr(g, g.squeeze(g.reduce(Reduction::Sum, begun, {1}), {1})) - 1;
+  Expr bag =
+      Expr(g, compose::searchSorted(g, starts, g.iota(extentOf(rows, 0)), /*right=*/true)) - 1;
   if (c.has("padding_idx") && c.integer("padding_idx") >= 0)
     bag = c.operand("indices", DType::I64).equals(c.integer("padding_idx")).select(-1, bag);
-  auto collect = [&](Value terms, int64_t width, Reduction kind, double initial) {
-    Value empty = g.full({bags, width}, rows.dtype(), initial);
+  auto collect = [&](Value terms, Extent columns, Reduction kind, double initial) {
+    Value empty = g.full({bags, columns}, rows.dtype(), initial);
     return Expr(g, compose::scatterSlices(g, empty, {bag}, terms, kind));
   };
   Expr counts = collect(rows.like(1), 1, Reduction::Sum, 0);
-  int64_t width = shapeOf(rows)[1];
   Expr y = mode == Max ? (counts > 0).select(collect(rows, width, Reduction::Max, -INFINITY), 0)
                        : collect(rows, width, Reduction::Sum, 0);
   return {mode == Mean ? y / counts.apply<MaximumOp>(1) : y, {}, {}, {}};
@@ -269,41 +278,18 @@ Value maskedScatter(const Call &c) {
 
 Value oneHot(const Call &c) {
   Extent classes = c.extent("num_classes");
-  require(assumeAtMost(0, classes),
-          "without num_classes, the shape of the result depends on the data");
+  if (classes == -1)
+    classes = c.g.measure(c.g.add(c.invoke("max", {c["self"]}).asTensor().read(), 1));
   Value targets = compose::checkedIndices(c.g, c.value("self"), classes, /*fromEnd=*/false);
   return Expr(c.g, c.g.unsqueeze(targets, rankOf(targets)))
       .equals(c.g.iota(classes))
       .cast(DType::I64);
 }
 
-/// For each of "self", how many of the sorted `bounds` lie before it.
-Value searchSorted(const Call &c, StringRef name) {
-  DType dtype = c.promoted({"self", name});
-  Value values = c.operand("self", dtype), bounds = c.operand(name, dtype);
-  require(!c.has("sorter"), "a sorter is not supported");
-  Expr x(c.g, c.g.unsqueeze(values, rankOf(values)));
-  if (rankOf(bounds) > 1)
-    bounds = c.g.unsqueeze(bounds, rankOf(bounds) - 1);
-  bool right = c.flag("right") || (c.has("side") && c.string("side") == "right");
-  Expr before =
-      (right ? ~(x < bounds) : ~(x <= bounds)).cast(c.flag("out_int32") ? DType::I32 : DType::I64);
-  return c.g.squeeze(c.g.reduce(Reduction::Sum, before, {rankOf(before) - 1}),
-                     {rankOf(before) - 1});
-}
-
-Value isIn(const Call &c) {
-  DType dtype = resultType(c.all().take_front(2));
-  Value x = toValue(c.g, c.all()[0], dtype), set = toValue(c.g, c.all()[1], dtype);
-  Expr matches =
-      Expr(c.g, c.g.unsqueeze(x, rankOf(x))).equals(c.g.reshape(set, sizesOf(set).count()));
-  Expr found(c.g, c.g.squeeze(c.g.reduce(Reduction::Max, matches, {rankOf(x)}), {rankOf(x)}));
-  return c.flag("invert") ? ~found : found;
-}
-
 Object::List nonzeroByDim(const Call &c) {
   llvm::SmallVector<Value> positions = nonzeroPositions(c.g, c.self().read());
-  return {positions.begin(), positions.end()};
+  Object::List list(positions.begin(), positions.end());
+  return list;
 }
 
 void addScatterOps(Table &table) {
@@ -317,6 +303,12 @@ void addScatterOps(Table &table) {
             [](const Call &c) { return putAlongDim(c, c.operand("value", c.self().dtype())); });
   table.add("index_add(self, dim, index, source, alpha=1)", [](const Call &c) {
     return putAlongDim(c, c.operand("alpha", c.self().dtype()) * c.value("source"), Reduction::Sum);
+  });
+  table.add("index_reduce(self, dim, index, source, reduce, include_self=True)", [](const Call &c) {
+    Value spread = c.g.broadcast(c.g.alongDim(c.value("index"), c.dim(), c.self().rank()),
+                                 c.tensor("source").sizes());
+    return c.invoke("scatter_reduce", {c["self"], c["dim"], Tensor(c.g, spread), c["source"],
+                                       c["reduce"], c["include_self"]});
   });
   auto asGiven = [](const Call &c) {
     return scatter(c, c.has("reduce") ? c.string("reduce") : "");
@@ -344,16 +336,9 @@ void addIndexingOps(Table &table) {
             "include_last_offset=False, padding_idx=None)",
             embeddingBag);
   table.add("one_hot(self, num_classes=-1)", oneHot);
-  table.add("bucketize(self, boundaries, out_int32=False, right=False)",
-            [](const Call &c) { return Tensor(c.g, searchSorted(c, "boundaries")); });
-  table.add(
-      "searchsorted(sorted_sequence, self, out_int32=False, right=False, side=None, sorter=None)",
-      [](const Call &c) { return Tensor(c.g, searchSorted(c, "sorted_sequence")); });
-  table.add("isin(elements, test_elements, assume_unique=False, invert=False)", isIn);
-  table.add("isin(elements, test_element, assume_unique=False, invert=False)", isIn);
   table.add("nonzero_numpy(self)", nonzeroByDim);
   table.add("where(condition)", nonzeroByDim);
-  table.add("nonzero(self)",
+  table.add("nonzero|argwhere(self)",
             [](const Call &c) { return c.invoke("stack", {c.invoke("where", {c["self"]}), 1}); });
   table.add("masked_select(self, mask)", [](const Call &c) {
     Object::List pair =

@@ -30,12 +30,13 @@ int64_t Object::asInt() const { return isBool() ? as<bool>("") : as<int64_t>("an
 double Object::asReal() const { return isBool() || isInt() ? asInt() : as<double>("a number"); }
 const std::string &Object::asString() const { return as<std::string>("a string"); }
 const Tensor &Object::asTensor() const { return as<Tensor>("a tensor"); }
+const ComplexTensor &Object::asComplex() const { return as<ComplexTensor>("a complex tensor"); }
 const Object::List &Object::asList() const { return as<List>("a list"); }
 mlir::Value Object::asValue() const { return as<mlir::Value>("a value"); }
 
 std::string Object::kind() const {
-  constexpr std::array kinds = {"None",     "a bool",   "an integer", "a float",
-                                "a string", "a tensor", "a list",     "a value"};
+  constexpr std::array kinds = {"None",     "a bool", "an integer", "a float",         "a string",
+                                "a tensor", "a list", "a value",    "a complex tensor"};
   return kinds[content.index()];
 }
 
@@ -43,9 +44,10 @@ DType decodeScalarType(int64_t code) {
   for (auto [known, dtype] : scalarTypes)
     if (known == code)
       return dtype;
-  throw Error(code >= 8 && code <= 10 ? "complex tensors are not supported"
-                                      : "quantized, 8-bit float and wide unsigned tensors are not "
-                                        "supported");
+  throw Error(code >= 8 && code <= 10
+                  ? "this op cannot make a complex tensor; use torch.complex or torch.polar"
+                  : "quantized, 8-bit float and wide unsigned tensors are not "
+                    "supported");
 }
 
 int64_t encodeScalarType(DType type) {

@@ -7,6 +7,10 @@
 
 namespace tcc::aten {
 
+struct ComplexTensor {
+  Tensor real, imaginary;
+};
+
 /// An argument or result of an ATen op. As in TorchScript, element types, layouts and memory
 /// formats are integers, a device is a string, and a tuple is a list. Asking for the wrong kind
 /// throws `Error`.
@@ -23,6 +27,7 @@ public:
   Object(std::string value) : content(std::move(value)) {}
   Object(const char *value) : content(std::string(value)) {}
   Object(Tensor value) : content(std::move(value)) {}
+  Object(ComplexTensor value) : content(std::move(value)) {}
   Object(List value) : content(std::move(value)) {}
   /// Only for a handler's result, which the table turns into a new `Tensor`.
   Object(mlir::Value value) : content(value) {}
@@ -36,6 +41,7 @@ public:
   bool isNumber() const { return isBool() || isInt() || isReal(); }
   bool isString() const { return is<std::string>(); }
   bool isTensor() const { return is<Tensor>(); }
+  bool isComplex() const { return is<ComplexTensor>(); }
   bool isList() const { return is<List>(); }
   bool isValue() const { return is<mlir::Value>(); }
 
@@ -45,6 +51,7 @@ public:
   double asReal() const;
   const std::string &asString() const;
   const Tensor &asTensor() const;
+  const ComplexTensor &asComplex() const;
   const List &asList() const;
   mlir::Value asValue() const;
 
@@ -59,7 +66,8 @@ private:
   template <typename T>
   const T &as(const char *expected) const;
 
-  std::variant<std::monostate, bool, int64_t, double, std::string, Tensor, List, mlir::Value>
+  std::variant<std::monostate, bool, int64_t, double, std::string, Tensor, List, mlir::Value,
+               ComplexTensor>
       content;
 };
 

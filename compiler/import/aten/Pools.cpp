@@ -35,14 +35,13 @@ Value averagePool(const Call &c, int64_t count) {
 }
 
 Value unpool(const Call &c, int64_t count) {
-  Shape size = c.ints("output_size", count);
+  Sizes size = c.sizes("output_size", count);
   checkShape(size);
   return withBatch(c.g, c.value("self"), count, [&](Value x) {
-    Shape shape(shapeOf(x).take_front(2));
-    Shape flat = {shape[0], shape[1], product(shapeOf(x).drop_front(2))};
-    Value places = compose::checkedIndices(c.g, c.g.reshape(c.value("indices"), flat),
-                                           product(size), /*fromEnd=*/false);
-    Value zeros = c.g.full({shape[0], shape[1], product(size)}, dtypeOf(x), 0);
+    Sizes shape = sizesOf(x).takeFront(2), flat = shape.followedBy(sizesOf(x).dropFront(2).count());
+    Value places = compose::checkedIndices(c.g, c.g.reshape(c.value("indices"), flat), size.count(),
+                                           /*fromEnd=*/false);
+    Value zeros = c.g.full(shape.followedBy(size.count()), dtypeOf(x), 0);
     shape.append(size);
     return c.g.reshape(compose::scatterElements(c.g, zeros, 2, places, c.g.reshape(x, flat)),
                        shape);

@@ -1,5 +1,6 @@
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/compose/Indexing.h"
+#include "compiler/import/compose/Selection.h"
 #include "compiler/import/compose/Windows.h"
 #include "runtime/support/Text.h"
 
@@ -107,16 +108,10 @@ Value repeat(const Call &c) {
   return compose::tile(c.g, c.g.reshape(c.value("self"), shape), repeats);
 }
 
-/// 0 `counts[0]` times, then 1 `counts[1]` times, and so on.
-Value repeatedPositions(GraphBuilder &g, Value counts) {
-  std::vector<int64_t> positions;
-  for (auto [index, count] :
-       llvm::enumerate(g.evaluate(counts, "the number of repeats").toIntegers())) {
-    require(count >= 0 && count <= (1 << 26) - static_cast<int64_t>(positions.size()),
-            "an element cannot be repeated " + Twine(count) + " times");
-    positions.insert(positions.end(), count, index);
-  }
-  return g.intConstant({static_cast<int64_t>(positions.size())}, positions);
+Value repeatedPositions(const Call &c) {
+  return compose::repeatedPositions(c.g, c.value("repeats"),
+                                    c.has("output_size") ? std::optional(c.extent("output_size"))
+                                                         : std::nullopt);
 }
 
 Value repeatInterleave(const Call &c) {
@@ -126,9 +121,9 @@ Value repeatInterleave(const Call &c) {
   int64_t dim = c.has("dim") ? c.dim() : 0;
   if (!c["repeats"].isTensor() || isOneElement(c.value("repeats")))
     return compose::repeatEach(c.g, x, dim, c.extent("repeats"));
-  require(assumeEqual(extentOf(x, dim), countOf(c.value("repeats"))),
+  require(assumeEqual(extentOf(x, dim), c.tensor("repeats").sizes().count()),
           "there must be a count for each element");
-  return c.g.take(x, dim, repeatedPositions(c.g, c.value("repeats")));
+  return c.g.take(x, dim, repeatedPositions(c));
 }
 
 /// Views the last dimensions as `parts`, permutes those, and merges them into `merged`.
@@ -280,9 +275,8 @@ void addRearrangingOps(Table &table) {
   table.add("repeat(self, repeats)", repeat);
   table.add("tile(self, dims)", repeat);
   table.add("repeat_interleave(self, repeats, dim=None, output_size=None)", repeatInterleave);
-  table.add("repeat_interleave(repeats, *, output_size=None)", [](const Call &c) {
-    return c.result(repeatedPositions(c.g, c.value("repeats")), c.self().dtype());
-  });
+  table.add("repeat_interleave(repeats, *, output_size=None)",
+            [](const Call &c) { return c.result(repeatedPositions(c), c.self().dtype()); });
   table.add("im2col(self, kernel_size, dilation, padding, stride)", imageToColumns);
   table.add("col2im(self, output_size, kernel_size, dilation, padding, stride)", columnsToImage);
   table.add("triu(self, diagonal=0)", [](const Call &c) {

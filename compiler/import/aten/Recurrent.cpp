@@ -54,9 +54,9 @@ Object runCell(const Call &c, const Kind &kind) {
 Object runLayers(const Call &c, const Kind &kind) {
   GraphBuilder &g = c.g;
   std::vector<Tensor> states = statesOf(c, kind, 3), weights = c.tensors("params");
-  int64_t directions = c.flag("bidirectional") ? 2 : 1, count = states.front().shape()[0];
+  int64_t directions = c.flag("bidirectional") ? 2 : 1, count = states.front().sizes()[0].fixed();
   bool hasBiases = c.flag("has_biases");
-  bool hasProjection = states.front().shape()[2] != states.back().shape()[2];
+  bool hasProjection = states.front().sizes()[2] != states.back().sizes()[2];
   require(count > 0 && count % directions == 0 && count / directions == c.integer("num_layers") &&
               weights.size() == count * (2 + 2 * hasBiases + hasProjection),
           "the weights and states do not fit the number of layers");
@@ -80,7 +80,7 @@ Object runLayers(const Call &c, const Kind &kind) {
     if (kind.cell == Cell::Lstm)
       layer.initialCell = initial(states.back());
 
-    require(shapeOf(x)[0] > 0, "the sequence has no steps");
+    require(assumeAtMost(1, extentOf(x, 0)), "the sequence has no steps");
     RecurrentResult result = compose::recurrent(g, x, layer);
     finalStates.push_back(g.unsqueeze(result.finalState, 0));
     if (kind.cell == Cell::Lstm)

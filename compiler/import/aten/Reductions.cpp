@@ -1,6 +1,5 @@
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/compose/Indexing.h"
-#include "compiler/import/compose/Sort.h"
 #include "compiler/import/compose/Statistics.h"
 #include "dialect/ReduceOps.h"
 
@@ -128,49 +127,6 @@ Object differences(const Call &c) {
   return c.result(x, joined.dtype());
 }
 
-Object::List sorted(const Call &c, std::optional<int64_t> count, bool largest) {
-  Value x = c.value("self");
-  if (rankOf(x) == 0)
-    return {x, c.g.fullInt({}, DType::I64, 0)};
-  int64_t extent = extentOf(x, c.dim()).fixed(), k = count.value_or(extent);
-  require(k >= 0 && k <= extent, "there are no " + llvm::Twine(k) +
-                                     " values in a dimension of size " + llvm::Twine(extent));
-  compose::Sorted result = compose::topK(c.g, x, c.dim(), k, largest);
-  return {result.values, result.indices};
-}
-
-Object::List kthSmallest(const Call &c, int64_t k) {
-  Object::List results = sorted(c, k, /*largest=*/false);
-  for (Object &result : results)
-    result = keptOrDropped(c, c.g.slice(result.asValue(), c.dim(), k - 1, 1));
-  return results;
-}
-
-Object median(const Call &c) {
-  if (!c.has("dim"))
-    return c.invoke("median", {c.invoke("flatten", {c["self"]}), 0}).asList().front();
-  require(c.self().rank() > 0, "a scalar has no dimension");
-  Object::List middle = kthSmallest(c, (c.self().sizes()[c.dim()].fixed() + 1) / 2);
-  // A NaN is the median of any row that holds it.
-  Expr largest(c.g, reduce(c, Reduction::Max, c.value("self")));
-  Expr hasNan = largest.differs(largest);
-  return Object::List{hasNan.select(largest, middle[0].asValue()),
-                      hasNan.select(argExtreme(c, Reduction::Max), middle[1].asValue())};
-}
-
-void addSortingOps(Table &table) {
-  table.startFamily("Sorting");
-  table.add("topk(self, k, dim=-1, largest=True, sorted=True)",
-            [](const Call &c) { return sorted(c, c.integer("k"), c.flag("largest")); });
-  table.add("sort(self, dim=-1, descending=False, stable=None)",
-            [](const Call &c) { return sorted(c, {}, c.flag("descending")); });
-  table.add("argsort(self, dim=-1, descending=False, stable=None)",
-            [](const Call &c) { return sorted(c, {}, c.flag("descending")).back(); });
-  table.add("kthvalue(self, k, dim=-1, keepdim=False)",
-            [](const Call &c) { return kthSmallest(c, c.integer("k")); });
-  table.add("median(self, dim=None, keepdim=False)", median);
-}
-
 } // namespace
 
 void addReductionOps(Table &table) {
@@ -229,7 +185,6 @@ void addReductionOps(Table &table) {
   table.add("cummax(self, dim)", [](const Call &c) { return runningExtreme(c, Reduction::Max); });
   table.add("cummin(self, dim)", [](const Call &c) { return runningExtreme(c, Reduction::Min); });
   table.add("diff(self, n=1, dim=-1, prepend=None, append=None)", differences);
-  addSortingOps(table);
 }
 
 } // namespace tcc::aten

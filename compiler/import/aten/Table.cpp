@@ -1,6 +1,7 @@
 #include "compiler/import/aten/Table.h"
 
 #include "compiler/import/TrainingStep.h"
+#include "compiler/import/aten/Complex.h"
 #include "compiler/import/aten/Families.h"
 #include "compiler/import/aten/ScriptFamilies.h"
 #include "runtime/support/Text.h"
@@ -96,10 +97,13 @@ const Table &Table::get() {
     Table all;
     addActivationOps(all);
     addArithmeticOps(all);
+    addComplexOps(all);
     addConversionOps(all);
     addConvolutionOps(all);
     addCreationOps(all);
+    addDetectionOps(all);
     addFakeQuantizationOps(all);
+    addFourierOps(all);
     addFunctionOps(all);
     addIndexingOps(all);
     addLinearOps(all);
@@ -107,12 +111,14 @@ const Table &Table::get() {
     addNormOps(all);
     addPoolOps(all);
     addQueryOps(all);
+    addRandomOps(all);
     addRearrangingOps(all);
     addRecurrentOps(all);
     addReductionOps(all);
     addResizeOps(all);
     addScriptOnlyOps(all);
     addSequenceOps(all);
+    addSortingOps(all);
     addTransformerOps(all);
     addViewOps(all);
     return all;
@@ -125,10 +131,15 @@ void Table::startFamily(StringRef title, ResultOrder resultOrder) {
   order = resultOrder;
 }
 
-void Table::add(StringRef signature, const Handler &handler) {
+void Table::add(StringRef signature, const Handler &handler) { addTo(ops, signature, handler); }
+void Table::addComplex(StringRef signature, const Handler &handler) {
+  addTo(complexOps, signature, handler);
+}
+
+void Table::addTo(Overloads &overloads, StringRef signature, const Handler &handler) {
   auto [names, parameters] = signature.split('(');
   for (StringRef name : llvm::split(names, '|'))
-    ops[name].push_back({Signature((name + "(" + parameters).str()), handler, order, family});
+    overloads[name].push_back({Signature((name + "(" + parameters).str()), handler, order, family});
 }
 
 std::pair<ArrayRef<Table::Overload>, Table::Form> Table::find(StringRef op) const {
@@ -164,6 +175,12 @@ Object Table::call(GraphBuilder &g, StringRef op, const Arguments &arguments) co
 
   auto [overloads, form] = find(op);
   require(!overloads.empty(), "the op " + quote(op) + " is not supported");
+  if (hasComplex(arguments)) {
+    auto own = complexOps.find(op);
+    if (own == complexOps.end())
+      return callOnParts(g, op, arguments);
+    overloads = own->second;
+  }
   for (const Overload &overload : overloads) {
     std::optional<std::vector<Object>> bound = overload.signature.bind(arguments);
     if (!bound)

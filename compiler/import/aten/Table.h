@@ -33,6 +33,8 @@ public:
   void startFamily(llvm::StringRef title, ResultOrder order = ResultOrder::RowMajor);
   /// The signature may start with several names, as in "clamp|clip(self, ...)".
   void add(llvm::StringRef signature, const Handler &handler);
+  /// For the calls that have a complex argument.
+  void addComplex(llvm::StringRef signature, const Handler &handler);
 
 private:
   struct Overload {
@@ -44,7 +46,10 @@ private:
   enum class Form { Plain, InPlace, Copying };
   std::pair<llvm::ArrayRef<Overload>, Form> find(llvm::StringRef op) const;
 
-  llvm::StringMap<std::vector<Overload>> ops;
+  using Overloads = llvm::StringMap<std::vector<Overload>>;
+  void addTo(Overloads &overloads, llvm::StringRef signature, const Handler &handler);
+
+  Overloads ops, complexOps;
   std::string family;
   ResultOrder order = ResultOrder::RowMajor;
 };

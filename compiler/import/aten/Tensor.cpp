@@ -3,6 +3,7 @@
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/compose/Math.h"
 #include "compiler/import/compose/Training.h"
+#include "dialect/StateOps.h"
 #include "extents/Text.h"
 
 using mlir::Value;
@@ -47,6 +48,7 @@ struct Tensor::Storage {
   /// Counts the writes.
   int64_t version = 0;
   const char *whyReadOnly = nullptr;
+  int64_t graph = g.currentGraph();
 };
 
 /// One step from a storage's content towards a view of it.
@@ -100,6 +102,13 @@ bool Tensor::sharesElementsWith(const Tensor &other) const {
   return state->storage == other.state->storage;
 }
 
+bool Tensor::isOfCurrentGraph() const {
+  const Storage &storage = *state->storage;
+  mlir::Operation *source = storage.original.getDefiningOp();
+  bool isWeight = source && (source->hasAttr("name") || mlir::isa<StateOp>(source));
+  return storage.g.currentGraph() > 0 && !isWeight && storage.graph >= storage.g.currentGraph();
+}
+
 void Tensor::setOrder(Dims order) const {
   if (order.size() == rank() && !state->view && state->storage.use_count() == 1)
     state->layout = state->storage->layout = OpenLayout::inOrder(sizes(), order);
@@ -118,6 +127,9 @@ void Tensor::write(Value value) const {
   GraphBuilder &g = storage.g;
   if (storage.whyReadOnly)
     throw Error(storage.whyReadOnly);
+  require(g.currentGraph() == 0 || isOfCurrentGraph(),
+          "a branch or loop on data cannot change a tensor from outside it in place; write x = x + "
+          "y, not x += y");
   value = g.broadcast(g.widen(g.narrow(value, dtype())), sizes());
   if (g.step && !g.step->recordsGradients)
     value = compose::changedUnseen({g, read()}, {g, value});

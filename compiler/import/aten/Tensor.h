@@ -30,6 +30,8 @@ public:
   /// and converted.
   void write(mlir::Value value) const;
   bool wasWritten() const;
+  /// Whether the branch or loop that is being built has made its elements.
+  bool isOfCurrentGraph() const;
   /// For a copy that stands in for a view: a write throws `reason` instead of going astray.
   void forbidWrites(const char *reason) const;
 

@@ -107,8 +107,9 @@ Tensor sliceBetween(const Tensor &x, int64_t dim, Extent start, Extent end, int6
 }
 
 Tensor slice(const Call &c, const Tensor &x) {
-  return sliceBetween(x, c.dim(), c.has("start") ? c.extent("start") : 0,
-                      c.has("end") ? c.extent("end") : INT64_MAX, c.integer("step"));
+  Extent extent = extentOf(x, c.dim()), start = c.has("start") ? c.position("start", extent) : 0;
+  return sliceBetween(x, c.dim(), start, c.has("end") ? c.position("end", extent) : INT64_MAX,
+                      c.integer("step"));
 }
 
 Extent fromStart(Extent index, Extent extent) {

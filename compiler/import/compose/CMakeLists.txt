@@ -1,13 +1,18 @@
 target_sources(tcc_import PRIVATE
+  Control.cpp
+  Detection.cpp
   Einsum.cpp
+  Fourier.cpp
   GridSample.cpp
   Indexing.cpp
   Losses.cpp
   Math.cpp
   Products.cpp
+  Random.cpp
   Recurrent.cpp
   Resize.cpp
   Scatter.cpp
+  Selection.cpp
   Sort.cpp
   Statistics.cpp
   Training.cpp

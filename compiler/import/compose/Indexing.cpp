@@ -1,6 +1,7 @@
 #include "compiler/import/compose/Indexing.h"
 
 #include "compiler/import/compose/Math.h"
+#include "dialect/ShapeOps.h"
 #include "extents/Text.h"
 
 using llvm::Twine;
@@ -39,13 +40,25 @@ Value repeatAlong(GraphBuilder &g, Value x, int64_t dim, int64_t place, Extent c
 
 } // namespace
 
-Value checkedIndices(GraphBuilder &g, Value indices, Extent extent, bool fromEnd) {
+Value checkedIndices(GraphBuilder &g, Value indices, Extent extent, bool fromEnd,
+                     const std::string &problem) {
   require(isInteger(dtypeOf(indices)),
           "indices must be integers, not " + Twine(dtypeName(dtypeOf(indices))));
-  Expr index = Expr(g, indices).cast(DType::I64);
+  Expr index = Expr(g, withoutRepeats(g, indices)).cast(DType::I64);
   g.checkAtRunTime((index < (fromEnd ? -extent : 0)) | (index >= extent),
-                   "an index is out of range for a dimension of size " + formatExtent(extent));
-  return fromEnd ? (index < 0).select(index + extent, index) : index;
+                   problem.empty()
+                       ? "an index is out of range for a dimension of size " + formatExtent(extent)
+                       : problem);
+  return g.broadcast(fromEnd ? (index < 0).select(index + extent, index) : index, sizesOf(indices));
+}
+
+Value withoutRepeats(GraphBuilder &g, Value x) {
+  auto repeated = x.getDefiningOp<BroadcastOp>();
+  if (!repeated || isEmpty(x))
+    return x;
+  Value source = withoutRepeats(g, repeated.getInput());
+  return g.reshape(source,
+                   Sizes::repeat(rankOf(x) - rankOf(source), 1).followedBy(sizesOf(source)));
 }
 
 Value gatherElements(GraphBuilder &g, Value x, int64_t dim, Value indices) {
@@ -89,6 +102,11 @@ Extent placeInSlice(Extent index, Extent extent, int64_t lowest) {
 Value pythonSlice(GraphBuilder &g, Value x, int64_t dim, Extent start, Extent end, int64_t step) {
   require(dim < rankOf(x), "a scalar cannot be sliced");
   require(step != 0, "the step of a slice cannot be zero");
+  auto hasEitherSign = [&](Extent index) {
+    return g.dependsOnData(index) && index.least() < 0 && index.most() >= 0;
+  };
+  if (hasEitherSign(start) || hasEitherSign(end))
+    return sliceByData(g, x, dim, g.extent(start), g.extent(end), g.extent(step));
   Extent extent = extentOf(x, dim);
   int64_t lowest = step < 0 ? -1 : 0;
   start = placeInSlice(start, extent, lowest);
@@ -101,6 +119,46 @@ Value pythonSlice(GraphBuilder &g, Value x, int64_t dim, Extent start, Extent en
   if (step > 0)
     return g.slice(x, dim, start, size, stride);
   return g.flip(g.slice(x, dim, larger(start - (size - 1) * stride, 0), size, stride), dim);
+}
+
+Value placeInSlice(GraphBuilder &g, Value index, Extent extent, Value lowest) {
+  Expr given(g, g.reshape(g.cast(index, DType::I64), {}));
+  return (given < 0)
+      .select(given + extent, given)
+      .apply<MaximumOp>(lowest)
+      .apply<MinimumOp>(g.add(lowest, g.extent(extent)));
+}
+
+Value sliceByData(GraphBuilder &g, Value x, int64_t dim, Value start, Value end, Value step) {
+  Extent extent = extentOf(x, dim);
+  Expr stride = clamp({g, g.reshape(g.cast(step, DType::I64), {})}, -maxElements, maxElements);
+  g.checkAtRunTime(stride.equals(0), "the step of a slice cannot be zero");
+  Expr lowest = (stride < 0).select(stride.like(-1), 0), length = stride.apply<AbsOp>();
+  Expr first(g, placeInSlice(g, start, extent, lowest)),
+      last(g, placeInSlice(g, end, extent, lowest));
+  Expr distance = (stride < 0).select(first - last, last - first).apply<ReluOp>();
+  Extent size = g.measure((distance + length - 1) / length, extent, ceilDiv(extent, 2));
+  if (g.tryEvaluateExtents(stride) == Sizes(1) && g.tryEvaluateExtents(first) == Sizes(0))
+    return g.slice(x, dim, 0, size);
+  return g.take(x, dim, stride * g.iota(size) + first);
+}
+
+Sizes measureSigned(GraphBuilder &g, Value x) {
+  if (std::optional<Sizes> known = g.tryEvaluateExtents(x))
+    return *known;
+  require(countOf(x) <= 2 * maxRank, "too many sizes depend on the data");
+  Sizes values;
+  if (auto joined = x.getDefiningOp<ConcatOp>(); joined && rankOf(x) == 1) {
+    for (Value part : joined->getOperands())
+      values.append(measureSigned(g, part));
+    return values;
+  }
+  for (int64_t i = 0; i < countOf(x); ++i) {
+    Expr value(g, g.slice(g.reshape(x, countOf(x)), 0, i, 1));
+    Extent above = g.measure(value.apply<ReluOp>(), maxElements, 2);
+    values.push_back(above - g.measure((-value).apply<ReluOp>(), maxElements, 0));
+  }
+  return values;
 }
 
 Value padFromSelf(GraphBuilder &g, Value x, PadMode mode, const Sizes &low, const Sizes &high) {
@@ -125,11 +183,16 @@ Value repeatEach(GraphBuilder &g, Value x, int64_t dim, Extent count) {
 }
 
 Value triangle(GraphBuilder &g, Value x, bool upper, Extent diagonal) {
+  return triangle(g, x, upper,
+                  g.extent(diagonal.isFixed()
+                               ? std::clamp(diagonal.fixed(), -maxElements, maxElements)
+                               : diagonal));
+}
+
+Value triangle(GraphBuilder &g, Value x, bool upper, Value diagonal) {
   require(rankOf(x) >= 2, "only a matrix has a triangle");
   Sizes matrix = sizesOf(x).takeBack(2);
   Expr offset = Expr(g, g.iota(matrix[1], 1, 2)) - g.iota(matrix[0], 0, 2);
-  if (diagonal.isFixed())
-    diagonal = std::clamp(diagonal.fixed(), -maxElements, maxElements);
   return (upper ? offset >= diagonal : offset <= diagonal).select(x, 0);
 }
 

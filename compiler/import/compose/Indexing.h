@@ -9,7 +9,11 @@ inline constexpr int64_t maxParts = 100'000;
 
 /// `indices` as i64, checked to lie within `extent`: now if they are constant, else at run time.
 /// With `fromEnd`, negative ones count from the end.
-mlir::Value checkedIndices(GraphBuilder &g, mlir::Value indices, Extent extent, bool fromEnd);
+mlir::Value checkedIndices(GraphBuilder &g, mlir::Value indices, Extent extent, bool fromEnd,
+                           const std::string &problem = "");
+
+/// `x` with an extent of one wherever a broadcast has only repeated it.
+mlir::Value withoutRepeats(GraphBuilder &g, mlir::Value x);
 
 /// torch.gather and GatherElements. The indices are checked already.
 mlir::Value gatherElements(GraphBuilder &g, mlir::Value x, int64_t dim, mlir::Value indices);
@@ -28,6 +32,16 @@ Extent placeInSlice(Extent index, Extent extent, int64_t lowest = 0);
 mlir::Value pythonSlice(GraphBuilder &g, mlir::Value x, int64_t dim, Extent start, Extent end,
                         int64_t step = 1);
 
+/// The same for scalars that may depend on the data.
+mlir::Value sliceByData(GraphBuilder &g, mlir::Value x, int64_t dim, mlir::Value start,
+                        mlir::Value end, mlir::Value step);
+
+/// An end of a Python slice as a position, from `lowest` up to `extent + lowest`.
+mlir::Value placeInSlice(GraphBuilder &g, mlir::Value index, Extent extent, mlir::Value lowest);
+
+/// Integers that may be negative, and may depend on the data.
+Sizes measureSigned(GraphBuilder &g, mlir::Value x);
+
 enum class PadMode { Reflect, Replicate, Circular };
 /// Pads with the tensor's own elements. Amounts are per dimension; a negative one crops.
 mlir::Value padFromSelf(GraphBuilder &g, mlir::Value x, PadMode mode, const Sizes &low,
@@ -41,5 +55,6 @@ mlir::Value repeatEach(GraphBuilder &g, mlir::Value x, int64_t dim, Extent count
 
 /// Keeps the upper or lower triangle of the last two dimensions, from `diagonal` on.
 mlir::Value triangle(GraphBuilder &g, mlir::Value x, bool upper, Extent diagonal);
+mlir::Value triangle(GraphBuilder &g, mlir::Value x, bool upper, mlir::Value diagonal);
 
 } // namespace tcc::compose

@@ -1,5 +1,6 @@
 #include "compiler/import/compose/Recurrent.h"
 
+#include "compiler/import/compose/Control.h"
 #include "dialect/Dialect.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/LinearOps.h"
@@ -9,8 +10,6 @@ namespace tcc::compose {
 namespace {
 
 using mlir::Value;
-
-constexpr int64_t maxSteps = 10'000;
 
 int64_t gateCount(Cell cell) { return cell == Cell::Lstm ? 4 : cell == Cell::Gru ? 3 : 1; }
 
@@ -75,24 +74,21 @@ private:
   int64_t width;
 };
 
-void requireShape(const char *role, Value tensor, Dims shape) {
-  if (tensor && shapeOf(tensor) != shape)
+void requireShape(const char *role, Value tensor, const Sizes &shape) {
+  if (tensor && !assumeEqual(sizesOf(tensor), shape))
     throw Error(std::string(role) + " is " + sizesOf(tensor).format() + ", but must be " +
-                formatShape(shape));
+                shape.format());
 }
 
 /// Checks the shapes, and fills in the defaults.
 void complete(TensorBuilder &b, Value x, RecurrentLayer &layer) {
   if (rankOf(x) != 3 || rankOf(layer.stateWeight) != 2)
     throw Error("a recurrent layer takes an input of rank 3 and weights of rank 2");
-  int64_t steps = shapeOf(x)[0], batch = shapeOf(x)[1];
-  if (steps > maxSteps)
-    throw Error("a recurrent layer is unrolled for up to " + std::to_string(maxSteps) +
-                " steps, not " + std::to_string(steps));
+  Extent batch = extentOf(x, 1);
   int64_t width = shapeOf(layer.stateWeight)[0] / gateCount(layer.cell);
   int64_t rows = width * gateCount(layer.cell);
   int64_t state = layer.projection ? shapeOf(layer.stateWeight)[1] : width;
-  requireShape("the input's weight", layer.inputWeight, {rows, shapeOf(x)[2]});
+  requireShape("the input's weight", layer.inputWeight, {rows, extentOf(x, 2)});
   requireShape("the state's weight", layer.stateWeight, {rows, state});
   requireShape("the input's bias", layer.inputBias, rows);
   requireShape("the state's bias", layer.stateBias, rows);
@@ -118,40 +114,38 @@ void complete(TensorBuilder &b, Value x, RecurrentLayer &layer) {
 
 } // namespace
 
-RecurrentResult recurrent(TensorBuilder &b, Value x, RecurrentLayer layer) {
-  complete(b, x, layer);
-  int64_t steps = shapeOf(x)[0];
-  Value inputs = b.create<LinearOp>(layer.beforeProduct(x), layer.inputWeight, layer.inputBias);
+RecurrentResult recurrent(GraphBuilder &g, Value x, RecurrentLayer layer) {
+  complete(g, x, layer);
+  Extent steps = extentOf(x, 0);
+  Value inputs = g.create<LinearOp>(layer.beforeProduct(x), layer.inputWeight, layer.inputBias);
+  Expr lengths(g, layer.lengths ? g.unsqueeze(layer.lengths, 1) : g.extent(steps));
 
-  Stepper stepper(b, layer);
-  State state{layer.initialState, layer.initialCell};
-  llvm::SmallVector<Value> outputs(steps);
-  for (int64_t done = 0; done < steps; ++done) {
-    int64_t time = layer.reverse ? steps - 1 - done : done;
-    State next = stepper.step(b.squeeze(b.slice(inputs, 0, time, 1), int64_t{0}), state);
-    Value output = next.hidden;
+  Stepper stepper(g, layer);
+  auto step = [&](Expr round, const Values &old) {
+    Expr time = layer.reverse ? round.like(steps - 1) - round : round;
+    State next = stepper.step(rowAt(g, inputs, 0, time), {old.front(), old.back()});
+    LoopState result{{}, {next.hidden}, {next.hidden}};
+    if (next.cell)
+      result.carried.push_back(next.cell);
     if (layer.lengths) {
-      Value active =
-          b.compare(Comparison::Gt, b.unsqueeze(layer.lengths, 1), b.scalar(layer.lengths, time));
-      output = b.where(active, output, b.scalar(output, 0));
-      next.hidden = b.where(active, next.hidden, state.hidden);
-      if (next.cell)
-        next.cell = b.where(active, next.cell, state.cell);
+      Expr isActive = lengths > time;
+      result.collected = {isActive.select(next.hidden, 0)};
+      for (auto [fresh, kept] : llvm::zip(result.carried, old))
+        fresh = isActive.select(fresh, kept);
     }
-    outputs[time] = b.unsqueeze(output, 0);
-    state = next;
-  }
-  // As in ONNX Runtime, a sample without a step ends on zeros, not on its initial state.
-  auto ifStarted = [&](Value last) {
-    if (!last || (steps > 0 && !layer.lengths))
-      return last;
-    Value lengths = layer.lengths ? b.unsqueeze(layer.lengths, 1) : b.fullInt({}, DType::I64, 0);
-    return b.where(b.compare(Comparison::Gt, lengths, b.scalar(lengths, 0)), last,
-                   b.scalar(last, 0));
+    return result;
   };
-  if (steps == 0)
-    outputs.push_back(b.slice(b.unsqueeze(state.hidden, 0), 0, 0, 0));
-  return {b.concat(outputs, 0), ifStarted(state.hidden), ifStarted(state.cell)};
+  LoopState start{{}, {layer.initialState}};
+  if (layer.cell == Cell::Lstm)
+    start.carried.push_back(layer.initialCell);
+  LoopState end = repeat(g, g.extent(steps), start, step);
+
+  // As in ONNX Runtime, a sample without a step ends on zeros, not on its initial state.
+  if (layer.lengths || steps.least() == 0)
+    for (Value &last : end.carried)
+      last = (lengths > 0).select(last, 0);
+  return {layer.reverse ? g.flip(end.collected[0], 0) : end.collected[0], end.carried.front(),
+          layer.cell == Cell::Lstm ? end.carried.back() : Value()};
 }
 
 } // namespace tcc::compose

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/Builder.h"
+#include "compiler/import/GraphBuilder.h"
 
 #include <array>
 #include <functional>
@@ -44,7 +44,7 @@ struct RecurrentResult {
   mlir::Value finalState, finalCell;
 };
 
-/// Runs the layer over `x`, of [steps, batch, features], with the steps unrolled.
-RecurrentResult recurrent(TensorBuilder &b, mlir::Value x, RecurrentLayer layer);
+/// Runs the layer over `x`, of [steps, batch, features].
+RecurrentResult recurrent(GraphBuilder &g, mlir::Value x, RecurrentLayer layer);
 
 } // namespace tcc::compose

@@ -77,7 +77,9 @@ Value interpolate(GraphBuilder &g, Value x, const ResizedAxis &axis, const Filte
     Sizes shape = sizesOf(someWeights).followedBy(Sizes::repeat(rankOf(x) - axis.dim - 1, 1));
     Value indices = asIndices(somePlaces, extent);
     Value factors = settled({g, g.reshape(someWeights, shape)});
-    return g.mul(g.take(x, axis.dim, indices), factors);
+    Value terms = g.mul(g.take(x, axis.dim, indices), factors);
+    // Such an axis may stay as it is, and an infinity must then not reach its neighbours.
+    return g.dependsOnData(axis.size) ? Expr(g, factors).equals(0).select(0, terms) : terms;
   };
   if (taps > maxUnrolledTaps)
     return g.squeeze(g.reduce(Reduction::Sum, weigh(places, weights), axis.dim), axis.dim);

@@ -1,103 +1,28 @@
 #include "compiler/import/compose/Scatter.h"
 
+#include "compiler/import/compose/Indexing.h"
 #include "dialect/Dialect.h"
 #include "runtime/support/Error.h"
-
-#include <limits>
 
 namespace tcc::compose {
 namespace {
 
 using mlir::Value;
 
-constexpr int64_t maxTableSize = int64_t{1} << 25;
-
-/// The value that changes nothing when it is combined with another.
-Value neutralElement(TensorBuilder &b, Reduction kind, DType dtype) {
-  if (kind == Reduction::Sum || kind == Reduction::Product)
-    return b.full({}, dtype, kind == Reduction::Product);
-  bool high = kind == Reduction::Min;
-  if (isFloat(dtype))
-    return b.full({}, dtype, (high ? 1 : -1) * std::numeric_limits<double>::infinity());
-  if (dtype == DType::Bool)
-    return b.fullInt({}, dtype, high);
-  int64_t bits = 8 * elementSize(dtype);
-  return b.fullInt({}, dtype, high ? llvm::maxIntN(bits) : llvm::minIntN(bits));
-}
-
-/// For each place, the positions along `dim` of the updates that go there, padded with -1. They lie
-/// along a new dimension after `dim`. Null if the table would be too large.
-Value invertIndices(TensorBuilder &b, const HostTensor &indices, int64_t dim, int64_t extent,
-                    bool lastOnly) {
-  Dims shape = indices.shape();
-  int64_t outer = product(shape.take_front(dim)), inner = product(shape.drop_front(dim + 1));
-  if (product({outer, extent, inner}) > maxTableSize || indices.count() > maxTableSize)
-    return {};
-  std::vector<int64_t> targets = indices.toIntegers();
-  auto forEachUpdate = [&](auto visit) {
-    for (auto [i, target] : llvm::enumerate(targets))
-      if (target >= 0 && target < extent)
-        visit(i / inner / shape[dim] * extent + target, i % inner, i / inner % shape[dim]);
-  };
-
-  int64_t depth = 1;
-  std::vector<int64_t> hits(outer * extent * inner);
-  if (!lastOnly)
-    forEachUpdate([&](int64_t row, int64_t column, int64_t) {
-      depth = std::max(depth, ++hits[row * inner + column]);
-    });
-  if (product({outer, extent, depth, inner}) > maxTableSize)
-    return {};
-  std::vector<int64_t> table(hits.size() * depth, -1);
-  forEachUpdate([&](int64_t row, int64_t column, int64_t position) {
-    int64_t slot = lastOnly ? 0 : --hits[row * inner + column];
-    table[(row * depth + slot) * inner + column] = position;
-  });
-
-  Shape tableShape(shape);
-  tableShape[dim] = depth;
-  tableShape.insert(tableShape.begin() + dim, extent);
-  return b.intConstant(tableShape, table);
-}
-
 /// `updates` differs from `x` only along `dim`; `indices` has its rank and broadcasts to it.
 Value scatterAlong(GraphBuilder &b, Value x, int64_t dim, Value indices, Value updates,
                    std::optional<Reduction> reduction) {
   if (isEmpty(updates))
     return x;
-  int64_t rank = rankOf(x), slot = dim + 1;
-  Extent extent = extentOf(x, dim);
-  Value none = b.fullInt({}, DType::I64, -1), sources;
-  if (std::optional<HostTensor> known = b.tryEvaluate(indices); known && extent.isFixed())
-    sources = invertIndices(b, *known, dim, extent.fixed(), !reduction);
-
-  Value hit, candidates = b.unsqueeze(updates, dim);
-  if (!sources) {
-    hit = b.compare(Comparison::Eq, b.unsqueeze(indices, dim), b.iota(extent, dim, rank + 1));
-    if (!reduction) {
-      Value positions = b.iota(extentOf(indices, dim), slot, rank + 1);
-      sources = b.reduce(Reduction::Max, b.where(hit, positions, none), slot);
-    }
-  }
-  if (sources) {
-    Sizes shape = sizesOf(x);
-    Shape dims = identityPermutation(rank + 1);
-    shape.insert(shape.begin() + slot, extentOf(sources, slot));
-    dims.erase(dims.begin() + slot);
-    dims[dim] = -1;
-    hit = b.compare(Comparison::Ne, sources, none);
-    candidates = b.gather(updates, sources, dims, shape);
-  }
-
-  if (!reduction)
-    return b.squeeze(b.where(hit, candidates, b.unsqueeze(x, slot)), slot);
   // On bools, a sum is "any" and a product is "all".
-  if (dtypeOf(x) == DType::Bool && *reduction == Reduction::Sum)
+  if (dtypeOf(x) == DType::Bool && reduction == Reduction::Sum)
     reduction = Reduction::Max;
-  if (dtypeOf(x) == DType::Bool && *reduction == Reduction::Product)
+  if (dtypeOf(x) == DType::Bool && reduction == Reduction::Product)
     reduction = Reduction::Min;
-  Value terms = b.where(hit, candidates, neutralElement(b, *reduction, dtypeOf(x)));
-  return b.combine(*reduction, x, b.squeeze(b.reduce(*reduction, terms, slot), slot));
+  // Updates that share an index move as rows.
+  indices = withoutRepeats(b, indices);
+  return b.scatter(x, dim, b.broadcast(indices, sizesOf(indices).with(dim, extentOf(updates, dim))),
+                   updates, reduction);
 }
 
 } // namespace
@@ -105,18 +30,17 @@ Value scatterAlong(GraphBuilder &b, Value x, int64_t dim, Value indices, Value u
 Value scatterElements(GraphBuilder &b, Value x, int64_t dim, Value indices, Value updates,
                       std::optional<Reduction> reduction) {
   bool fits = rankOf(indices) == rankOf(x) && assumeEqual(sizesOf(indices), sizesOf(updates));
-  Sizes low = Sizes::repeat(rankOf(x), 0), high = low;
-  for (int64_t other = 0; fits && other < rankOf(x); ++other) {
-    high[other] = other == dim ? 0 : extentOf(x, other) - extentOf(indices, other);
-    fits = assumeAtMost(0, high[other]);
-  }
+  for (int64_t other = 0; fits && other < rankOf(x); ++other)
+    fits = other == dim || assumeAtMost(extentOf(indices, other), extentOf(x, other));
   if (!fits)
     throw Error("indices of " + sizesOf(indices).format() + " and updates of " +
                 sizesOf(updates).format() + " do not fit a tensor of " + sizesOf(x).format());
-  if (high != low) {
-    indices = b.pad(indices, b.scalar(indices, -1), low, high);
-    updates = b.pad(updates, b.scalar(updates, 0), low, high);
-  }
+  for (int64_t other = 0; other < rankOf(x); ++other)
+    if (other != dim && extentOf(indices, other) != extentOf(x, other))
+      return b.insertSlice(x,
+                           scatterElements(b, b.slice(x, other, 0, extentOf(indices, other)), dim,
+                                           indices, updates, reduction),
+                           other, 0);
   return scatterAlong(b, x, dim, indices, updates, reduction);
 }
 
@@ -138,6 +62,18 @@ Value scatterSlices(GraphBuilder &b, Value x, llvm::ArrayRef<Value> indices, Val
   Value newRows =
       asRows(b.broadcast(updates, sizesOf(flat).followedBy(rest)), sizesOf(flat).count());
   return b.reshape(scatterAlong(b, rows, 0, targets, newRows, reduction), sizesOf(x));
+}
+
+Value putIntoState(GraphBuilder &b, Value x, DType stored, int64_t dim, Value indices,
+                   Value updates, bool fromEnd) {
+  if (!b.mayBeState(x) || isOpen(x) || isEmpty(x) || dim >= rankOf(x) || rankOf(indices) != 1 ||
+      rankOf(updates) > rankOf(x))
+    return nullptr;
+  indices = checkedIndices(b, indices, extentOf(x, dim), fromEnd,
+                           "the cache is full, or a position is wrong: it has room for " +
+                               std::to_string(shapeOf(x)[dim]));
+  updates = b.broadcast(b.cast(updates, stored), sizesOf(x).with(dim, extentOf(indices, 0)));
+  return b.widen(b.scatter(b.cast(x, stored), dim, b.alongDim(indices, dim, rankOf(x)), updates));
 }
 
 } // namespace tcc::compose

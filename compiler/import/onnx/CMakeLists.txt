@@ -1,4 +1,6 @@
 target_sources(tcc_import PRIVATE
+  DataAxes.cpp
+  DecoderInputs.cpp
   Importer.cpp
   Model.cpp
   Node.cpp
@@ -11,17 +13,22 @@ target_sources(tcc_import PRIVATE
   ops/Activations.cpp
   ops/Arithmetic.cpp
   ops/Attention.cpp
+  ops/Blocks.cpp
   ops/Constants.cpp
   ops/Contrib.cpp
   ops/Control.cpp
+  ops/Detection.cpp
   ops/Indexing.cpp
   ops/Losses.cpp
   ops/Norms.cpp
   ops/Products.cpp
   ops/Quantization.cpp
+  ops/Random.cpp
   ops/Recurrent.cpp
   ops/Reductions.cpp
   ops/Resampling.cpp
+  ops/Rotary.cpp
+  ops/Selection.cpp
   ops/Sequences.cpp
   ops/Shapes.cpp
   ops/Signals.cpp

@@ -1,4 +1,5 @@
 #include "compiler/import/Importers.h"
+#include "compiler/import/onnx/DecoderInputs.h"
 #include "compiler/import/onnx/Scope.h"
 #include "compiler/import/onnx/Survey.h"
 #include "runtime/support/Text.h"
@@ -94,9 +95,15 @@ void addInputs(const GraphProto &graph, ImportState &state, Scope &scope) {
     require(seen.insert(input.name).second, "two inputs are called " + quote(input.name));
     if (weights.contains(input.name))
       continue;
+    DeclaredInput own = declareInput(input, state.g.choice, symbols);
+    if (!state.g.options.ties.empty() && choosesCachedBranch(own)) {
+      scope.bind(input.name, {state.g.fullInt({1}, DType::Bool, 1)});
+      continue;
+    }
     inputs.push_back(&input);
-    declared.push_back(declareInput(input, state.g.choice, symbols));
+    declared.push_back(std::move(own));
   }
+  relateMaskToPast(declared);
   std::optional<llvm::SmallVector<Value>> values = state.g.addInputs(declared);
   for (auto [i, input] : llvm::enumerate(inputs)) {
     if (values) {
@@ -188,7 +195,10 @@ void importModel(Model &model, GraphBuilder &g) {
   survey(model, g, nodes);
   buildNodes(nodes, g, scope);
   g.problems.reject();
-  g.setOutputs(collect(scope, needed));
+  std::vector<std::string> names;
+  for (const ValueInfoProto &output : needed)
+    names.emplace_back(output.name);
+  g.setOutputs(collect(scope, needed), names);
   for (const std::string &layer : layers)
     g.layerEnded(layer, [&] { return collect(scope, findLayerResults(graph, layer)); });
 }

@@ -1,5 +1,6 @@
 #include "compiler/import/onnx/Node.h"
 
+#include "compiler/import/compose/Indexing.h"
 #include "runtime/support/Text.h"
 
 namespace tcc::onnx {
@@ -98,18 +99,25 @@ const Sequence &Node::sequence(size_t i) {
   return *operands[i].sequence;
 }
 
-Sizes Node::knownSizes(size_t i, llvm::StringRef what) {
+Sizes Node::sizes(size_t i, llvm::StringRef what) {
   require(!isFloat(dtypeOf(stored(i))), what + " must be given in integers");
-  return g.evaluateExtents(checkedList(input(i), what), what);
+  return g.measureExtents(checkedList(input(i), what));
 }
 
-Extent Node::knownExtent(size_t i, llvm::StringRef what) {
+Extent Node::extent(size_t i, llvm::StringRef what) {
   require(isOneElement(stored(i)), what + " must be a single number");
-  return knownSizes(i, what).front();
+  return sizes(i, what).front();
 }
 
-Shape Node::knownInts(size_t i, llvm::StringRef what) { return knownSizes(i, what).fixed(); }
-int64_t Node::knownInt(size_t i, llvm::StringRef what) { return knownExtent(i, what).fixed(); }
+Shape Node::knownInts(size_t i, llvm::StringRef what) {
+  require(!isFloat(dtypeOf(stored(i))), what + " must be given in integers");
+  return g.evaluateExtents(checkedList(input(i), what), what).fixed();
+}
+
+int64_t Node::knownInt(size_t i, llvm::StringRef what) {
+  require(isOneElement(stored(i)), what + " must be a single number");
+  return knownInts(i, what).front();
+}
 
 std::vector<double> Node::knownReals(size_t i, llvm::StringRef what) {
   return g.evaluate(checkedList(input(i), what), what).toDoubles();
@@ -123,12 +131,15 @@ double Node::knownReal(size_t i, llvm::StringRef what) {
 std::optional<Sizes> Node::movedSizes(Name name, size_t i, int64_t since) {
   if (opset < since)
     return hasAttribute(name) ? std::optional<Sizes>(ints(name)) : std::nullopt;
-  return has(i) ? std::optional(knownSizes(i, "the input " + quote(name))) : std::nullopt;
+  if (has(i) && isInteger(dtypeOf(stored(i))) && isFromData(i))
+    return compose::measureSigned(g, input(i));
+  return has(i) ? std::optional(sizes(i, "the input " + quote(name))) : std::nullopt;
 }
 
 std::optional<Shape> Node::movedInts(Name name, size_t i, int64_t since) {
-  std::optional<Sizes> values = movedSizes(name, i, since);
-  return values ? std::optional(values->fixed()) : std::nullopt;
+  if (opset < since)
+    return hasAttribute(name) ? std::optional(ints(name)) : std::nullopt;
+  return has(i) ? std::optional(knownInts(i, "the input " + quote(name))) : std::nullopt;
 }
 
 bool Node::hasAttribute(Name name) const {

@@ -15,6 +15,8 @@ struct Operand {
   std::shared_ptr<const Sequence> sequence;
   /// Whether it stands in for a value whose shape or elements a problem has left unknown.
   bool isGuess = false;
+  /// Whether its bytes were int4 or uint4 in the file.
+  bool hasFourBits = false;
 
   explicit operator bool() const { return tensor || sequence; }
   static Operand of(Sequence tensors) {
@@ -30,6 +32,8 @@ public:
   virtual Value loadTensor(const AttributeProto &attribute) = 0;
   /// Builds a graph that an attribute holds, and returns its outputs.
   virtual Operands runSubgraph(const GraphProto &graph, const Operands &inputs) = 0;
+  /// Returns whether `build` meets no problem. If it does, that is forgotten.
+  virtual bool tryOut(llvm::function_ref<void()> build) = 0;
 };
 
 /// One node, as its handler sees it. The node remembers what the handler asks for, and `finish`
@@ -61,14 +65,18 @@ public:
   /// Inputs that must be known while compiling. `what` is for the error: "the shape".
   Shape knownInts(size_t i, llvm::StringRef what);
   int64_t knownInt(size_t i, llvm::StringRef what);
-  /// The same where they may be computed from run-time extents.
-  Sizes knownSizes(size_t i, llvm::StringRef what);
-  Extent knownExtent(size_t i, llvm::StringRef what);
+  /// The same where they may be computed from run-time extents, or from the data.
+  Sizes sizes(size_t i, llvm::StringRef what);
+  Extent extent(size_t i, llvm::StringRef what);
   std::vector<double> knownReals(size_t i, llvm::StringRef what);
   double knownReal(size_t i, llvm::StringRef what);
   /// A list that was the attribute `name` until it became input `i` in opset `since`.
   std::optional<Shape> movedInts(Name name, size_t i, int64_t since);
+  /// These may be negative.
   std::optional<Sizes> movedSizes(Name name, size_t i, int64_t since);
+  /// Whether input `i` is there, and its integers depend on the data.
+  bool isFromData(size_t i) { return has(i) && !g.tryEvaluateExtents(input(i)); }
+  void replaceInput(size_t i, Value tensor) { operands[i] = {tensor}; }
 
   /// Attributes. Those without a default are required.
   bool hasAttribute(Name name) const;

@@ -17,8 +17,11 @@ Scope::Scope(ImportState &state, const GraphProto &graph, Scope *outer, const Ca
   auto declare = [&](Name name, const auto &tensor) {
     initializers[name] = [&] { return state.g.literal(state.model.tensors.load(tensor)); };
   };
-  for (const TensorProto &tensor : graph.initializers)
+  for (const TensorProto &tensor : graph.initializers) {
     declare(tensor.name, tensor);
+    if (hasFourBits(tensor.type))
+      fourBitInitializers[tensor.name] = &tensor;
+  }
   for (const SparseTensorProto &tensor : graph.sparseInitializers)
     declare(tensor.values.name, tensor);
 }
@@ -114,6 +117,16 @@ Operands Scope::runSubgraph(const GraphProto &subgraph, const Operands &inputs) 
   return runInside({state, subgraph, this, call, depth + 1}, inputs);
 }
 
+bool Scope::tryOut(llvm::function_ref<void()> build) {
+  GraphBuilder &g = state.g;
+  auto now = std::tie(g.problems, g.wishes, state.doubtfulNodes, state.unsupported, current);
+  std::tuple before = std::apply([](const auto &...parts) { return std::tuple(parts...); }, now);
+  if (!g.attempt(current.layer, build) && state.doubtfulNodes == std::get<int64_t>(before))
+    return true;
+  now = before;
+  return false;
+}
+
 Operands Scope::runInside(Scope inner, const Operands &inputs) {
   inner.restsOnGuesses = restsOnGuesses || (current.usesGuesses && !inputs.empty());
   int64_t doubtfulBefore = state.doubtfulNodes;
@@ -154,11 +167,26 @@ std::vector<AttributeProto> Scope::attributesOf(const NodeProto &node) const {
   return attributes;
 }
 
+Operand Scope::lookUpFourBits(Name name) {
+  if (auto found = fourBitInitializers.find(name); found != fourBitInitializers.end())
+    return {.tensor = state.g.literal(state.model.tensors.loadFourBits(*found->second)),
+            .hasFourBits = true};
+  return outer && !values.contains(name) && !initializers.contains(name)
+             ? outer->lookUpFourBits(name)
+             : Operand();
+}
+
 Operands Scope::inputsOf(const NodeProto &node) {
+  // Any other op would take them for bytes, which have another range.
+  bool takesFourBits = node.op == "DequantizeLinear" || node.op == "GatherBlockQuantized";
   Operands inputs;
   for (Name name : node.inputs) {
     Operand &input = inputs.emplace_back();
-    if (auto refusal = state.g.attempt(current.layer, [&] { input = lookUp(name); })) {
+    auto find = [&] {
+      if (!takesFourBits || !(input = lookUpFourBits(name)))
+        input = lookUp(name);
+    };
+    if (auto refusal = state.g.attempt(current.layer, find)) {
       state.g.problems.note(current.layer, current.op, refusal->cause);
       input = state.standIns.ofInput({}, /*dependsOnData=*/false);
     }

@@ -36,6 +36,7 @@ public:
 
   Value loadTensor(const AttributeProto &attribute) override;
   Operands runSubgraph(const GraphProto &graph, const Operands &inputs) override;
+  bool tryOut(llvm::function_ref<void()> build) override;
 
 private:
   /// A call of one of the model's functions.
@@ -64,6 +65,8 @@ private:
   /// The node's attributes, with those that refer to the call's replaced or dropped.
   std::vector<AttributeProto> attributesOf(const NodeProto &node) const;
   Operands inputsOf(const NodeProto &node);
+  /// Nothing unless the name is that of a 4-bit initializer.
+  Operand lookUpFourBits(Name name);
   void countNode();
 
   ImportState &state;
@@ -77,6 +80,7 @@ private:
   std::unordered_map<Name, Operand> values;
   /// Initializers, which are loaded when they are first used.
   std::unordered_map<Name, std::function<Value()>> initializers;
+  std::unordered_map<Name, const TensorProto *> fourBitInitializers;
 };
 
 } // namespace tcc::onnx

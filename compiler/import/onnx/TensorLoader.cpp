@@ -10,6 +10,8 @@
 namespace tcc::onnx {
 namespace {
 
+constexpr int64_t uint8Code = 2, uint4Code = 21, int4Code = 22;
+
 void requireCount(uint64_t found, uint64_t wanted, std::string_view unit) {
   if (found != wanted)
     throw Error("it holds " + countedNoun(found, unit) + ", but its shape needs " +
@@ -46,6 +48,36 @@ DType decodeType(int64_t code) {
       "the element type " + typeName(code) +
       " is not supported; use float, double, a 16-bit float, a signed integer, uint8 or "
       "bool");
+}
+
+bool hasFourBits(int64_t code) { return code == uint4Code || code == int4Code; }
+
+HostTensor unpackRows(const HostTensor &bytes, int64_t bits, int64_t columns) {
+  HostTensor dense = bytes.contiguous();
+  int64_t rows = dense.shape()[0];
+  HostTensor result = HostTensor::allocate(DType::U8, {rows, columns});
+  auto *to = result.elements<uint8_t>();
+  for (int64_t row = 0; row < rows; ++row) {
+    const uint8_t *from = dense.elements<uint8_t>() + row * dense.shape()[1];
+    for (int64_t bit = 0; bit < columns * bits; bit += bits)
+      *to++ = (from[bit >> 3] >> (bit & 7)) & ((1 << bits) - 1);
+  }
+  return result;
+}
+
+HostTensor TensorLoader::loadFourBits(const TensorProto &tensor) {
+  checkShape(tensor.dims);
+  int64_t count = product(tensor.dims);
+  TensorProto bytes = tensor;
+  bytes.type = uint8Code;
+  bytes.dims = {1, ceilDiv(count, 2)};
+  HostTensor values = unpackRows(load(bytes), 4, count).view(Layout::rowMajor(tensor.dims));
+  if (tensor.type == int4Code) {
+    values.dtype = DType::I8;
+    for (int8_t &value : llvm::MutableArrayRef(values.elements<int8_t>(), count))
+      value = static_cast<int8_t>((value ^ 8) - 8);
+  }
+  return values;
 }
 
 HostTensor TensorLoader::load(const TensorProto &tensor) {

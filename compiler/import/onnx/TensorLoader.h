@@ -11,6 +11,12 @@ namespace tcc::onnx {
 /// As `findType`, or an error that names the type.
 DType decodeType(int64_t code);
 
+/// Whether the type is int4 or uint4.
+bool hasFourBits(int64_t code);
+
+/// The first `columns` numbers of `bits` bits in each row of `bytes`, lowest bits first, as u8.
+HostTensor unpackRows(const HostTensor &bytes, int64_t bits, int64_t columns);
+
 /// Reads the elements of a model's tensors, from the model's file or from those beside it.
 class TensorLoader {
 public:
@@ -19,6 +25,8 @@ public:
 
   HostTensor load(const TensorProto &tensor);
   HostTensor load(const SparseTensorProto &sparse);
+  /// An int4 tensor as i8, or a uint4 one as u8.
+  HostTensor loadFourBits(const TensorProto &tensor);
 
 private:
   HostTensor loadElements(const TensorProto &tensor);

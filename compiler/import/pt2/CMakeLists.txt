@@ -1,4 +1,5 @@
 target_sources(tcc_import PRIVATE
+  ControlFlow.cpp
   Formulas.cpp
   Guards.cpp
   Interpreter.cpp

@@ -71,13 +71,12 @@ private:
           formula = parseFormula(size.formula, [](StringRef x) { return Extent(Symbol{x.str()}); });
         }))
       formula = 0;
-    Extent root =
-        formula.isFixed() ? formula : Extent::ofTerms({{1, formula.terms().front().factors}}, 0);
-    int64_t multiple = formula.isFixed() ? 0 : formula.terms().front().coefficient;
-    if (!root.asSymbol() || multiple < 1 || formula.terms().size() > 1)
+    const Symbol *root = formula.linearSymbol();
+    if (!root)
       return symbol(size.formula, name, size.value);
+    int64_t multiple = formula.terms().front().coefficient;
     Extent example = floorDiv(Extent(size.value) - formula.constant(), multiple);
-    return symbol(root.asSymbol()->name, name + (formula == root ? "" : "_base"), example.fixed()) *
+    return symbol(root->name, name + (formula.asSymbol() ? "" : "_base"), example.fixed()) *
                multiple +
            formula.constant();
   }

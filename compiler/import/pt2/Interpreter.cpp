@@ -2,6 +2,7 @@
 
 #include "compiler/import/TrainingStep.h"
 #include "compiler/import/aten/Table.h"
+#include "compiler/import/pt2/ControlFlow.h"
 #include "compiler/import/pt2/Operators.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -15,8 +16,6 @@ using tcc::aten::Tensor;
 namespace tcc::pt2 {
 namespace {
 
-constexpr llvm::StringLiteral conditionOp = "higher_order.cond";
-
 constexpr llvm::StringLiteral gradientModeOp = "higher_order.wrap_with_set_grad_enabled";
 
 /// Blocks under `no_grad` or `autocast`.
@@ -25,10 +24,12 @@ bool isWrapper(StringRef op) {
 }
 
 /// The name in the ATen table, or nothing.
-StringRef tableName(StringRef op) { return op.consume_front("aten.") ? op : ""; }
+StringRef tableName(StringRef op) {
+  return op.consume_front("aten.") || op.consume_front("torchvision.") ? op : "";
+}
 
 bool isSupported(StringRef op) {
-  return isWrapper(op) || op == conditionOp || isOperator(op) ||
+  return isWrapper(op) || isControlFlow(op) || isOperator(op) ||
          aten::Table::get().contains(tableName(op));
 }
 
@@ -137,6 +138,11 @@ void Interpreter::buildNode(const Node &node, Scope &scope) {
   // The further results of an op, such as saved statistics, differ from device to device.
   forEachName(node.outputs->front(), [&](const std::string &name) {
     std::optional<TensorMeta> recorded = scope.graph.findMeta(name);
+    if (recorded && node.op == "torchvision.nms" && !recorded->sizes.empty())
+      habits.push_back(("expression " +
+                        StringRef(recorded->sizes[0].formula).split('\'').second.split('\'').first +
+                        " >= 2 ")
+                           .str());
     if (Object value = scope.lookup(name); recorded && value.isTensor())
       scope.define(name, reconcile(*recorded, value.asTensor()));
   });
@@ -158,8 +164,11 @@ void Interpreter::exploreSubgraphs(const Node &node) {
 Object Interpreter::compute(const Node &node, Scope &scope) {
   if (isWrapper(node.op))
     return runWrapped(node, scope);
-  if (node.op == conditionOp)
-    return runCondition(node, scope);
+  if (isControlFlow(node.op))
+    return runControlFlow(g, node, scope, std::bind_front(&Interpreter::runSubgraph, this),
+                          restsOnGuesses);
+  if (isHabitOfExport(node))
+    return {};
 
   aten::Arguments arguments;
   for (const Json &input : *node.inputs) {
@@ -182,6 +191,15 @@ Object Interpreter::compute(const Node &node, Scope &scope) {
   } catch (const Error &error) {
     throw Error(error.what() + std::string(dynamicShapesAdvice));
   }
+}
+
+bool Interpreter::isHabitOfExport(const Node &node) const {
+  const Json *message = node.op == "aten._assert_scalar" && !node.inputs->empty()
+                            ? node.inputs->back()["arg"].find("as_string")
+                            : nullptr;
+  return message && llvm::any_of(habits, [&](StringRef habit) {
+           return StringRef(message->asString()).contains(habit);
+         });
 }
 
 /// Holds a result against PyTorch's record of it, and takes over its strides.
@@ -225,30 +243,6 @@ Object::List Interpreter::runWrapped(const Node &node, Scope &scope) {
   llvm::SaveAndRestore mode(g.step->recordsGradients,
                             scope.evaluate(node.inputs->front()["arg"]).asReal() != 0);
   return runSubgraph(*body, operands);
-}
-
-/// For a condition that depends on the data, both branches are computed.
-Object::List Interpreter::runCondition(const Node &node, Scope &scope) {
-  const Json::Array &inputs = *node.inputs;
-  require(inputs.size() == 4, "the graph is damaged: a condition needs four arguments");
-  Object condition = scope.evaluate(inputs[0]["arg"]);
-  Object::List operands = scope.evaluate(inputs[3]["arg"]).asList();
-  if (condition.isTensor())
-    condition = aten::constantItem(g, condition.asTensor()).value_or(condition);
-  if (!condition.isTensor() && !restsOnGuesses)
-    return runSubgraph(inputs[condition.asReal() != 0 ? 1 : 2], operands);
-
-  compose::Expr holds(g, g.reshape(aten::toValue(g, condition, DType::Bool), {}));
-  Object::List ifTrue, ifFalse;
-  g.inBranch(holds, [&] { ifTrue = runSubgraph(inputs[1], operands); });
-  g.inBranch(~holds, [&] { ifFalse = runSubgraph(inputs[2], operands); });
-  Object::List results;
-  for (auto [first, second] : llvm::zip(ifTrue, ifFalse)) {
-    const Tensor &a = first.asTensor(), &b = second.asTensor();
-    require(assumeEqual(a.sizes(), b.sizes()), "the branches give tensors of different shapes");
-    results.emplace_back(Tensor(g, g.narrow(holds.select(a.read(), b.read()), a.dtype())));
-  }
-  return results;
 }
 
 void Interpreter::moveTo(llvm::ArrayRef<ModuleCall> calls) {

@@ -43,7 +43,9 @@ private:
   aten::Object compute(const Node &node, Scope &scope);
   aten::Object::List runSubgraph(const Json &argument, const aten::Object::List &operands);
   aten::Object::List runWrapped(const Node &node, Scope &scope);
-  aten::Object::List runCondition(const Node &node, Scope &scope);
+  /// Export asserts that non-maximum suppression keeps two boxes or more, which the model never
+  /// asked.
+  bool isHabitOfExport(const Node &node) const;
   aten::Object reconcile(const TensorMeta &recorded, const aten::Tensor &tensor);
 
   /// Ends the module calls that are not among `calls`, and starts the new ones.
@@ -53,6 +55,8 @@ private:
   GraphBuilder &g;
   std::vector<Frame> frames;
   std::vector<OpenCall> openCalls;
+  /// What the messages of such assertions contain.
+  std::vector<std::string> habits;
   int64_t clock = 0;
   /// The nodes that have failed, or have been built on guesses.
   int64_t doubtfulNodes = 0;

@@ -177,6 +177,7 @@ void Program::setOutputs(const Object::List &outputs) {
                           output.asTensor().read());
     if (spec.tag.ends_with("_mutation"))
       continue;
+    require(!output.isComplex(), "an output is complex; return torch.view_as_real of it");
     if (output.isTensor())
       results.push_back(output.asTensor().readOutput());
     else if (output.isNumber())

@@ -1,5 +1,6 @@
 #include "compiler/import/pt2/Scope.h"
 
+#include "runtime/io/Pt2Weights.h"
 #include "runtime/support/Text.h"
 
 #include <cmath>
@@ -19,7 +20,11 @@ double parseReal(const Json &value) {
   return text == "NaN" ? NAN : text == "Infinity" ? INFINITY : -INFINITY;
 }
 
-Object parseScalarType(int64_t code) { return aten::encodeScalarType(decodeType(code)); }
+Object parseScalarType(int64_t code) {
+  // The file numbers the complex types one higher than c10 does.
+  return decodePt2Type(code).name.starts_with("complex") ? code - 1
+                                                         : aten::encodeScalarType(decodeType(code));
+}
 
 Object parseMemoryFormat(int64_t code) {
   using aten::MemoryFormat;
@@ -103,6 +108,14 @@ Object Scope::evaluateElement(StringRef tag, const Json &value) {
     return parseScalarType(value.asInt());
   if (tag == "as_memory_format")
     return parseMemoryFormat(value.asInt());
+  if (tag == "as_complex") {
+    auto part = [&](const char *name) {
+      aten::Tensor number(g, g.full({}, DType::F64, parseReal(value[name])));
+      number.markAsNumber();
+      return number;
+    };
+    return aten::ComplexTensor{part("real"), part("imag")};
+  }
   if (tag == "as_device")
     return value["type"].asString();
   throw DefiniteError("an argument of the kind " + quote(tag) + " is not supported");

@@ -22,6 +22,8 @@ namespace {
 constexpr uint64_t maxAlignment = 16;
 /// Of attributes within attributes, and of their number once those that are shared are spelt out.
 constexpr int64_t maxDepth = 64, maxParts = 10'000'000;
+/// Of ops within ops.
+constexpr int maxLevels = 200;
 
 void expect(bool condition, const llvm::Twine &otherwise) {
   if (!condition)
@@ -384,21 +386,23 @@ private:
     }
   }
 
-  /// Level 0 is the module, 1 its functions, and 2 their ops.
+  /// Level 0 is the module, 1 its functions, 2 their ops, and more those of branches and loops.
   void readOp(Cursor &in, Values &values, int level) {
     auto [prefix, name] = opNames[below(in.number(), opNames.size())];
     bool fits = level == 0   ? prefix == "builtin" && name == "module"
                 : level == 1 ? prefix == "func" && name == "func"
                              : prefix == "tcc" || (prefix == "func" && name == "return");
     uint8_t mask = in.byte();
-    if (!fits || mask & Has::kHasSuccessors || bool(mask & Has::kHasInlineRegions) != (level < 2))
+    uint64_t regions = name == "if" ? 2 : level < 2 || name == "loop" ? 1 : 0;
+    if (!fits || mask & Has::kHasSuccessors || bool(mask & Has::kHasInlineRegions) != (regions > 0))
       expect(false, "the op " + quote((prefix + "." + name).str()) + " is out of place");
     below(in.number(), attributes.size());
     if (mask & Has::kHasAttrs)
       below(in.number(), attributes.size());
     if (mask & Has::kHasProperties)
       below(in.number(), properties);
-    uint64_t results = mask & Has::kHasResults ? below(in.count(), level < 2 ? 1 : 2) : 0;
+    uint64_t results = mask & Has::kHasResults ? in.count() : 0;
+    expect(results <= (level < 2 ? 0 : regions ? results : 1), "an op has too many results");
     for (uint64_t i = 0; i < results; ++i)
       below(in.number(), types.size());
     for (uint64_t left = mask & Has::kHasOperands ? in.count() : 0; left > 0; --left)
@@ -406,15 +410,18 @@ private:
     values.resize(values.size() + results);
     if (mask & Has::kHasUseListOrders)
       readUseOrders(in, values, results);
-    if (level == 2)
+    if (regions == 0)
       return;
-    expect(in.flagged() == std::pair<uint64_t, bool>(1, true), "an op has the wrong regions");
-    auto [id, region] = in.section();
+    expect(level < maxLevels, "branches and loops are nested too deep");
+    expect(in.flagged() == std::pair(regions, true), "an op has the wrong regions");
+    auto [id, section] = in.section();
     expect(id == Section::kIR, "a region is missing");
-    readRegion(region, level + 1);
+    for (; regions > 0; --regions)
+      readRegion(section, level + 1);
+    section.expectEnd();
   }
 
-  void readRegion(Cursor in, int level) {
+  void readRegion(Cursor &in, int level) {
     expect(in.number() == 1, "a region is not one block");
     uint64_t valueCount = in.number();
     Values values;
@@ -432,7 +439,6 @@ private:
     }
     for (; ops > 0; --ops)
       readOp(in, values, level);
-    in.expectEnd();
     expect(values.size() == valueCount &&
                llvm::all_of(values, [](Uses uses) { return uses.listed <= uses.found; }),
            "a count of values is wrong");

@@ -1,5 +1,6 @@
 target_sources(tcc_import PRIVATE
   BytecodeCheck.cpp
+  Copying.cpp
   Format.cpp
   Importer.cpp
   TextCheck.cpp)

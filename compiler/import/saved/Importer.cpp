@@ -1,8 +1,10 @@
 #include "compiler/import/Importers.h"
+#include "compiler/import/saved/Copying.h"
 #include "compiler/import/saved/Format.h"
 #include "dialect/Attributes.h"
 #include "dialect/ControlOps.h"
 #include "dialect/ShapeOps.h"
+#include "dialect/StateOps.h"
 #include "extents/Text.h"
 #include "runtime/support/Text.h"
 
@@ -29,21 +31,13 @@ Extent savedBatch(func::FuncOp main) {
   return batch;
 }
 
-bool isLinear(Extent extent) {
-  ArrayRef<Term> terms = extent.terms();
-  return terms.empty() ||
-         (terms.size() == 1 && terms[0].coefficient > 0 && terms[0].factors.size() == 1 &&
-          terms[0].factors[0]->kind == Factor::Variable);
-}
-
 SmallVector<DeclaredInput> declareInputs(func::FuncOp main) {
   SmallVector<DeclaredInput> inputs;
   for (auto [index, argument] : llvm::enumerate(main.getArguments())) {
     auto name = main.getArgAttrOfType<StringAttr>(index, portNameAttr);
     DeclaredInput input{name ? name.str() : "input" + std::to_string(index)};
     auto type = dyn_cast<RankedTensorType>(argument.getType());
-    require(type && hasKnownSizes(type) && toDType(type.getElementType()) &&
-                llvm::all_of(sizesOf(type), isLinear),
+    require(type && hasKnownSizes(type) && toDType(type.getElementType()),
             "input " + quote(input.name) + " is not a tensor of a known shape and type");
     input.dtype = toDType(type.getElementType());
     input.sizes = sizesOf(type);
@@ -57,12 +51,15 @@ SmallVector<DeclaredInput> declareInputs(func::FuncOp main) {
 DeclaredExtents declareExtents(func::FuncOp main, ArrayRef<DeclaredInput> inputs) {
   DeclaredExtents extents{.isBinding = true,
                           .isSettled = llvm::any_of(main.getArguments(), isOpen)};
-  auto isForeign = [&](const Symbol &symbol) {
+  auto isNotGiven = [&](const Symbol &symbol) {
     return llvm::none_of(inputs, [&](const DeclaredInput &input) {
       return llvm::any_of(*input.sizes, [&](Extent extent) {
         return extent.dependsOn([&](const Symbol &own) { return own == symbol; });
       });
     });
+  };
+  auto isForeign = [&, measured = findMeasured(main)](const Symbol &symbol) {
+    return isNotGiven(symbol) == !llvm::is_contained(measured, symbol);
   };
   auto pairs = main->getAttrOfType<ArrayAttr>(conditionsAttr);
   for (Attribute entry : pairs ? pairs.getValue() : ArrayRef<Attribute>()) {
@@ -70,7 +67,7 @@ DeclaredExtents declareExtents(func::FuncOp main, ArrayRef<DeclaredInput> inputs
     require(pair && pair.size() == 2 && llvm::all_of(pair, llvm::IsaPred<StringAttr>),
             "the module is damaged: a condition is not a formula and a message");
     Extent margin = parseExtent(cast<StringAttr>(pair[0]));
-    require(!margin.dependsOn(isForeign),
+    require(!margin.dependsOn(isNotGiven),
             "the module is damaged: a condition names no input's extent");
     extents.guards.push_back({{margin}, printable(cast<StringAttr>(pair[1]).str())});
   }
@@ -130,15 +127,17 @@ void declareWeights(Block &body, GraphBuilder &g) {
 }
 
 void checkOp(Operation *op, GraphBuilder &g) {
-  if (isa<YieldOp>(op) && isa<IfOp>(op->getParentOp()))
+  if (isa<YieldOp>(op) && holdsGraphs(op->getParentOp()))
     return;
   StringRef name = op->getName().getStringRef();
   g.countOp(name);
-  if (!isa<ShapeRule, ConstantOp, CheckOp, IfOp>(op))
+  if (!isa<ShapeRule, ConstantOp, CheckOp, IfOp, LoopOp, MeasureOp, SeedOp, StateOp, KeepOp>(op))
     return g.problems.noteUnsupported(name, getLayerName(op->getLoc()));
-  if (weightName(*op) && isa<IfOp>(op->getParentOp()))
+  if (isa<StateOp, KeepOp, SeedOp>(op) && holdsGraphs(op->getParentOp()))
+    g.problems.note(quote(name) + " cannot lie inside a branch or loop");
+  if (weightName(*op) && holdsGraphs(op->getParentOp()))
     g.problems.note("the weight " + quote(weightName(*op).str()) +
-                    " lies inside a branch; make it an input of the `tcc.if`");
+                    " lies inside a branch or loop; make it an input of that op");
   for (Region &region : op->getRegions())
     for (Operation &inner : region.getOps())
       checkOp(&inner, g);
@@ -160,13 +159,6 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
   SmallVector<Value> inputs = addInputs(main, g);
   g.requireOutputLayers(llvm::to_vector_of<std::string>(lastOpOfLayer.keys()));
   g.problems.reject();
-  // Verifying an op finds what it needs of the extents, which a module written by hand may not
-  // list.
-  if (g.hasOpenExtents())
-    for (Operation &op : body.without_terminator())
-      if (auto refusal = g.attempt(getLayerName(op.getLoc()), [&] { (void)verify(&op); }))
-        throw Error(refusal->cause);
-
   IRMapping copies;
   copies.map(body.getArguments(), inputs);
   for (Operation &op : body.without_terminator()) {
@@ -174,7 +166,7 @@ void importDialect(const InputFile &file, GraphBuilder &g) {
     if (name && (g.step || !g.options.weights.empty()))
       copies.map(op.getResult(0), g.weight(name));
     else
-      g.builder.clone(op, copies);
+      copyOp(g, op, copies);
     std::string layer = getLayerName(op.getLoc());
     auto result = [&] { return SmallVector<Value>{copies.lookup(op.getResult(0))}; };
     if (op.getNumResults() == 1 && lastOpOfLayer[layer] == &op && g.layerEnded(layer, result))

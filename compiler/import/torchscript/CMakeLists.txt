@@ -2,6 +2,7 @@ target_sources(tcc_import PRIVATE
   Builtins.cpp
   Code.cpp
   ContainerBuiltins.cpp
+  DataFlow.cpp
   Expressions.cpp
   Importer.cpp
   Lexer.cpp

@@ -50,6 +50,13 @@ private:
   void forget(const Expression &target, Frame &frame);
   void assign(const Expression &target, Value value, Frame &frame);
 
+  // DataFlow.cpp
+  class Variables;
+  /// These build a branch or a loop that the data steers, or note why they cannot.
+  bool buildBranch(const Statement &statement, Value condition, Frame &frame);
+  bool buildLoop(const Statement &statement, Value control, Frame &frame);
+  bool buildSteered(const std::string &what, llvm::function_ref<void()> build);
+
   // Expressions.cpp
   Value evaluate(const Expression &expression, Frame &frame);
   std::vector<Value> evaluateAll(const std::vector<Expression> &expressions, Frame &frame);

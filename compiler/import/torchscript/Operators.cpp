@@ -57,6 +57,8 @@ Value Operators::call(std::string_view space, std::string_view name, Arguments a
 }
 
 Value Operators::dispatch(std::string_view space, std::string_view name, Arguments arguments) {
+  if (space == "torchvision" && aten::Table::get().contains(name))
+    return callTable(name, arguments);
   if (space != "aten" && space != "prim")
     return noteUnsupported(space, name, arguments);
   if (std::optional<Value> result = callIntrinsic(name, arguments))
@@ -113,8 +115,10 @@ std::optional<Value> Operators::callIntrinsic(std::string_view name, const Argum
 
 std::optional<Value> Operators::readTensor(std::string_view name, Value tensor) {
   if (isOneOf(name, {"is_cuda", "is_nested", "is_sparse", "is_sparse_csr", "is_mkldnn", "is_meta",
-                     "is_quantized", "is_mps", "is_xpu", "is_xla", "is_vulkan", "is_complex"}))
+                     "is_quantized", "is_mps", "is_xpu", "is_xla", "is_vulkan"}))
     return false;
+  if (name == "is_complex")
+    return tensor.isTensor() && tensor.asTensor().imaginary;
   if (name == "is_cpu")
     return true;
   if (name == "device")

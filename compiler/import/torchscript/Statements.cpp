@@ -141,8 +141,8 @@ void Interpreter::runIf(const Statement &statement, Frame &frame) {
     return run(failing ? statement.orElse : statement.body, frame);
   }
   bool isByData = operators.tensors.steersByData(condition);
-  if (isByData)
-    operators.noteProblem(describeDependence("a branch"));
+  if (isByData && buildBranch(statement, condition, frame))
+    return;
   explore(statement.body, frame, isByData);
   explore(statement.orElse, frame, isByData);
 }
@@ -156,8 +156,8 @@ void Interpreter::runLoop(const Statement &statement, Frame &frame) {
       control = evaluate(statement.value, frame);
     place.offset = statement.offset;
     bool isByData = operators.tensors.steersByData(control);
-    if (isByData)
-      operators.noteProblem(describeDependence("the length of a loop"));
+    if (isByData && buildLoop(statement, control, frame))
+      return;
     bool isSettled = !isByData && !control.isUnknown();
     if (counted)
       assign(statement.target, isSettled ? Value(i) : Value(Unknown{}), frame);

@@ -36,6 +36,8 @@ Value Tensors::wrapLater() {
 
 const aten::Tensor &Tensors::unwrap(Value tensor) {
   TensorCell &cell = tensor.asTensor();
+  require(!cell.imaginary,
+          "a complex tensor cannot be used here; pass it through torch.view_as_real");
   if (!cell.tensor) {
     cell.saved->checkSupported();
     cell.tensor.emplace(g, cell.name.empty() ? g.literal(loadHostTensor(*cell.saved))
@@ -55,6 +57,8 @@ aten::Object Tensors::toObject(Value value, bool &usesGuess, int64_t depth) {
                            : aten::Object(value.asFloat());
   if (value.isString())
     return heap.toString(value);
+  if (value.isTensor() && value.asTensor().imaginary)
+    return aten::ComplexTensor{*value.asTensor().tensor, *value.asTensor().imaginary};
   if (value.isTensor())
     return unwrap(value);
   if (value.isUnknown() && value.asUnknown().guess) {
@@ -89,6 +93,9 @@ Value Tensors::fromObject(const aten::Object &object) {
     return heap.string(object.asString());
   if (object.isTensor())
     return wrap(object.asTensor());
+  if (object.isComplex())
+    return &cells.emplace_back(
+        TensorCell{.tensor = object.asComplex().real, .imaginary = object.asComplex().imaginary});
   std::vector<Value> items;
   for (const aten::Object &item : object.asList())
     items.push_back(fromObject(item));
@@ -98,7 +105,7 @@ Value Tensors::fromObject(const aten::Object &object) {
 TensorCell *Tensors::guessFrom(Value model) {
   if (model.isUnknown())
     return model.asUnknown().guess;
-  if (!model.isTensor() || !model.asTensor().tensor)
+  if (!model.isTensor() || !model.asTensor().tensor || model.asTensor().imaginary)
     return nullptr;
   // A copy, so that a change in place does not reach the model's own tensor.
   return &wrap({g, unwrap(model).readOutput()}).asTensor();
@@ -121,14 +128,12 @@ aten::Tensor Tensors::fromNumber(Value number) {
 }
 
 bool Tensors::isRunTimeNumber(Value value) {
-  return value.isTensor() && value.asTensor().tensor && unwrap(value).isNumber() &&
+  return value.isTensor() && value.asTensor().tensor && value.asTensor().tensor->isNumber() &&
          !value.asTensor().saved;
 }
 
 Value Tensors::item(Value tensor) {
   const aten::Tensor &source = unwrap(tensor);
-  require(product(source.shape()) == 1,
-          "a tensor of shape " + formatShape(source.shape()) + " is used as one number");
   if (std::optional<aten::Object> number = aten::constantItem(g, source))
     return fromObject(*number);
   aten::Tensor number(g, g.reshape(source.read(), {}));

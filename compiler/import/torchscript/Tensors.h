@@ -12,6 +12,8 @@ struct TensorCell {
   std::optional<TensorEntry> saved;
   /// Its name in the state dict, if it has one.
   std::string name;
+  /// For a complex tensor, whose real part is `tensor`.
+  std::optional<aten::Tensor> imaginary;
 };
 
 /// Owns the interpreter's tensors, and carries values to and from the ATen table.

@@ -9,6 +9,8 @@
 #include <array>
 #include <utility>
 
+#include <ranges>
+
 namespace tcc::torchscript {
 namespace {
 
@@ -62,6 +64,27 @@ void Heap::spend(uint64_t count) {
   if (steps > limits::steps)
     throw Error("the model's code takes more than the limit of " +
                 countedNoun(limits::steps, "step") + "; a loop may never end");
+}
+
+bool Heap::isUnchangedBy(llvm::function_ref<void()> body) {
+  auto contents = [&, lists = sequences.size(), maps = dicts.size(), objects = instances.size()] {
+    std::vector<Value> all;
+    auto add = [&](const auto &values) {
+      all.insert(all.end(), values.begin(), values.end());
+      all.emplace_back(std::ssize(all));
+    };
+    for (size_t i = 0; i < lists; ++i)
+      add(sequences[i].items);
+    for (size_t i = 0; i < maps; ++i)
+      add(std::views::values(dicts[i].entries));
+    for (size_t i = 0; i < objects; ++i)
+      add(std::views::values(instances[i].attributes));
+    spend(all.size() / 16);
+    return all;
+  };
+  std::vector<Value> before = contents();
+  body();
+  return std::ranges::equal(before, contents(), &Value::isIdenticalTo);
 }
 
 Value Heap::string(std::string text) {

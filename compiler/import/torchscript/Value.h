@@ -2,7 +2,9 @@
 
 #include "runtime/support/Error.h"
 
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include <cstdint>
+
 #include <deque>
 #include <map>
 #include <string>
@@ -139,6 +141,8 @@ public:
   bool equal(Value a, Value b, int64_t depth = 0);
   /// Python's `str`, less the elements of tensors.
   std::string toString(Value value, int64_t depth = 0);
+  /// Runs `body`, and returns whether it has left alone all containers and objects that were there.
+  bool isUnchangedBy(llvm::function_ref<void()> body);
   /// The value under `key`, or null.
   Value *find(Dict &dict, Value key);
   /// Python's `container[key]`, and `container[key] = item`.

@@ -10,7 +10,8 @@ extern "C" {
 
 #define TCC_MODEL_ABI_VERSION 1
 
-/* A model's workspace and threads. It serves one call at a time; instances run in parallel. */
+/* A model's workspace, threads and state. It serves one call at a time; instances run in parallel.
+ */
 typedef struct tcc_instance tcc_instance;
 
 /* Calls item(work, i) once for each i below count, in any order and on any threads, and returns
@@ -32,6 +33,10 @@ typedef struct tcc_instance_options {
   void *parallel_for_context;
   /* For a model with separate weights: their file, if it is not beside the library or program. */
   const char *weights_path;
+  /* Decides what the random ops draw, call after call. */
+  uint64_t seed;
+  /* A call fails once its loops on data have gone round this often in all. 0 sets no limit. */
+  int64_t max_iterations;
 } tcc_instance_options;
 
 /* An input or output. */
@@ -170,6 +175,13 @@ typedef struct tcc_model_descriptor {
   /* NULL if the shapes are fixed, and may be for a batch of any size. Older models lack the field:
      see size. */
   const struct tcc_extents_descriptor *extents;
+  /* Each entry point has a descriptor, and the model's own is the first. An instance serves them
+     all. Older models lack these fields too. */
+  const char *entry_name;
+  int64_t entry_count;
+  const struct tcc_model_descriptor *const *entries;
+  /* NULL unless the model keeps state. */
+  const struct tcc_state_descriptor *state;
 } tcc_model_descriptor;
 
 #ifdef __cplusplus
@@ -200,11 +212,23 @@ typedef struct tcc_dimension {
   /* As in Python: "3", "H" or "(H + 1) // 2". */
   const char *formula;
   int64_t is_fixed;
-  /* If the size is scale * extents[extent] + offset, with a positive scale; otherwise -1. */
+  /* If the size is scale * extents[extent] + offset, with a positive scale; otherwise negative. */
   int64_t extent;
   int64_t scale;
   int64_t offset;
 } tcc_dimension;
+
+/* The extent of a dimension whose size depends on the data. */
+#define TCC_FROM_DATA (-2)
+
+/* For an output with such a dimension, run takes one of these in place of an array, and fills it.
+   The elements belong to the instance, and last until its next call. */
+typedef struct tcc_result {
+  const void *data;
+  int64_t bytes;
+  int64_t rank;
+  int64_t shape[16];
+} tcc_result;
 
 typedef struct tcc_extents_info {
   /* In the order in which run takes them. A model with a run-time batch has only that. */
@@ -220,13 +244,27 @@ typedef struct tcc_extents_descriptor {
   const tcc_extents_info *info;
   tcc_status (*run)(tcc_instance *instance, const int64_t *extents, const void *const *inputs,
                     void *const *outputs);
-  /* Checks the extents as run does, and writes each port's shape. The instance, either list and any
-     of their entries may be NULL. */
+  /* Checks the extents as run does, and writes each port's shape, with -1 for what depends on the
+     data. The instance, either list and any of their entries may be NULL. */
   tcc_status (*shapes)(tcc_instance *instance, const int64_t *extents, int64_t *const *inputs,
                        int64_t *const *outputs);
   /* 0 if the model refuses the extents. */
   size_t (*workspace_bytes)(int32_t threads, const int64_t *extents);
 } tcc_extents_descriptor;
+
+/* The tensors that an instance keeps from call to call. A call that fails leaves them as they were.
+ */
+typedef struct tcc_state_descriptor {
+  /* The system gives this memory page by page, as it is written. */
+  int64_t bytes;
+  /* How many positions the caches that this entry point fills can hold, or 0 if that is unknown. */
+  int64_t capacity;
+  /* Whether the shapes of a call depend on how much the instance holds already. */
+  int64_t shapes_calls;
+  /* Makes the state that of a new instance. */
+  tcc_status (*reset)(tcc_instance *instance);
+  tcc_status (*copy)(tcc_instance *to, tcc_instance *from);
+} tcc_state_descriptor;
 
 #ifdef __cplusplus
 }

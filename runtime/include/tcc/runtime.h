@@ -22,6 +22,17 @@ tcc_status tcc_model_from_descriptor(const tcc_model_descriptor *descriptor,
 
 void tcc_model_close(tcc_model *model);
 
+/* A model that calls another entry point of the same instance. Close the two in any order. */
+tcc_status tcc_model_entry(const tcc_model *model, const char *name, tcc_model **out);
+
+/* A model with a new instance, which starts with a copy of this one's state. `options` may be NULL.
+ */
+tcc_status tcc_model_clone(const tcc_model *model, const tcc_instance_options *options,
+                           tcc_model **out);
+
+/* Restores the initial state, if the model keeps any. */
+tcc_status tcc_model_reset(tcc_model *model);
+
 /* The inputs, outputs and layers. Valid until the model is closed. */
 const tcc_model_info *tcc_model_get_info(const tcc_model *model);
 

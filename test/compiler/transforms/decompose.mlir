@@ -84,12 +84,25 @@ func.func @attention_over_few_keys_is_taken_apart(%x: !few) -> !few {
 }
 
 // CHECK-LABEL: @attention_over_many_keys_stays_whole
-// CHECK-NEXT: tcc.streamed_attention %arg0, %arg0, %arg0 scale 2.500000e-01 causal
+// CHECK: tcc.streamed_attention %arg0, %arg0, %arg0 within %{{.*}} scale 2.500000e-01
 // SCORES-LABEL: @attention_over_many_keys_stays_whole
 // SCORES: tcc.matmul {{.*}} -> tensor<600x600xf32>
 func.func @attention_over_many_keys_stays_whole(%x: !many) -> !many {
   %y = tcc.causal_attention %x, %x, %x scale 0.25 : (!many, !many, !many) -> !many
   return %y : !many
+}
+
+!cache = tensor<600x8xf32>
+
+// CHECK-LABEL: @a_mask_of_positions_becomes_bounds
+// CHECK: tcc.streamed_attention %arg0, %[[K:.*]], %[[K]] within
+func.func @a_mask_of_positions_becomes_bounds(%q: tensor<1x8xf32>, %at: tensor<1x1xi64>) -> tensor<1x8xf32> {
+  %k = tcc.state "keys" : !cache
+  %all = tcc.range start 0 size 600 : () -> tensor<600xi64>
+  %mask = tcc.compare le %all, %at : (tensor<600xi64>, tensor<1x1xi64>) -> tensor<1x600xi1>
+  %y = tcc.attention %q, %k, %k, %mask scale 0.25
+      : (tensor<1x8xf32>, !cache, !cache, tensor<1x600xi1>) -> tensor<1x8xf32>
+  return %y : tensor<1x8xf32>
 }
 
 !heads = tensor<6x600x8xf32>

@@ -110,3 +110,21 @@ func.func @constants_fold() -> tensor<3x1xi64> {
   %3 = tcc.scan sum %2 dim 0 : (tensor<3x1xi64>) -> tensor<3x1xi64>
   return %3 : tensor<3x1xi64>
 }
+
+!query = tensor<1x8xf32>
+!scores = tensor<1x40xf32>
+
+// CHECK-LABEL: @products_with_a_cache_become_attention
+// CHECK: tcc.attention %arg0, %{{.*}}, %{{.*}}, %arg1 scale 5.000000e-01
+// CHECK-NOT: tcc.softmax
+func.func @products_with_a_cache_become_attention(%q: !query, %mask: !scores) -> !query {
+  %keys = tcc.state "keys" : tensor<8x40xf32>
+  %values = tcc.state "values" : tensor<40x8xf32>
+  %half = tcc.constant dense<0.5> : tensor<f32>
+  %0 = tcc.matmul %q, %keys : (!query, tensor<8x40xf32>) -> !scores
+  %1 = tcc.mul %0, %half : (!scores, tensor<f32>) -> !scores
+  %2 = tcc.add %1, %mask : (!scores, !scores) -> !scores
+  %3 = tcc.softmax %2 dim 1 : (!scores) -> !scores
+  %4 = tcc.matmul %3, %values : (!scores, tensor<40x8xf32>) -> !query
+  return %4 : !query
+}

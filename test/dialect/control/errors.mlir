@@ -21,3 +21,22 @@ func.func @main(%flag: tensor<2xi1>, %x: !t) -> (!t, !t) {
   }
   return %0#0, %0#1 : !t, !t
 }
+
+// -----
+
+func.func @f(%x: tensor<f32>) {
+  // expected-error @below {{the first is one bool}}
+  %0 = tcc.loop(%x) : (tensor<f32>) -> tensor<f32> {
+  ^bb0(%a: tensor<f32>):
+    tcc.yield %a : tensor<f32>
+  }
+  return
+}
+
+// -----
+
+func.func @f(%n: tensor<i64>) {
+  // expected-error @below {{needs a symbol whose range starts at zero}}
+  tcc.measure %n as "count0[1:25:100]" : tensor<i64>
+  return
+}

@@ -294,3 +294,11 @@ func.func @f(%arg0: tensor<3xf16>) {
   %0 = tcc.cast %arg0 : (tensor<3xf16>) -> tensor<1x3xf32>
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{operand #0 must be}}
+  %0 = tcc.hash %x, %x : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+  return
+}

@@ -224,3 +224,9 @@ func.func @cast(%arg0: tensor<3xf16>) {
   %0 = tcc.cast %arg0 : (tensor<3xf16>) -> tensor<3xi16>
   return
 }
+
+func.func @hash(%arg0: tensor<i64>, %arg1: tensor<4xi64>) {
+  // CHECK: tcc.hash %arg0, %arg1 : (tensor<i64>, tensor<4xi64>) -> tensor<4xi64>
+  %0 = tcc.hash %arg0, %arg1 : (tensor<i64>, tensor<4xi64>) -> tensor<4xi64>
+  return
+}

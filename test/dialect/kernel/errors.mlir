@@ -133,3 +133,11 @@ tcc.kernel @k reads() writes() {
   // expected-error @below {{needs a symbol whose name starts with an underscore}}
   tcc.bind "n[1:8:512]" = %0
 }
+
+// -----
+
+func.func @f(%x: vector<4xi32>) {
+  // expected-error @below {{a positive run}}
+  %0 = tcc.short_dots [%x], [%x], %x run 0 : vector<4xi32>
+  return
+}

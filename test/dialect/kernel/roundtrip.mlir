@@ -48,6 +48,8 @@ tcc.kernel @views reads(%arg0: memref<8xi8>) writes() attributes {tasks = 2, scr
 func.func @dot(%arg0: vector<4xi32>, %arg1: vector<4xf32>) {
   // CHECK: tcc.dot %arg0, %arg0, %arg1 : vector<4xi32>, vector<4xf32>
   %0 = tcc.dot %arg0, %arg0, %arg1 : vector<4xi32>, vector<4xf32>
+  // CHECK: tcc.short_dots[%arg0, %arg0], [%arg0, %arg0], %arg0 run 2 : vector<4xi32>
+  %1 = tcc.short_dots [%arg0, %arg0], [%arg0, %arg0], %arg0 run 2 : vector<4xi32>
   return
 }
 

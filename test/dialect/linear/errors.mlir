@@ -34,9 +34,9 @@ func.func @f(%arg0: tensor<5x4xf32>, %arg1: tensor<7x4xf32>) {
 
 // -----
 
-func.func @f(%arg0: tensor<4x4xf32>) {
-  // expected-error @below {{cannot be both masked and causal}}
-  %0 = tcc.streamed_attention %arg0, %arg0, %arg0, %arg0 scale 0.25 causal
-      : (tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
+func.func @f(%arg0: tensor<4x4xf32>, %arg1: tensor<4x3xi64>) {
+  // expected-error @below {{needs a pair of bounds for each query, not 4x3}}
+  %0 = tcc.streamed_attention %arg0, %arg0, %arg0 within %arg1 scale 0.25
+      : (tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x3xi64>) -> tensor<4x4xf32>
   return
 }

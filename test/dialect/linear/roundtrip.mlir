@@ -21,12 +21,12 @@ func.func @attention(%arg0: tensor<5x4xf32>, %arg1: tensor<7x4xf32>, %arg2: tens
   return
 }
 
-func.func @causal_attention(%arg0: tensor<5x4xf32>) {
+func.func @causal_attention(%arg0: tensor<5x4xf32>, %arg1: tensor<5x2xi64>) {
   // CHECK: tcc.causal_attention %arg0, %arg0, %arg0 scale 2.500000e-01 :
   %0 = tcc.causal_attention %arg0, %arg0, %arg0 scale 0.25
       : (tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
-  // CHECK: tcc.streamed_attention %arg0, %arg0, %arg0 scale 2.500000e-01 causal :
-  %1 = tcc.streamed_attention %arg0, %arg0, %arg0 scale 0.25 causal
-      : (tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>) -> tensor<5x4xf32>
+  // CHECK: tcc.streamed_attention %arg0, %arg0, %arg0 within %arg1 scale 2.500000e-01 :
+  %1 = tcc.streamed_attention %arg0, %arg0, %arg0 within %arg1 scale 0.25
+      : (tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x2xi64>) -> tensor<5x4xf32>
   return
 }

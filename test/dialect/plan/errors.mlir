@@ -123,3 +123,34 @@ func.func @f() {
   "tcc.initial_value"() {array = 0} : () -> ()
   return
 }
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{result #0 must be}}
+  %0 = tcc.state_buffer "a" : memref<2x4xi8>
+  return
+}
+
+// -----
+
+tcc.plan @main reads(%flag: memref<1xi8>) writes() {
+  // expected-error @below {{}}
+  tcc.repeat %flag at 1 : memref<1xi8> {
+  ^bb0:
+  }
+}
+
+// -----
+
+tcc.plan @main reads(%count: memref<1xi64>) writes() {
+  // expected-error @below {{one of its plan's symbols}}
+  tcc.resize %count at 0 as "count0[0:2:9]" : memref<1xi64>
+}
+
+// -----
+
+tcc.plan @main reads() writes() {
+  // expected-error @below {{result #0 must be}}
+  %0 = "tcc.seed_buffer"() : () -> tensor<i64>
+}

@@ -22,7 +22,7 @@ def run(model, x, folder, *flags):
 
 def test_a_library_moves_with_its_weights_and_refuses_others(tmp_path):
     x = torch.randn(3, 300)
-    layers = {name: nn.Linear(300, 400) for name in ("first", "second")}
+    layers = {name: nn.Linear(300, 800) for name in ("first", "second")}
     for name, layer in layers.items():
         (tmp_path / name).mkdir()
         model = export(layer, [x], tmp_path / f"{name}.pt2")

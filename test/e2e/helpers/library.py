@@ -80,6 +80,20 @@ class _Options(ctypes.Structure):
     )
 
 
+class _Result(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("bytes", ctypes.c_int64),
+        ("rank", ctypes.c_int64),
+        ("shape", ctypes.c_int64 * 16),
+    )
+
+    def as_tensor(self, dtype):
+        copy = GuardedArray(self.bytes, at_end=True)
+        ctypes.memmove(copy.pointer, self.data, self.bytes)
+        return copy.as_tensor(dtype, self.shape[: self.rank])
+
+
 _libc = ctypes.CDLL(None)
 
 
@@ -183,6 +197,9 @@ class Library:
         for index, tensor in enumerate(tensors):
             for dim, size in enumerate(tensor.shape):
                 rule = self._open.inputs[index][dim]
+                assert not rule.is_fixed or size == self.inputs[index].shape()[dim], (
+                    "a fixed extent"
+                )
                 if rule.extent >= 0:
                     values.setdefault(rule.extent, (size - rule.offset) // rule.scale)
         leading = [ctypes.c_int64(values[i]) for i in range(self._open.extent_count)]
@@ -193,25 +210,47 @@ class Library:
 
     def run(self, inputs, threads=1, at_end=True):
         """One call, with guard pages at one end of every array and of the workspace."""
-        tensors, ports = tensors_of(inputs), self.inputs + self.outputs
+        tensors = tensors_of(inputs)
         prepare = self._open_call if self._open else self._batch_call
         leading, shapes, size = prepare(tensors, threads)
+        # What the sizes in the data need is known only by trying.
+        while True:
+            try:
+                return self._run_in(
+                    GuardedArray(size, at_end), tensors, leading, shapes, threads, at_end
+                )
+            except RunError as error:
+                if "a size in the data needs a larger workspace" not in str(error) or size > 2**31:
+                    raise
+                size += size // 4 + 64
+
+    def _run_in(self, workspace, tensors, leading, shapes, threads, at_end):
+        ports = self.inputs + self.outputs
         types = [(DTYPES[port.dtype], shape) for port, shape in zip(ports, shapes, strict=True)]
-        arrays = [GuardedArray(dtype.itemsize * math.prod(shape), at_end) for dtype, shape in types]
+        arrays = [
+            GuardedArray(
+                ctypes.sizeof(_Result) if -1 in shape else dtype.itemsize * math.prod(shape), at_end
+            )
+            for dtype, shape in types
+        ]
         for tensor, wanted, array in zip(tensors, types, arrays, strict=False):
             assert wanted == (tensor.dtype, tuple(tensor.shape))
             array.hold_read_only(tensor)
 
-        workspace = GuardedArray(size, at_end)
-        options = _Options(ctypes.sizeof(_Options), threads, workspace.pointer, size)
+        options = _Options(
+            ctypes.sizeof(_Options), threads, workspace.pointer, len(workspace.bytes)
+        )
         instance = ctypes.c_void_p()
         self._check(self._function("create")(ctypes.byref(options), ctypes.byref(instance)), None)
         try:
             pointers = [array.pointer for array in arrays]
             self._check(self._function("run")(instance, *leading, *pointers), instance)
+            assert all(array.is_intact() for array in [*arrays, workspace]), "a write out of bounds"
+            return [
+                _Result.from_address(array.pointer.value).as_tensor(dtype)
+                if -1 in shape
+                else array.as_tensor(dtype, shape)
+                for array, (dtype, shape) in list(zip(arrays, types, strict=True))[len(tensors) :]
+            ]
         finally:
             self._function("destroy", None)(instance)
-
-        assert all(array.is_intact() for array in [*arrays, workspace]), "a write out of bounds"
-        outputs = list(zip(arrays, types, strict=True))[len(tensors) :]
-        return [array.as_tensor(*wanted) for array, wanted in outputs]

@@ -28,14 +28,14 @@ def check_problems(path, expected, unsupported, *flags):
     return message
 
 
-class Masked(nn.Module):
+class Unsigned(nn.Module):
     def forward(self, x):
-        return x + x[x > 0].sum()
+        return x + torch.ones_like(x, dtype=torch.uint32)
 
 
 class Chosen(nn.Module):
     def forward(self, x):
-        return torch.cond(x.sum() > 0, lambda x: x.digamma(), lambda x: x + x[x > 1].sum(), [x])
+        return torch.cond(x.sum() > 0, lambda x: x.digamma(), Unsigned().forward, [x])
 
 
 class Repeated(nn.Module):
@@ -44,14 +44,14 @@ class Repeated(nn.Module):
 
 
 def troubled(*more):
-    layers = [Function(torch.lgamma), nn.Dropout(), nn.Linear(4, 4), Masked(), nn.Dropout()]
+    layers = [Function(torch.lgamma), nn.Dropout(), nn.Linear(4, 4), Unsigned(), nn.Dropout()]
     return nn.Sequential(*layers, nn.Linear(4, 4), *more)
 
 
 def test_pt2(tmp_path):
     free = {0: torch.export.Dim("batch"), 1: torch.export.Dim("steps")}
     path = export(troubled(), [torch.randn(2, 3, 4)], tmp_path / "m.pt2", dynamic_shapes=[free])
-    expected = [(["1", "4"], "model.eval()"), (["3"], "depends on the data")]
+    expected = [(["1", "4"], "model.eval()"), (["3"], "uint32")]
     unsupported = {"aten.lgamma": ["0"]}
     message = check_problems(path, expected, unsupported, "--input-shape", "Nx5x4")
     assert "3 problems" in message and "layers '1', '4' (aten.dropout)" in message
@@ -66,8 +66,8 @@ def test_pt2_subgraphs(tmp_path):
     model = nn.Sequential(Repeated(), Chosen(), nn.Dropout())
     summary = tcc("inspect", export(model, [torch.rand(3)], tmp_path / "m.pt2"), "--json").stdout
     summary = json.loads(summary)
-    assert set(summary["unsupported"]) == {"higher_order.while_loop", "aten.erfinv", "aten.digamma"}
-    assert [problem["op"] for problem in summary["problems"]] == ["aten.index", "aten.dropout"]
+    assert set(summary["unsupported"]) == {"aten.erfinv", "aten.digamma"}
+    assert [problem["op"] for problem in summary["problems"]] == ["aten.ones_like", "aten.dropout"]
 
 
 def test_samples_that_depend_on_each_other_are_no_problem(tmp_path):
@@ -96,11 +96,7 @@ class LogGamma(nn.Module):
 @pytest.mark.parametrize("shape", ["2x4", None])
 def test_scripted(shape, tmp_path):
     model = nn.Sequential(LogGamma(), nn.Linear(4, 4), Gated(), nn.Dropout())
-    expected = [
-        (["2"], "a branch depends"),
-        (["2.dropout", "3"], "model.eval()"),
-        (["2"], "the length of a loop depends"),
-    ]
+    expected = [(["2.dropout", "3"], "model.eval()")]
     unsupported = {"aten.lgamma": ["0"], "aten.digamma": ["2"], "aten.erfinv": ["2"]}
     path = scripting.save(scripting.script(model), tmp_path)
     if shape:
@@ -133,7 +129,7 @@ def troubled_graph():
         outputs=["go", "det"],
     )
     choices = {
-        "then_branch": branch(node("NonZero", ["c"], ["t"], "in_then")),
+        "then_branch": branch(node("Neg", ["c"], ["t"], "in_then", gamma=1.0)),
         "else_branch": branch(node("Cast", ["c"], ["e"], "in_else", to=TensorProto.UINT32)),
     }
     nodes = [
@@ -153,9 +149,8 @@ def test_onnx_without_records_of_shapes(tmp_path):
     expected = [
         ([], "input 'wide': the element type uint64"),
         (["odd"], "'axis'"),
-        (["in_then"], "depends on the data"),
+        (["in_then"], "'gamma'"),
         (["in_else"], "uint32"),
-        (["loop"], "the trip count depends on the data"),
         (["in_loop"], "'beta'"),
     ]
     check_problems(path, expected, {"Det": ["first", "deep"]})

@@ -228,12 +228,13 @@ def test_a_window_that_does_not_fit_is_named(tmp_path):
 
 
 def test_an_op_that_needs_a_fixed_extent_says_so(tmp_path):
-    shapes = [({1: OPEN},)]
-    path = export(torch.sort, [torch.randn(2, 9)], tmp_path / "m.pt2", dynamic_shapes=shapes)
+    def shrink(x):
+        return torch.nn.functional.interpolate(x, (4, 4), mode="bilinear", antialias=True)
+
+    inputs, shapes = [torch.randn(1, 2, 9, 7)], [({2: OPEN},)]
+    path = export(shrink, inputs, tmp_path / "m.pt2", dynamic_shapes=shapes)
     message = tcc_error("compile", path, "-o", tmp_path / "m.so")
-    assert (
-        "aten.sort" in message and "inputs_0_dim1 varies" in message and "--input-shape" in message
-    )
+    assert "inputs_0_dim2 varies" in message and "--input-shape" in message
 
 
 @pytest.mark.parametrize("precision", ["bf16", "int8"])

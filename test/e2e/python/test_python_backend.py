@@ -194,15 +194,15 @@ def test_a_graph_with_side_effects_stays_in_pytorch():
 
 
 def test_an_unsupported_op():
-    def spectrum(x):
-        return torch.fft.rfft(x).abs()
+    def exotic(x):
+        return x.lgamma().abs()
 
-    with pytest.raises(tcc.CompileError, match="fft"):
-        torch.compile(spectrum, backend=compile_graph)(torch.randn(8))
+    with pytest.raises(tcc.CompileError, match="lgamma"):
+        torch.compile(exotic, backend=compile_graph)(torch.randn(8))
     torch.compiler.reset()
-    with pytest.warns(UserWarning, match="(?s)tcc leaves.*fft"):
+    with pytest.warns(UserWarning, match="(?s)tcc leaves.*lgamma"):
         check(
-            torch.compile(spectrum, backend=compile_graph, options={"fallback": True}),
-            spectrum,
+            torch.compile(exotic, backend=compile_graph, options={"fallback": True}),
+            exotic,
             torch.randn(8),
         )

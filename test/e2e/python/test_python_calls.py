@@ -108,15 +108,17 @@ def test_calibration_takes_arrays():
 
 def test_failures_and_warnings_carry_the_compilers_words(tmp_path):
     x = torch.randn(2, 4)
-    with pytest.raises(tcc.CompileError, match=r"(?s)^Function: .*fft") as caught:
-        tcc.compile(Function(lambda x: torch.fft.rfft(x).real), x)
+    with pytest.raises(tcc.CompileError, match=r"(?s)^Function: .*lgamma") as caught:
+        tcc.compile(Function(torch.lgamma), x)
     assert "/tmp" not in str(caught.value)
     path = export(nn.ReLU(), [x], tmp_path / "relu.pt2")
     with pytest.raises(tcc.CompileError, match=r"unknown option '--cpus'.*'--cpu'\?$"):
         tcc.compile(path, cpus="host")
     with pytest.raises(tcc.CompileError, match="needs example_inputs"):
         tcc.compile(nn.ReLU())
-    with pytest.raises(tcc.CompileError, match="cannot compile a dict"):
+    with pytest.raises(tcc.CompileError, match="cannot compile a list"):
+        tcc.compile([])
+    with pytest.raises(tcc.CompileError, match="a dict of entry points takes"):
         tcc.compile({})
     with pytest.raises(tcc.CompileError, match=r"tcc\.build"):
         tcc.compile(path, output=tmp_path / "relu.o")

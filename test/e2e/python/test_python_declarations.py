@@ -9,6 +9,7 @@ from tcc import _capi, _structs
 
 PRELUDE = """
 #include <tcc/checkpoint.h>
+#include <tcc/generate.h>
 #include <tcc/saver.h>
 #include <tcc/training.h>
 #include <string_view>

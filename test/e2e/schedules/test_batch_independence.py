@@ -170,10 +170,11 @@ class BranchOnBatch(nn.Module):
 
 
 @pytest.mark.parametrize("limits", [(5, 10**6), (2, 10**6), (1, 16)])
-def test_a_script_that_branches_on_its_batch_is_refused(limits, tmp_path):
-    arguments = save_scripted(BranchOnBatch(*limits), (torch.randn(2, 4),), tmp_path)
-    message = tcc_error("compile", *arguments, "-o", tmp_path / "model.so")
-    assert SIZE in message
+def test_a_script_may_branch_on_its_batch(limits, tmp_path):
+    model = BranchOnBatch(*limits)
+    library = compile_library(*save_scripted(model, (torch.randn(2, 4),), tmp_path))
+    for x in (torch.randn(batch, 4) for batch in (1, 2, 4, 5, 16, 17)):
+        assert_matches(library(x), [model(x)])
 
 
 def test_the_batch_must_be_the_first_extent_of_an_output(tmp_path):

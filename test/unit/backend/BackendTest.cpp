@@ -45,10 +45,11 @@ protected:
     llvm::SMDiagnostic diagnostic;
 
     using enum Address::Region;
-    Program program = {{{"x", DType::F32, {1, 16}, true}},
-                       {{"output0", DType::F32, {1, 16}, true}}};
+    EntrySignature signature = {{{"x", DType::F32, {1, 16}, true}},
+                                {{"output0", DType::F32, {1, 16}, true}}};
+    Program program = {{{signature}}};
     for (int64_t batch : {4, 1})
-      program.plans.push_back(
+      program.entries[0].plans.push_back(
           {batch,
            {{TccStepLaunch, "rows", batch, {{Input}, {Weights, 0, weightsOffset}}, {{Output}}}},
            {{"scale", "mul", "rows", 16 * batch}}});

@@ -48,7 +48,7 @@ Port portOf(const std::string &name, const Sizes &sizes) {
 class OpenModel : public testing::Test {
 protected:
   /// With p = x + y + W and q = p + p + W, it gives p + q + W for the second half of the rows.
-  Program halves() const {
+  EntryPoint halves() const {
     Extent h(height), w(width), count = h * w, skipped = floorDiv(h, 2) * w;
     Extent bytes = roundUp(count * 8, 64);
     Plan plan = {.layers = {{"add", "add"}}, .workspaceBytes = 2 * bytes.typical()};
@@ -61,13 +61,14 @@ protected:
                    {{Output}}}};
     plan.buffers = {{bytes}, {bytes, {0}}};
     plan.scratchSizes = {64, roundUp(w, 64)};
-    return {.inputs = {portOf("x", {h, w}), portOf("y", {h, w})},
-            .outputs = {portOf("output0", {h - floorDiv(h, 2), w})},
-            .plans = {plan},
-            .extents = {{height, width}, {{!Claim::equal(h, 5), "the export needs H != 5"}}}};
+    return {{.inputs = {portOf("x", {h, w}), portOf("y", {h, w})},
+             .outputs = {portOf("output0", {h - floorDiv(h, 2), w})},
+             .extents = {{height, width}, {{!Claim::equal(h, 5), "the export needs H != 5"}}}},
+            {plan}};
   }
 
-  std::string emit(Program program) {
+  std::string emit(const EntryPoint &entry) {
+    Program program = {{entry}};
     program.writeWeights = [](llvm::raw_ostream &) {};
     llvm::SMDiagnostic diagnostic;
     std::vector<Variant> variants;
@@ -141,9 +142,9 @@ TEST_F(OpenModel, ABatchIsCheckedButMayBeEmpty) {
   Symbol batch = {"N", 2, 8, 16};
   Port port = {"x", DType::I64, {1}, true};
   ModelLibrary library = ModelLibrary::load(
-      emit({.inputs = {port},
-            .plans = {{}},
-            .extents = {{batch}, {{Claim::equal(floorMod(Extent(batch), 2), 0), "N is odd"}}}}));
+      emit({{.inputs = {port},
+             .extents = {{batch}, {{Claim::equal(floorMod(Extent(batch), 2), 0), "N is odd"}}}},
+            {Plan()}}));
   Model model(library, nullptr);
   std::vector<int64_t> x(20);
   const void *input = x.data();

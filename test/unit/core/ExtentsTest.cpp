@@ -142,7 +142,7 @@ TEST(Instructions, AQuotientRoundsDownAndNeverDividesByZero) {
                               {5, 0, 5},
                               {INT64_MIN, -1, INT64_MIN}}) {
     int64_t operands[] = {a, b}, values[3];
-    EXPECT_EQ(tccEvaluateExtents(&division, operands, values), nullptr);
+    EXPECT_EQ(tccEvaluateExtents(&division, operands, nullptr, values), nullptr);
     EXPECT_EQ(values[2], wanted);
   }
 }

@@ -200,11 +200,11 @@ TEST_F(Instance, ChoosesTheFirstProgramThatCanRun) {
 
 TEST_F(Instance, CountsLayersOnlyWithAProfile) {
   ASSERT_EQ(create(), TCC_OK);
-  EXPECT_EQ(tccProfile(instance), nullptr);
+  EXPECT_EQ(tccProfile(instance, 0), nullptr);
   program.info.layer_count = 4;
   ASSERT_EQ(create(), TCC_OK);
   checkBatch(instance, 19);
-  const tcc_layer_counters *layers = tccProfile(instance);
+  const tcc_layer_counters *layers = tccProfile(instance, 0);
   EXPECT_THAT((std::vector{layers[0].calls, layers[1].calls, layers[2].calls, layers[3].calls}),
               testing::ElementsAre(2, 2, 3, 3));
   EXPECT_EQ(layers[3].last_start_ns, layers[2].last_start_ns + layers[2].last_ns);

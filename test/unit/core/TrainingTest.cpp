@@ -80,7 +80,7 @@ protected:
   tcc_status backward() { return tccBackward(&training, instance, arrays); }
 
   std::vector<int64_t> calls() const {
-    const tcc_layer_counters *layers = tccProfile(instance);
+    const tcc_layer_counters *layers = tccProfile(instance, 0);
     return {layers[0].calls, layers[1].calls, layers[2].calls, layers[3].calls};
   }
 

@@ -1,6 +1,6 @@
 #include "compiler/import/onnx/ops/Attention.h"
-#include "compiler/import/compose/Indexing.h"
 #include "compiler/import/onnx/OpTable.h"
+#include "compiler/import/onnx/ops/Rotary.h"
 #include "dialect/LinearOps.h"
 #include "dialect/NormOps.h"
 
@@ -84,11 +84,7 @@ Value attention(Node &node) {
     return rank == 3 ? splitHeads(g, x, node.integer(heads)) : x;
   };
   auto withPast = [&](size_t i, size_t past) {
-    Value x = inHeads(i, "kv_num_heads");
-    if (node.has(past))
-      x = g.concat({node.input(past), x}, 2);
-    node.setResultAs(dtypeOf(node.stored(i)), x, i);
-    return x;
+    return appendToPast(node, inHeads(i, "kv_num_heads"), past, i, dtypeOf(node.stored(i)));
   };
   Value query = inHeads(0, "q_num_heads");
   int64_t heads = extentOf(query, 1).fixed();
@@ -104,37 +100,61 @@ Value attention(Node &node) {
   return rank == 3 ? mergeHeads(g, y) : y;
 }
 
-Value rotaryEmbedding(Node &node) {
+/// ONNX Runtime would write the new rows into the middle of a padded or preallocated cache.
+void requireFullRows(Node &node, Extent keys) {
   GraphBuilder &g = node.g;
-  Value x = node.inputOfRank(0, 3, 4);
-  bool merged = rankOf(x) == 3;
-  node.ignore("num_heads");
-  if (merged)
-    x = splitHeads(g, x, node.integer("num_heads"));
-  int64_t width = extentOf(x, 3).fixed(), rotated = node.integer("rotary_embedding_dim", 0);
-  rotated = rotated == 0 ? width : rotated;
-  require(rotated > 0 && rotated <= width && rotated % 2 == 0,
-          "the rotated width must be even, and at most that of a head");
-
-  auto table = [&](size_t i) {
-    Value rows = node.has(3) ? node.inputOfRank(i, 2, 2) : node.inputOfRank(i, 3, 3);
-    if (node.has(3))
-      rows = g.take(
-          rows, 0, compose::checkedIndices(g, node.inputOfRank(3, 2, 2), extentOf(rows, 0), false));
-    return Expr(g, g.unsqueeze(rows, 1));
+  auto differs = [&](size_t i, Extent wanted) {
+    return ~Expr(g, g.cast(node.stored(i), DType::I64)).equals(wanted);
   };
-  Expr cosine = table(1), sine = table(2);
-  bool interleaved = node.flag("interleaved");
-  int64_t half = rotated / 2, step = interleaved ? 2 : 1, pairDim = interleaved ? 4 : 3;
-  Value real = g.slice(x, 3, 0, half, step),
-        imaginary = g.slice(x, 3, interleaved ? 1 : half, half, step);
-  Value pairs = g.concat({g.unsqueeze(cosine * real - sine * imaginary, pairDim),
-                          g.unsqueeze(sine * real + cosine * imaginary, pairDim)},
-                         pairDim);
-  Value y = g.reshape(pairs, sizesOf(g.slice(x, 3, 0, rotated)));
-  if (rotated < width)
-    y = g.concat({y, g.slice(x, 3, rotated, width - rotated)}, 3);
-  return merged ? mergeHeads(g, y) : y;
+  for (Value failed : {differs(5, keys - 1), differs(6, keys)})
+    g.checkAtRunTime(failed, "the length of a sequence is not that of its past and its new tokens; "
+                             "padding is not supported here");
+}
+
+Value groupQueryAttention(Node &node) {
+  GraphBuilder &g = node.g;
+  int64_t heads = node.integer("num_heads"), shared = node.integer("kv_num_heads");
+  require(heads > 0 && shared > 0 && std::max(heads, shared) <= maxElements,
+          "it needs positive numbers of heads");
+  Value query = node.inputOfRank(0, 3, 3), key, value;
+  if (node.has(1)) {
+    key = splitHeads(g, node.inputOfRank(1, 3, 3), shared);
+    value = splitHeads(g, node.inputOfRank(2, 3, 3), shared);
+    query = splitHeads(g, query, heads);
+  } else {
+    Value all = splitHeads(g, query, heads + 2 * shared);
+    query = g.slice(all, 1, 0, heads);
+    key = g.slice(all, 1, heads, shared);
+    value = g.slice(all, 1, heads + shared, shared);
+  }
+  Extent past = node.has(3) ? extentOf(node.inputOfRank(3, 4, 4), 2) : 0,
+         queries = extentOf(query, 2);
+  bool interleaved = node.flag("rotary_interleaved");
+  if (node.flag("do_rotary")) {
+    Value positions =
+        node.has(9) ? node.inputOfRank(9, 2, 2) : Expr(g, g.iota(queries, 1, 2)) + past;
+    Value cosine = rowsAt(node, 7, positions), sine = rowsAt(node, 8, positions);
+    query = rotate(g, query, cosine, sine, interleaved);
+    key = rotate(g, key, cosine, sine, interleaved);
+  }
+  key = repeatHeads(g, appendToPast(node, key, 3, 1), heads);
+  value = repeatHeads(g, appendToPast(node, value, 4, 2), heads);
+  Extent keys = extentOf(key, 2);
+  requireFullRows(node, keys);
+
+  Expr column(g, g.iota(keys, 1, 2)), position = Expr(g, g.iota(queries, 0, 2)) + past;
+  Expr allowed = column <= position;
+  if (int64_t window = node.integer("local_window_size", -1); window >= 0)
+    allowed = allowed & (position - column < std::min(window, maxElements));
+  Value added = node.has(10) ? g.slice(node.inputOfRank(10, 4, 4), 3, 0, keys) : g.scalar(query, 0);
+  Value bias = g.where(allowed, added, g.scalar(query, -HUGE_VAL));
+  require(node.integer("smooth_softmax", 0) <= 0 && node.integer("qk_output", 0) == 0 &&
+              node.flag("causal", true),
+          "only causal attention with the plain softmax is supported in this op");
+  return mergeHeads(
+      g, node.real("softcap", 0) > 0
+             ? attendInSteps(node, query, key, value, bias)
+             : g.create<AttentionOp>(query, key, value, bias, attentionScale(node, query)));
 }
 
 } // namespace
@@ -153,6 +173,13 @@ Value mergeHeads(GraphBuilder &g, Value x) {
   return g.reshape(g.swapDims(x, 1, 2), {shape[0], shape[2], shape[1] * shape[3]});
 }
 
+Value appendToPast(Node &node, Value x, size_t past, size_t present, std::optional<DType> dtype) {
+  if (node.has(past))
+    x = node.g.concat({node.input(past), x}, 2);
+  node.setResultAs(dtype.value_or(dtypeOf(node.stored(0))), x, present);
+  return x;
+}
+
 double attentionScale(Node &node, Value query) {
   double scale = node.real("scale", 0);
   return scale != 0 ? scale : 1 / std::sqrt(sizesOf(query).back().fixed());
@@ -160,7 +187,7 @@ double attentionScale(Node &node, Value query) {
 
 void addAttentionOps(OpTable &ops) {
   ops.add("Attention", attention);
-  ops.add("RotaryEmbedding", rotaryEmbedding);
+  ops.add("com.microsoft.GroupQueryAttention", groupQueryAttention);
 }
 
 } // namespace tcc::onnx

@@ -1,3 +1,4 @@
+#include "compiler/import/compose/Random.h"
 #include "compiler/import/compose/Training.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "compiler/import/onnx/TensorLoader.h"
@@ -33,7 +34,7 @@ Value constantOf(Node &node) {
 
 Value constantOfShape(Node &node) {
   GraphBuilder &g = node.g;
-  Sizes shape = node.knownSizes(0, "the shape");
+  Sizes shape = node.sizes(0, "the shape");
   checkShape(shape);
   Value value = node.hasAttribute("value")
                     ? node.surroundings.loadTensor(node.attribute("value", Kind::Tensor))
@@ -52,13 +53,14 @@ int64_t countIntegerSteps(int64_t start, int64_t limit, int64_t delta) {
 
 Extent countSteps(Node &node) {
   GraphBuilder &g = node.g;
+  if (!llvm::all_of(node.inputs(), [&](Value x) { return g.tryEvaluate(x).has_value(); })) {
+    auto real = [&](size_t i) { return Expr(g, g.reshape(node.input(i), {})).cast(DType::F64); };
+    g.checkAtRunTime(real(2).equals(0), "the step of a range is zero");
+    return g.measure(
+        ((real(1) - real(0)) / real(2)).apply<CeilOp>().cast(DType::I64).apply<ReluOp>());
+  }
   double delta = node.knownReal(2, "the step");
   require(delta != 0, "the step is zero");
-  if (g.hasOpenExtents() && !(g.tryEvaluate(node.input(0)) && g.tryEvaluate(node.input(1)))) {
-    auto real = [&](size_t i) { return Expr(g, g.reshape(node.input(i), {})).cast(DType::F64); };
-    Expr count = ((real(1) - real(0)) / delta).apply<CeilOp>().cast(DType::I64);
-    return larger(g.evaluateExtents(count, "the limit").front(), 0);
-  }
   double count =
       isFloat(dtypeOf(node.input(0)))
           ? std::ceil((node.knownReal(1, "the limit") - node.knownReal(0, "the start")) / delta)
@@ -96,9 +98,22 @@ Value castTo(Node &node, DType dtype) {
   return {};
 }
 
+/// The caller says with each call whether to drop, and how much.
+Value dropoutByData(Node &node) {
+  GraphBuilder &g = node.g;
+  Expr x = node.floatExpr(0), isTraining(g, g.reshape(node.input(2), {}));
+  Expr ratio = isTraining.select(
+      node.has(1) ? Expr(g, g.reshape(node.input(1), {})).cast(x.dtype()) : x.like(0.5), 0);
+  Expr kept = compose::randomFlags({g, g.broadcast(x.like(1) - ratio, sizesOf(x))});
+  node.setOutput(1, {kept});
+  return kept.select(x / (x.like(1) - ratio), 0);
+}
+
 Value dropout(Node &node) {
   node.ignore("ratio");
   node.ignore("seed");
+  if (node.isFromData(2))
+    return dropoutByData(node);
   bool training = node.has(2) && node.knownInt(2, "the training mode");
   // Asked for in either mode, since an input that nothing asks for is refused.
   bool hasRatio = static_cast<bool>(node.operand(1));

@@ -102,11 +102,10 @@ Expr unmaskedKeys(Node &node, size_t i, Extent keys) {
   return Expr(g, mask) > 0;
 }
 
-/// `parts` are the query, key and value, each [batch, steps, heads * width].
-Value attend(Node &node, std::array<Value, 3> parts, size_t maskInput, Value scoreBias) {
+/// `parts` are the query, key and value, in heads. The first `past` keys precede the queries.
+Value attend(Node &node, std::array<Value, 3> parts, size_t maskInput, Value scoreBias,
+             Extent past = 0) {
   GraphBuilder &g = node.g;
-  for (Value &part : parts)
-    part = splitHeads(g, part, node.integer("num_heads"));
   auto [query, key, value] = parts;
   Extent keys = extentOf(key, 2);
   Expr bias(g, scoreBias ? scoreBias : g.scalar(query, 0));
@@ -116,7 +115,9 @@ Value attend(Node &node, std::array<Value, 3> parts, size_t maskInput, Value sco
   if (node.flag("unidirectional")) {
     // In ONNX Runtime the last query sees every key, even if there are more keys than queries.
     Expr position(g, g.iota(extentOf(query, 2), 0, 2));
-    Expr lastSeen = position.equals(extentOf(query, 2) - 1).select(keys, position);
+    Expr lastSeen = position + past;
+    if (keys != past + extentOf(query, 2))
+      lastSeen = position.equals(extentOf(query, 2) - 1).select(keys, lastSeen);
     bias = (Expr(g, g.iota(keys)) <= lastSeen).select(bias, -HUGE_VAL);
   }
   return mergeHeads(g,
@@ -134,6 +135,8 @@ Value attendToSelf(Node &node, Value product, size_t maskInput, Value scoreBias)
   Shape widths = node.ints("qkv_hidden_sizes", Shape(3, extentOf(projected, 2).fixed() / 3));
   requireLength("qkv_hidden_sizes", widths.size(), 3);
   Sequence parts = splitInto(g, projected, 2, widths);
+  for (Value &part : parts)
+    part = splitHeads(g, part, node.integer("num_heads"));
   return attend(node, {parts[0], parts[1], parts[2]}, maskInput, scoreBias);
 }
 
@@ -151,8 +154,12 @@ Value multiHeadAttention(Node &node) {
     if (node.has(3))
       part = node.g.add(part, node.g.slice(node.inputOfRank(3, 1, 1), 0, start, width));
     start += width;
+    part = splitHeads(node.g, part, node.integer("num_heads"));
+    if (i > 0)
+      part = appendToPast(node, part, 5 + i, i);
   }
-  return attend(node, parts, 4, node.optionalInput(5));
+  return attend(node, parts, 4, node.optionalInput(5),
+                node.has(6) ? extentOf(node.input(6), 2) : 0);
 }
 
 } // namespace

@@ -1,8 +1,11 @@
+#include "compiler/import/compose/Control.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "runtime/support/Text.h"
 
 namespace tcc::onnx {
 namespace {
+
+constexpr int64_t fewRounds = 64;
 
 Value tensorOf(const Operand &operand) {
   require(operand.tensor != nullptr, "its body must return a tensor here");
@@ -23,28 +26,32 @@ void setOutputs(Node &node, const Operands &outputs) {
     node.setOutput(i, output);
 }
 
-/// For a condition that depends on the data: computes both branches, and chooses a result.
-void selectBranch(Node &node, Expr condition, const GraphProto &yes, const GraphProto &no) {
-  GraphBuilder &g = node.g;
-  Operands ifTrue, ifFalse;
-  g.inBranch(condition, [&] { ifTrue = node.surroundings.runSubgraph(yes, {}); });
-  g.inBranch(~condition, [&] { ifFalse = node.surroundings.runSubgraph(no, {}); });
-  require(ifTrue.size() == ifFalse.size(), "the branches differ in their number of results");
-  for (auto [i, a, b] : llvm::enumerate(ifTrue, ifFalse)) {
-    require(a.tensor && b.tensor && typeOf(a.tensor) == typeOf(b.tensor),
-            "the condition depends on the data, so both branches must return tensors of the same "
-            "types and shapes");
-    node.setResultAs(dtypeOf(a.tensor), condition.select(g.widen(a.tensor), g.widen(b.tensor)), i);
-  }
+Values tensorsOf(llvm::ArrayRef<Operand> operands) {
+  return llvm::map_to_vector(operands, tensorOf);
+}
+
+Operands operandsOf(llvm::ArrayRef<Value> tensors) {
+  Operands operands;
+  for (Value tensor : tensors)
+    operands.push_back({tensor});
+  return operands;
 }
 
 Value branch(Node &node) {
-  const GraphProto &yes = node.graph("then_branch"), &no = node.graph("else_branch");
-  Expr condition = asCondition(node.g, node.input(0));
-  if (node.g.tryEvaluateExtents(condition))
-    setOutputs(node, node.surroundings.runSubgraph(isTrue(node.g, condition) ? yes : no, {}));
-  else
-    selectBranch(node, condition, yes, no);
+  GraphBuilder &g = node.g;
+  std::array graphs = {&node.graph("then_branch"), &node.graph("else_branch")};
+  Expr condition = asCondition(g, node.input(0));
+  auto buildBoth = [&] {
+    setOutputs(node, operandsOf(compose::branch(g, Value(condition), [&](size_t i) {
+                 return tensorsOf(node.surroundings.runSubgraph(*graphs[i], {}));
+               })));
+  };
+  // On the inputs' extents, the branch that they typically take becomes a condition of the model.
+  std::optional<Sizes> known = g.tryEvaluateExtents(condition);
+  if (!known)
+    buildBoth();
+  else if (!g.dependsOnData(known->front()) || !node.surroundings.tryOut(buildBoth))
+    setOutputs(node, node.surroundings.runSubgraph(*graphs[!isTrue(g, condition)], {}));
   return {};
 }
 
@@ -75,22 +82,17 @@ private:
   const GraphProto &body;
 };
 
-Operand stack(GraphBuilder &g, Sequence tensors, int64_t axis) {
+Operand stack(GraphBuilder &g, Sequence tensors) {
   require(!tensors.empty(), "it collects a value from each iteration, but there are none");
   DType dtype = dtypeOf(tensors.front());
   for (Value &tensor : tensors)
-    tensor = g.unsqueeze(g.widen(tensor), wrapAxis(axis, rankOf(tensor) + 1));
-  return {g.narrow(g.concat(tensors, wrapAxis(axis, rankOf(tensors.front()))), dtype)};
+    tensor = g.unsqueeze(g.widen(tensor), 0);
+  return {g.narrow(g.concat(tensors, 0), dtype)};
 }
 
-Value loop(Node &node) {
+Operands unrollLoop(Node &node, const Operands &initial) {
   GraphBuilder &g = node.g;
-  require(node.has(0) || node.has(1), "the loop has neither a trip count nor a condition");
   int64_t trips = node.has(0) ? node.knownInt(0, "the trip count") : INT64_MAX;
-  Operands initial = {{node.has(1) ? node.stored(1) : g.fullInt({}, DType::Bool, 1)}};
-  for (size_t i = 2; i < node.inputCount(); ++i)
-    initial.push_back(node.operand(i));
-
   Unroller unroller(node, initial);
   for (int64_t trip = 0; trip < trips; ++trip) {
     if (node.has(1) && !isTrue(g, tensorOf(unroller.carried.front())))
@@ -101,8 +103,56 @@ Value loop(Node &node) {
   }
   Operands outputs(unroller.carried.begin() + 1, unroller.carried.end());
   for (const Sequence &list : unroller.collected)
-    outputs.push_back(stack(g, list, 0));
-  setOutputs(node, outputs);
+    outputs.push_back(stack(g, list));
+  return outputs;
+}
+
+/// Runs the body, and parts what it carries from the rows that it gives.
+compose::LoopState runRound(Node &node, const Values &inputs, size_t carried) {
+  Values results = tensorsOf(node.surroundings.runSubgraph(node.graph("body"), operandsOf(inputs)));
+  require(results.size() >= carried,
+          "its body must return at least " + countedNoun(carried, "value"));
+  return {
+      {}, {results.begin(), results.begin() + carried}, {results.begin() + carried, results.end()}};
+}
+
+Operands buildLoop(Node &node, const Operands &initial) {
+  GraphBuilder &g = node.g;
+  Values start = tensorsOf(initial);
+  auto round = [&](Expr trip, const Values &carried) {
+    Values inputs = {trip, g.broadcast(g.full({}, DType::Bool, 1), sizesOf(start.front()))};
+    llvm::append_range(inputs, carried);
+    compose::LoopState next = runRound(node, inputs, start.size());
+    if (node.has(1))
+      next.condition = asCondition(g, next.carried.front());
+    next.carried.erase(next.carried.begin());
+    return next;
+  };
+  compose::LoopState end =
+      compose::repeat(g, node.has(0) ? g.reshape(node.expr(0).cast(DType::I64), {}) : Value(),
+                      {asCondition(g, start.front()), {start.begin() + 1, start.end()}}, round);
+  llvm::append_range(end.carried, end.collected);
+  return operandsOf(end.carried);
+}
+
+Value loop(Node &node) {
+  GraphBuilder &g = node.g;
+  require(node.has(0) || node.has(1), "the loop has neither a trip count nor a condition");
+  Operands initial = {{node.has(1) ? node.stored(1) : g.fullInt({}, DType::Bool, 1)}};
+  for (size_t i = 2; i < node.inputCount(); ++i)
+    initial.push_back(node.operand(i));
+  // Unrolled, a body may change shapes and lists from round to round, and its results may be
+  // constants.
+  std::optional<HostTensor> trips = node.has(0) ? g.tryEvaluate(node.input(0)) : std::nullopt;
+  bool isShort = trips && trips->count() == 1 && trips->toIntegers().front() <= fewRounds;
+  auto unroll = [&] { setOutputs(node, unrollLoop(node, initial)); };
+  auto build = [&] { setOutputs(node, buildLoop(node, initial)); };
+  Surroundings &around = node.surroundings;
+  if ((isShort && around.tryOut(unroll)) || around.tryOut(build))
+    return {};
+  bool mayUnroll = !isShort && (!node.has(0) || g.tryEvaluateExtents(node.input(0)));
+  if (!mayUnroll || !around.tryOut(unroll))
+    build();
   return {};
 }
 
@@ -117,39 +167,35 @@ Value scan(Node &node) {
   GraphBuilder &g = node.g;
   uint64_t scanned = node.integer("num_scan_inputs");
   require(scanned >= 1 && scanned <= node.inputCount(), "'num_scan_inputs' is out of range");
-  Operands states;
+  Values states;
   while (states.size() + scanned < node.inputCount())
-    states.push_back({node.stored(states.size())});
+    states.push_back(node.stored(states.size()));
   Shape dims = perTensor(node, "scan_input_axes", scanned);
   Shape backwards = perTensor(node, "scan_input_directions", scanned);
-  int64_t steps = 0;
+  Extent steps = 0;
   for (auto [i, dim] : llvm::enumerate(dims)) {
-    Dims shape = shapeOf(node.stored(states.size() + i));
+    Sizes shape = sizesOf(node.stored(states.size() + i));
     dim = wrapAxis(dim, shape.size());
-    require(i == 0 || shape[dim] == steps, "the scanned inputs differ in length");
+    require(i == 0 || assumeEqual(shape[dim], steps), "the scanned inputs differ in length");
     steps = shape[dim];
   }
 
-  Unroller unroller(node, states);
-  for (int64_t step = 0; step < steps; ++step) {
-    Operands inputs = unroller.carried;
-    for (auto [i, dim] : llvm::enumerate(dims)) {
-      Value all = node.stored(states.size() + i);
-      inputs.push_back(
-          {g.squeeze(g.slice(all, dim, backwards[i] ? steps - 1 - step : step, 1), dim)});
-    }
-    unroller.step(inputs);
+  compose::LoopState end =
+      compose::repeat(g, g.extent(steps), {{}, states}, [&](Expr step, Values inputs) {
+        for (auto [i, dim] : llvm::enumerate(dims))
+          inputs.push_back(compose::rowAt(g, node.stored(states.size() + i), dim,
+                                          backwards[i] ? step.like(steps - 1) - step : step));
+        return runRound(node, inputs, states.size());
+      });
+  Shape axes = perTensor(node, "scan_output_axes", end.collected.size());
+  Shape reversed = perTensor(node, "scan_output_directions", end.collected.size());
+  for (auto [i, rows] : llvm::enumerate(end.collected)) {
+    Shape order = identityPermutation(rankOf(rows));
+    std::rotate(order.begin(), order.begin() + 1,
+                order.begin() + 1 + wrapAxis(axes[i], rankOf(rows)));
+    end.carried.push_back(g.transpose(reversed[i] ? g.flip(rows, 0) : rows, order));
   }
-
-  Operands outputs = unroller.carried;
-  Shape axes = perTensor(node, "scan_output_axes", unroller.collected.size());
-  Shape reversed = perTensor(node, "scan_output_directions", unroller.collected.size());
-  for (auto [i, list] : llvm::enumerate(unroller.collected)) {
-    if (reversed[i])
-      std::ranges::reverse(list);
-    outputs.push_back(stack(g, list, axes[i]));
-  }
-  setOutputs(node, outputs);
+  setOutputs(node, operandsOf(end.carried));
   return {};
 }
 

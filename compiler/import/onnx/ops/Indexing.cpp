@@ -1,6 +1,5 @@
 #include "compiler/import/compose/Indexing.h"
 #include "compiler/import/compose/Scatter.h"
-#include "compiler/import/compose/Sort.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "dialect/Dialect.h"
 
@@ -144,55 +143,16 @@ Value reverseSequence(Node &node) {
 Value oneHot(Node &node) {
   GraphBuilder &g = node.g;
   Expr indices = node.expr(0).cast(DType::I64);
-  double depth = node.knownReal(1, "the depth");
-  require(depth >= 1 && depth <= maxElements, "the depth is out of range");
-  int64_t rank = rankOf(indices) + 1, dim = node.axis(rank, -1),
-          classes = static_cast<int64_t>(depth);
+  Extent classes = g.measure(g.reshape(node.expr(1).cast(DType::I64), {}));
+  require(assumeAtMost(1, classes) && assumeAtMost(classes, maxElements),
+          "the depth is out of range");
+  int64_t rank = rankOf(indices) + 1, dim = node.axis(rank, -1);
   Expr wrapped(g, g.unsqueeze((indices < 0).select(indices + classes, indices), dim));
   Value values = g.reshape(node.input(2), 2);
   Value result = wrapped.equals(g.iota(classes, dim, rank))
                      .select(g.slice(values, 0, 1, 1), g.slice(values, 0, 0, 1));
   node.setResultAs(dtypeOf(node.stored(2)), result);
   return {};
-}
-
-Value topK(Node &node) {
-  Value x = node.input(0);
-  int64_t k = node.opset < 10 ? node.integer("k") : node.knownInt(1, "the number of values");
-  node.ignore("sorted");
-  compose::Sorted top =
-      compose::topK(node.g, x, node.axis(rankOf(x), -1), k, node.flag("largest", true));
-  node.setResult(top.indices, 1);
-  return top.values;
-}
-
-/// The row-major positions of what is not zero. How many there are decides a shape.
-Shape findNonZero(Node &node, size_t i) {
-  Shape positions;
-  std::vector<double> values = node.knownReals(i, "a mask that decides a shape");
-  for (auto [position, value] : llvm::enumerate(values))
-    if (value != 0)
-      positions.push_back(position);
-  return positions;
-}
-
-Value nonZero(Node &node) {
-  Shape positions = findNonZero(node, 0), coordinates;
-  Dims shape = shapeOf(node.stored(0));
-  for (auto [extent, stride] : llvm::zip(shape, rowMajorStrides(shape)))
-    for (int64_t position : positions)
-      coordinates.push_back(position / stride % extent);
-  return node.g.intConstant({std::ssize(shape), std::ssize(positions)}, coordinates);
-}
-
-Value compress(Node &node) {
-  GraphBuilder &g = node.g;
-  Value x = node.input(0);
-  if (!node.hasAttribute("axis"))
-    x = g.reshape(x, sizesOf(x).count());
-  int64_t dim = node.axis(rankOf(x), 0);
-  Shape kept = findNonZero(node, 1);
-  return g.take(x, dim, indicesInto(node, g.intConstant(std::ssize(kept), kept), extentOf(x, dim)));
 }
 
 } // namespace
@@ -207,9 +167,6 @@ void addIndexOps(OpTable &ops) {
   ops.add("TensorScatter", scatterIntoCache);
   ops.add("ReverseSequence", reverseSequence);
   ops.add("OneHot", oneHot);
-  ops.add("TopK", topK);
-  ops.add("NonZero", nonZero);
-  ops.add("Compress", compress);
 }
 
 } // namespace tcc::onnx

@@ -6,6 +6,7 @@
 #include "compiler/import/compose/Products.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "compiler/import/onnx/TensorLoader.h"
+#include "compiler/import/onnx/ops/Blocks.h"
 #include "compiler/import/onnx/ops/Norms.h"
 #include "compiler/import/onnx/ops/Products.h"
 #include "compiler/import/onnx/ops/Windows.h"
@@ -120,7 +121,11 @@ Value quantizeLinear(Node &node) {
 }
 
 Value dequantizeLinear(Node &node) {
-  Value x = dequantize(node, 0, readGranularity(node));
+  Granularity granularity = readGranularity(node);
+  Value x = node.operand(0).hasFourBits && granularity.block > 0
+                ? dequantizeBlocks(node, 1, wrapAxis(granularity.axis, rankOf(node.stored(0))),
+                                   granularity.block)
+                : dequantize(node, 0, granularity);
   node.setResultAs(typeAttribute(node, "output_dtype", dtypeOf(node.stored(1))), x);
   return {};
 }

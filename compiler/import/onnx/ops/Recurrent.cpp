@@ -71,7 +71,7 @@ public:
     auto activations = readActivations(node, kind, directions);
     llvm::SmallVector<Value, 2> outputs, states, cells;
     for (int64_t i = 0; i < directions; ++i) {
-      RecurrentLayer layer = readLayer(i, shapeOf(x)[0]);
+      RecurrentLayer layer = readLayer(i, extentOf(x, 0));
       auto own = activations.begin() + i * kind.activations.size();
       if (kind.cell != Cell::Plain)
         layer.gate = *own++;
@@ -110,7 +110,7 @@ private:
   Value swapLayout(Value x) { return batchFirst ? g.swapDims(x, 0, 1) : x; }
 
   Value ofDirection(Value all, int64_t i) {
-    require(shapeOf(all)[0] == directions,
+    require(assumeEqual(extentOf(all, 0), directions),
             "a tensor of " + sizesOf(all).format() + " does not fit the number of directions");
     return g.squeeze(g.slice(all, 0, i, 1), int64_t{0});
   }
@@ -133,7 +133,7 @@ private:
     return node.has(input) ? ofDirection(swapLayout(node.inputOfRank(input, 3, 3)), i) : Value();
   }
 
-  RecurrentLayer readLayer(int64_t i, int64_t steps) {
+  RecurrentLayer readLayer(int64_t i, Extent steps) {
     RecurrentLayer layer{.cell = kind.cell, .reverse = direction == "reverse" || i == 1};
     layer.inputWeight = reorderGates(ofDirection(inputWeights, i));
     layer.stateWeight = reorderGates(ofDirection(stateWeights, i));

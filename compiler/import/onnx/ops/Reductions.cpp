@@ -1,4 +1,5 @@
 #include "compiler/import/compose/Statistics.h"
+#include "compiler/import/onnx/DataAxes.h"
 #include "compiler/import/onnx/OpTable.h"
 #include "dialect/ReduceOps.h"
 
@@ -26,18 +27,19 @@ Reducer inFloats(const Reducer &reducer) {
 }
 
 void addReduction(OpTable &ops, const char *name, const Reducer &reducer, int64_t axesSince = 18) {
-  ops.add(name, [reducer, axesSince](Node &node) {
-    Expr x = node.expr(0);
-    Shape dims = wrapAxes(node.movedInts("axes", 1, axesSince).value_or(Shape()), rankOf(x));
-    if (!node.flag("noop_with_empty_axes") && dims.empty())
-      dims = identityPermutation(rankOf(x));
-    llvm::sort(dims);
-    Value result = reducer(x, dims);
-    // The extremes of nothing are those of the type, which narrowing would wrap.
-    if (DType own = dtypeOf(node.stored(0)); isEmpty(x) && isInteger(own) && own != x.dtype())
-      result = compose::clamp(x.like(result), lowestValue(own), highestValue(own));
-    return node.flag("keepdims", true) ? result : node.g.squeeze(result, dims);
-  });
+  ops.add(
+      name, withAxesFromData(1, [reducer, axesSince](Node &node) {
+        Expr x = node.expr(0);
+        Shape dims = wrapAxes(node.movedInts("axes", 1, axesSince).value_or(Shape()), rankOf(x));
+        if (!node.flag("noop_with_empty_axes") && dims.empty())
+          dims = identityPermutation(rankOf(x));
+        llvm::sort(dims);
+        Value result = reducer(x, dims);
+        // The extremes of nothing are those of the type, which narrowing would wrap.
+        if (DType own = dtypeOf(node.stored(0)); isEmpty(x) && isInteger(own) && own != x.dtype())
+          result = compose::clamp(x.like(result), lowestValue(own), highestValue(own));
+        return node.flag("keepdims", true) ? result : node.g.squeeze(result, dims);
+      }));
 }
 
 Value argReduce(Node &node, Reduction kind) {
@@ -85,8 +87,9 @@ void addReduceOps(OpTable &ops) {
                }));
   ops.add("ArgMax", [](Node &node) { return argReduce(node, Reduction::Max); });
   ops.add("ArgMin", [](Node &node) { return argReduce(node, Reduction::Min); });
-  ops.add("CumSum", [](Node &node) { return scan(node, Reduction::Sum); });
-  ops.add("CumProd", [](Node &node) { return scan(node, Reduction::Product); });
+  ops.add("CumSum", withAxesFromData(1, [](Node &node) { return scan(node, Reduction::Sum); }));
+  ops.add("CumProd",
+          withAxesFromData(1, [](Node &node) { return scan(node, Reduction::Product); }));
 }
 
 } // namespace tcc::onnx

@@ -31,15 +31,23 @@ struct Stretch {
   bool isBySizes = false;
   /// The region of interest, as parts of the extent.
   double start = 0, end = 1;
+  /// The scale as an f64, if it depends on the data.
+  Value scaleFromData;
 
   double scale() const {
+    if (scaleFromData)
+      throw DefiniteError(
+          "the scale depends on the data, but this kind of resizing must know it when compiling");
     return isBySizes ? static_cast<double>(size.fixed()) / extent.fixed() : numerator / denominator;
   }
   Expr unscale(Expr position) const {
+    if (scaleFromData)
+      return position / scaleFromData;
     return isBySizes ? position * extent / size : position * denominator / numerator;
   }
   bool changesNothing() const {
-    return size == extent && (isBySizes || scale() == 1) && start == 0 && end == 1;
+    return size == extent && !scaleFromData && (isBySizes || scale() == 1) && start == 0 &&
+           end == 1;
   }
 };
 
@@ -100,10 +108,13 @@ Value apply(Node &node, llvm::ArrayRef<Stretch> stretches, const Method &method)
     if (stretch.changesNothing())
       continue;
     Method own = method;
-    if (!own.rounding)
+    if (!own.rounding && !stretch.scaleFromData)
       own.rounding = stretch.scale() < 1 ? Rounding::Ceil : Rounding::Floor;
     auto source = [=](Expr positions) {
       Expr exact = sourceOf(stretch, own, positions);
+      if (nearest && !own.rounding)
+        return (stretch.unscale(exact.like(1)) > 1)
+            .select(roundSource(exact, Rounding::Ceil), roundSource(exact, Rounding::Floor));
       return nearest ? roundSource(exact, *own.rounding) : exact;
     };
     double width = method.antialias && stretch.scale() < 1 ? 1 / stretch.scale() : 1;
@@ -142,6 +153,20 @@ void setScales(Node &node, std::vector<Stretch> &stretches, llvm::ArrayRef<doubl
   }
 }
 
+void setScales(Node &node, std::vector<Stretch> &stretches, size_t input) {
+  GraphBuilder &g = node.g;
+  if (g.tryEvaluate(node.input(input)))
+    return setScales(node, stretches, node.knownReals(input, "the scale"));
+  requireLength("scales", countOf(node.inputOfRank(input, 1, 1)), stretches.size());
+  g.checkAtRunTime(~(node.floatExpr(input) > 0), "the scales must be positive");
+  for (auto [i, stretch] : llvm::enumerate(stretches)) {
+    Expr scale(g, g.reshape(g.slice(node.input(input), 0, i, 1), {}));
+    stretch.scaleFromData = scale.cast(DType::F64);
+    stretch.size =
+        g.measure((scale * stretch.extent).cast(DType::I64), maxElements, stretch.extent);
+  }
+}
+
 void setSizes(Node &node, std::vector<Stretch> &stretches, const Sizes &sizes) {
   requireLength("sizes", sizes.size(), stretches.size());
   for (auto [stretch, size] : llvm::zip(stretches, sizes)) {
@@ -156,6 +181,23 @@ void setSizes(Node &node, std::vector<Stretch> &stretches, const Sizes &sizes) {
                                                        {"not_smaller", Aspect::NotSmaller}});
   if (aspect == Aspect::Stretch)
     return;
+  if (!llvm::all_of(stretches,
+                    [](const Stretch &s) { return s.size.isFixed() && s.extent.isFixed(); })) {
+    GraphBuilder &g = node.g;
+    auto scaleOf = [&](const Stretch &s) {
+      return Expr(g, g.extent(s.size)).cast(DType::F64) / s.extent;
+    };
+    Expr scale = scaleOf(stretches.front());
+    for (const Stretch &other : stretches)
+      scale = scale.like(g.combine(aspect == Aspect::NotLarger ? Reduction::Min : Reduction::Max,
+                                   scale, scaleOf(other)));
+    for (Stretch &stretch : stretches) {
+      stretch.scaleFromData = scale;
+      stretch.size =
+          g.measure((scale * stretch.extent + 0.5).cast(DType::I64), maxElements, stretch.extent);
+    }
+    return;
+  }
   auto [least, most] = std::ranges::minmax(stretches, {}, &Stretch::scale);
   const Stretch &common = aspect == Aspect::NotLarger ? least : most;
   for (Stretch &stretch : stretches) {
@@ -175,8 +217,10 @@ Interpolation readInterpolation(Node &node) {
 
 Value upsample(Node &node) {
   std::vector<Stretch> stretches = stretchesOf(node);
-  setScales(node, stretches,
-            node.opset < 9 ? node.reals("scales") : node.knownReals(1, "the scale"));
+  if (node.opset < 9)
+    setScales(node, stretches, node.reals("scales"));
+  else
+    setScales(node, stretches, 1);
   return apply(node, stretches, {.filter = {readInterpolation(node)}});
 }
 
@@ -226,9 +270,9 @@ Value resize(Node &node) {
   std::vector<Stretch> stretches = stretchesOf(node);
   node.ignore("keep_aspect_ratio_policy");
   if (byScales)
-    setScales(node, stretches, node.knownReals(2, "the scale"));
+    setScales(node, stretches, 2);
   else
-    setSizes(node, stretches, node.knownSizes(3, "the size"));
+    setSizes(node, stretches, node.sizes(3, "the size"));
 
   Method method = readMethod(node);
   if (method.coordinates == Coordinates::CropAndResize)

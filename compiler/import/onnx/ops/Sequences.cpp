@@ -53,7 +53,7 @@ Value erase(Node &node) {
 Value splitToSequence(Node &node) {
   Value x = node.input(0);
   int64_t dim = node.axis(rankOf(x), 0);
-  Sizes sizes = node.has(1) ? node.knownSizes(1, "the size of the parts") : Sizes(1);
+  Sizes sizes = node.has(1) ? node.sizes(1, "the size of the parts") : Sizes(1);
   if (!node.has(1) || rankOf(node.stored(1)) == 0) {
     checkLength(floorDiv(extentOf(x, dim), sizes.front()).typical());
     sizes = compose::evenParts(extentOf(x, dim), sizes.front());

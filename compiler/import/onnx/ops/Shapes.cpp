@@ -1,5 +1,7 @@
 #include "compiler/import/compose/Indexing.h"
+#include "compiler/import/onnx/DataAxes.h"
 #include "compiler/import/onnx/OpTable.h"
+#include "dialect/ShapeOps.h"
 
 namespace tcc::onnx {
 namespace {
@@ -15,9 +17,33 @@ Value shapeOfInput(Node &node) {
   return node.g.extents(shape.dropFront(start).takeFront(count));
 }
 
-Value reshape(Node &node) {
+/// For a shape of which nothing is known, so that any entry may be 0 or -1.
+Value reshapeByData(Node &node) {
+  GraphBuilder &g = node.g;
   Value x = node.input(0);
-  const Sizes wanted = node.knownSizes(1, "the shape");
+  Expr wanted(g, node.inputOfRank(1, 1, 1));
+  int64_t rank = countOf(wanted);
+  Extent count = sizesOf(x).count();
+  if (!node.flag("allowzero"))
+    wanted = wanted.equals(0).select(
+        g.extents(sizesOf(x).followedBy(Sizes::repeat(rank, 0)).takeFront(rank)), wanted);
+  Expr known(g, g.reduce(Reduction::Product, wanted.apply<AbsOp>(), 0));
+  wanted = wanted.equals(-1).select(known.like(count) / known.apply<MaximumOp>(1), wanted);
+  Sizes shape;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    Extent typical = dim + 1 == rank   ? sizesOf(x).dropFront(std::min(dim, rankOf(x))).count()
+                     : dim < rankOf(x) ? extentOf(x, dim)
+                                       : 1;
+    shape.push_back(g.measure(g.slice(wanted, 0, dim, 1), maxElements, typical));
+  }
+  return g.reshape(x, shape);
+}
+
+Value reshape(Node &node) {
+  if (node.isFromData(1) && !node.input(1).getDefiningOp<ConcatOp>())
+    return reshapeByData(node);
+  Value x = node.input(0);
+  const Sizes wanted = node.sizes(1, "the shape");
   Sizes shape = wanted;
   auto requireFit = [&](bool fits) {
     if (!fits)
@@ -92,9 +118,27 @@ Value transpose(Node &node) {
   return node.g.transpose(x, wrapAxes(permutation, rankOf(x)));
 }
 
+Value expandByData(Node &node) {
+  GraphBuilder &g = node.g;
+  Value x = node.input(0), wanted = node.inputOfRank(1, 1, 1);
+  int64_t count = countOf(wanted);
+  Sizes shape = Sizes::repeat(std::max<int64_t>(count - rankOf(x), 0), 1).followedBy(sizesOf(x));
+  for (auto [i, extent] : llvm::enumerate(llvm::MutableArrayRef<Extent>(shape).take_back(count))) {
+    Expr given(g, g.slice(wanted, 0, i, 1));
+    if (extent == 1)
+      extent = g.measure(given, maxElements, 8);
+    else
+      g.checkAtRunTime(given.differs(1) & given.differs(extent),
+                       "a tensor cannot be expanded to the given shape");
+  }
+  return g.broadcast(x, shape);
+}
+
 Value expand(Node &node) {
   Value x = node.input(0);
-  Sizes wanted = node.knownSizes(1, "the shape");
+  if (node.isFromData(1))
+    return expandByData(node);
+  Sizes wanted = node.sizes(1, "the shape");
   checkShape(wanted);
   std::optional<Sizes> shape = broadcastSizes(sizesOf(x), wanted);
   require(shape.has_value(),
@@ -103,7 +147,7 @@ Value expand(Node &node) {
 }
 
 Value tile(Node &node) {
-  Sizes repeats = node.knownSizes(1, "the number of repeats");
+  Sizes repeats = node.sizes(1, "the number of repeats");
   requireLength("repeats", repeats.size(), rankOf(node.input(0)));
   checkShape(repeats);
   return compose::tile(node.g, node.input(0), repeats);
@@ -153,8 +197,8 @@ void addShapeOps(OpTable &ops) {
   ops.add("Size", [](Node &node) { return node.g.extent(sizesOf(node.stored(0)).count()); });
   ops.add("Reshape", reshape);
   ops.add("Flatten", flatten);
-  ops.add("Squeeze", squeeze);
-  ops.add("Unsqueeze", unsqueeze);
+  ops.add("Squeeze", withAxesFromData(1, squeeze));
+  ops.add("Unsqueeze", withAxesFromData(1, unsqueeze, /*inserted=*/true));
   ops.add("Transpose", transpose);
   ops.add("Expand", expand);
   ops.add("Tile", tile);

@@ -6,7 +6,37 @@
 namespace tcc::onnx {
 namespace {
 
+/// Axes from the data may name any dimension, and the others are sliced whole.
+Value sliceByData(Node &node) {
+  GraphBuilder &g = node.g;
+  Value x = node.input(0);
+  int64_t rank = rankOf(x), count = countOf(node.inputOfRank(1, 1, 1));
+  auto list = [&](size_t i, Value otherwise) {
+    return Expr(g, node.has(i) ? g.reshape(node.input(i), count) : otherwise).cast(DType::I64);
+  };
+  Expr axes = list(3, g.iota(count)), steps = list(4, g.fullInt(count, DType::I64, 1));
+  axes = Expr(g, compose::checkedIndices(g, axes, rank, /*fromEnd=*/true));
+  std::optional<Sizes> known = g.tryEvaluateExtents(axes);
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    if (known && !llvm::is_contained(*known, dim))
+      continue;
+    auto own = [&](Expr values, Extent otherwise) {
+      if (known)
+        return Expr(g, g.slice(values, 0, llvm::find(*known, dim) - known->begin(), 1));
+      return Expr(g, g.reduce(Reduction::Sum, axes.equals(dim).select(values - otherwise, 0), 0)) +
+             otherwise;
+    };
+    Extent extent = extentOf(x, dim);
+    Expr step = own(steps, 1), start = own(list(1, {}), 0);
+    x = compose::sliceByData(g, x, dim, start.apply<MaximumOp>(-extent), own(list(2, {}), extent),
+                             step);
+  }
+  return x;
+}
+
 Value slice(Node &node) {
+  if (llvm::any_of(llvm::seq(1, 5), [&](size_t i) { return node.isFromData(i); }))
+    return sliceByData(node);
   Value x = node.input(0);
   std::optional<Sizes> starts = node.movedSizes("starts", 1, 10);
   std::optional<Sizes> ends = node.movedSizes("ends", 2, 10);
@@ -32,7 +62,15 @@ Value split(Node &node) {
   Extent extent = extentOf(x, dim);
   require(node.integer("num_outputs", parts) == parts,
           "'num_outputs' is not the number of outputs");
-  Sizes sizes = node.movedSizes("split", 1, 13).value_or(Sizes());
+  Sizes sizes;
+  if (node.isFromData(1)) {
+    requireLength("split", countOf(node.inputOfRank(1, 1, 1)), parts);
+    for (int64_t part = 0; part < parts; ++part)
+      sizes.push_back(node.g.measure(node.g.slice(node.input(1), 0, part, 1), extent,
+                                     floorDiv(extent + part, parts)));
+  } else {
+    sizes = node.movedSizes("split", 1, 13).value_or(Sizes());
+  }
   if (sizes.empty()) {
     Extent size = ceilDiv(extent, parts);
     for (int64_t part = 0; part < parts; ++part)
@@ -58,10 +96,23 @@ void checkAmount(int64_t amount) {
   require(amount >= -maxElements && amount <= maxElements, "the padding is too large");
 }
 
+/// Turns the amounts for axes from the data into amounts for all dimensions.
+void spreadOverAxes(Node &node) {
+  GraphBuilder &g = node.g;
+  int64_t rank = rankOf(node.stored(0)), count = countOf(node.inputOfRank(3, 1, 1));
+  Value axes = g.unsqueeze(compose::checkedIndices(g, node.input(3), rank, /*fromEnd=*/true), 0);
+  Value all = g.scatter(g.full({2, rank}, dtypeOf(node.input(1)), 0), 1, axes,
+                        g.reshape(node.input(1), {2, count}));
+  node.replaceInput(1, g.reshape(all, 2 * rank));
+  node.replaceInput(3, g.iota(rank));
+}
+
 Value pad(Node &node) {
   using compose::PadMode;
   GraphBuilder &g = node.g;
   Value x = node.input(0);
+  if (node.isFromData(3))
+    spreadOverAxes(node);
   std::optional<Sizes> amounts = node.movedSizes("pads", 1, 11);
   require(amounts.has_value(), "the amounts of padding are missing");
   llvm::for_each(amounts->typical(), checkAmount);
@@ -96,19 +147,20 @@ Value pad(Node &node) {
 Value centerCropPad(Node &node) {
   Value x = node.input(0);
   Shape dims = wrapAxes(node.ints("axes", identityPermutation(rankOf(x))), rankOf(x));
-  Shape sizes = node.knownInts(1, "the shape"), low(rankOf(x), 0), high = low;
+  Sizes sizes = node.sizes(1, "the shape"), low = Sizes::repeat(rankOf(x), 0), high = low;
   requireLength("shape", sizes.size(), dims.size());
   checkShape(sizes);
   for (auto [dim, size] : llvm::zip(dims, sizes)) {
-    int64_t growth = size - shapeOf(x)[dim];
-    low[dim] = growth / 2;
+    Extent growth = size - extentOf(x, dim);
+    low[dim] = floorDiv(larger(growth, 0), 2) - floorDiv(larger(-growth, 0), 2);
     high[dim] = growth - low[dim];
   }
   return node.g.pad(x, node.g.scalar(x, 0), low, high);
 }
 
 Value triangle(Node &node) {
-  Extent diagonal = node.has(1) ? node.knownExtent(1, "the diagonal") : 0;
+  Value diagonal =
+      node.has(1) ? node.g.reshape(node.expr(1).cast(DType::I64), {}) : node.g.extent(0);
   return compose::triangle(node.g, node.inputOfRank(0, 2), node.flag("upper", true), diagonal);
 }
 

@@ -56,6 +56,8 @@ class Judge:
             adds_only = "interpolate" not in line.expression
             is_exact = adds_only and all(map(_is_round, [*operands.values(), y]))
             return ULPS * self.sum_epsilon * bound * (bound > 2**15 if is_exact else 1)
+        if line.rounding == Rounding.SPECTRUM:
+            return ULPS * self.sum_epsilon * _sizes(y).max()
         if line.rounding == Rounding.FORMULA:
             own = run(lambda x: x.to(self.program.real), self.program.real)
             largest = max(_sizes(x).max() for x in [*operands.values(), y] if x.is_floating_point())

@@ -213,12 +213,61 @@ def choosing(p):
 def sorting(p):
     x = p.floats()
     d = p.dim(x)
-    if p.shape(x)[d] > 40:
-        raise Unfit
     return p.one_of(
         *(f"{x}.sort(dim={d}, stable=True).values", f"{x}.sort(dim={d}, stable=True).indices"),
         f"{x}.topk({p.between(1, p.shape(x)[d])}, {d}).values",
     )
+
+
+# Ops that follow their data. What decides a size or a path is an integer, which no rounding changes.
+
+
+@op(Rounding.NONE, 2)
+def selecting(p):
+    x = p.floats()
+    d = p.dim(x)
+    counts = p.indices([p.shape(x)[d]], 3)
+    return p.one_of(
+        *(f"{x}[{':, ' * d}{counts} > 0]", f"{x}.repeat_interleave({counts}, {d})"),
+        f"{x}.index_select({d}, ({counts} > 1).nonzero()[:, 0])",
+        f"{x}.index_select({d}, {counts}.unique())",
+    )
+
+
+@op(Rounding.SUM, 2)
+def adding_at(p):
+    x = p.floats()
+    shape, d = p.shape(x), p.dim(x)
+    if p.one_of(True, False):
+        return f"{x}.index_add({d}, {p.indices([shape[d]], shape[d])}, {x}.flip({d}))"
+    return f"{x}.scatter_add({d}, {p.indices(shape, shape[d])}, {x})"
+
+
+@op(Rounding.CHOICE)
+def choosing_at(p):
+    x = p.floats()
+    d = p.dim(x)
+    indices = p.indices(p.shape(x), p.shape(x)[d])
+    return p.one_of(
+        f"{x}.scatter_reduce({d}, {indices}, -{x}, 'amax')",
+        f"torch.searchsorted({indices}.flatten().sort().values, {indices})",
+        f"{x}.median({d}).values",
+    )
+
+
+@op(Rounding.FORMULA)
+def steering(p):
+    x, i = p.floats(finite=True), p.indices([2], 4)
+    return p.one_of(
+        f"torch.cond({i}[0] > 1, lambda a: a * 2, lambda a: a.tanh(), [{x}.contiguous()])",
+        f"torch.while_loop(lambda n, a: n > 0, lambda n, a: (n - 1, a.sin()), ({i}[0].clone(), {x}.contiguous()))[1]",
+    )
+
+
+@op(Rounding.SPECTRUM)
+def fourier(p):
+    x = p.floats(finite=True)
+    return f"torch.view_as_real(torch.fft.{p.one_of('fft', 'rfft', 'ifft')}({x}, dim={p.dim(x)}))"
 
 
 # Views, copies and changes in place

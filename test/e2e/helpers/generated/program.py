@@ -22,6 +22,8 @@ class Rounding(Enum):
     SUM = "sum"
     # A formula with cancellation: as far as PyTorch's own result lies at worst.
     FORMULA = "formula"
+    # A transform, which mixes all values: some units in the last place of the largest result.
+    SPECTRUM = "spectrum"
 
 
 def resize(x, sizes):

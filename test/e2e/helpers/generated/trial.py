@@ -30,14 +30,15 @@ TARGETS = [AVX2.flags, AVX2.flags, AVX512.flags, O0.flags, (), ("--cpu", "x86-64
 LIBERTIES = [(), (), (), ("--exact",), ("--no-winograd",)]
 
 # What PyTorch's two ONNX exporters refuse, or write wrongly.
-_NOT_IN_ONNX = r"cum(max|min|prod)|stable=|hypot|attention\((?!.*causal)"
+_NOT_TRACED = r"torch\.(cond|while_loop)"
+_NOT_IN_ONNX = (
+    _NOT_TRACED
+    + r"|cum(max|min|prod)|stable=|hypot|attention\((?!.*causal)|fft|search|median|index_add"
+)
 UNEXPORTABLE = {
     "onnx": _NOT_IN_ONNX,
-    "traced onnx": _NOT_IN_ONNX + r"|trunc|expm1|logaddexp|rms_norm|adaptive|_\(",
+    "traced onnx": _NOT_IN_ONNX + r"|trunc|expm1|logaddexp|rms_norm|adaptive|repeat_interleave|_\(",
 }
-
-
-NEEDS_FIXED_EXTENTS = r"sort\(|topk"
 
 
 class NotExportable(Exception):
@@ -60,10 +61,10 @@ class Route:
         return Route(form, dice.choice(TARGETS) + dice.choice(LIBERTIES), is_open)
 
     def draw_program(self, seed):
-        patterns = [UNEXPORTABLE.get(self.form), NEEDS_FIXED_EXTENTS if self.is_open else None]
+        avoided = _NOT_TRACED if self.form == "traced" else UNEXPORTABLE.get(self.form)
         # ONNX Runtime, which vouches for the file, lacks many ops in other types.
         real = torch.float32 if self.form in UNEXPORTABLE else None
-        return generate(seed, real, "|".join(filter(None, patterns)), self.is_open)
+        return generate(seed, real, avoided, self.is_open)
 
 
 def _save_onnx(program, module, inputs, form, folder):

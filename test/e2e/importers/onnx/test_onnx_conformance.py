@@ -37,25 +37,20 @@ TYPES = {
     ]
 }
 
-REDUCTIONS = ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]
-
-# The inputs of each op that decide a shape or a branch, and so must be known while compiling.
+# The inputs of each op that must be known while compiling.
 KNOWN_INPUTS = {
-    **{f"Reduce{name}": [1] for name in REDUCTIONS},
-    **{name: [0] for name in ["BlackmanWindow", "HammingWindow", "HannWindow"]},
-    **{name: [0] for name in ["ConstantOfShape", "NonZero"]},
-    **{name: [1] for name in ["AffineGrid", "CenterCropPad", "Compress", "CumProd", "CumSum"]},
-    **{name: [1] for name in ["Expand", "OneHot", "Reshape", "Split", "SplitToSequence"]},
-    **{name: [1] for name in ["Squeeze", "Tile", "TopK", "Trilu", "Unsqueeze", "Upsample"]},
-    **{name: [1] for name in ["SequenceAt", "SequenceErase"]},
-    **{name: [1, 2] for name in ["Col2Im", "DFT", "Dropout"]},
-    **{name: [1, 3] for name in ["Pad", "STFT"]},
+    **{name: [1] for name in ["AffineGrid", "SequenceAt", "SequenceErase", "SplitToSequence"]},
     **{name: [2] for name in ["MaxUnpool", "SequenceInsert"]},
-    "Loop": [0, 1],
-    "Range": [0, 1, 2],
-    "Resize": [1, 2, 3],
-    "Slice": [1, 2, 3, 4],
+    "Col2Im": [1, 2],
 }
+
+
+def known_inputs(node):
+    options = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+    needs_all = options.get("antialias") or b"tf_crop_and_resize" in options.values()
+    return (
+        [1, 2, 3] if node.op_type == "Resize" and needs_all else KNOWN_INPUTS.get(node.op_type, [])
+    )
 
 
 def documented_ops():
@@ -120,15 +115,22 @@ def reason_to_refuse(case):
     types |= {a.i for node in nodes for a in node.attribute if a.name == "to"}
     if not types <= TYPES:
         return "an element type", r"element type \w+ is not supported"
-    if nodes[0].op_type == "Dropout" and len(nodes[0].input) == 3:
-        _, ratio, training = case.data_sets[0][0]
-        if training and ratio:
-            return "random dropout", "random in training mode"
     return None
+
+
+def is_random(case):
+    """Its expected numbers are NumPy's draws. test_random_ops.py checks the distributions."""
+    ops = {node.op_type for node in all_nodes(case.model.graph)}
+    is_training = (
+        ops == {"Dropout"} and len(inputs := case.data_sets[0][0]) == 3 and all(inputs[1:])
+    )
+    return is_training or bool(ops & {"Bernoulli", "RandomUniformLike"})
 
 
 def inputs_to_fix(case):
     """The inputs of the graph that an op's known inputs are computed from."""
+    if re.match(r"test_affine_grid.*_expanded", case.name):
+        return {"size"}
     nodes = list(all_nodes(case.model.graph))
     sources = defaultdict(list)
     for node in nodes:
@@ -136,12 +138,7 @@ def inputs_to_fix(case):
         results = [port.name for attribute in node.attribute for port in attribute.g.output]
         for name in filter(None, node.output):
             sources[name] += [*node.input[:values_read], *results]
-    pending = [
-        node.input[i]
-        for node in nodes
-        for i in KNOWN_INPUTS.get(node.op_type, [])
-        if i < len(node.input)
-    ]
+    pending = [node.input[i] for node in nodes for i in known_inputs(node) if i < len(node.input)]
     needed = set()
     while pending:
         needed.add(name := pending.pop())
@@ -175,17 +172,26 @@ def prepare(case):
 
 def check_case(case, variant, folder):
     refusal = reason_to_refuse(case)
-    if refusal and refusal[0] != "random dropout":
-        path = save(case.model, folder)
-    else:
-        model, inputs = prepare(case)
-        path = save(model, folder)
     if refusal:
-        assert re.search(refusal[1], tcc_error("compile", path, "-o", folder / "model.so"))
-    elif case.name == DISPUTED:
+        assert re.search(
+            refusal[1], tcc_error("compile", save(case.model, folder), "-o", folder / "model.so")
+        )
+        return
+    model, inputs = (
+        prepare(case)
+        if inputs_to_fix(case)
+        else (case.model, map(to_torch, inputs_of(case).values()))
+    )
+    path = save(model, folder)
+    if case.name == DISPUTED:
         check_with_runtime(path, inputs_of(case), variants=[variant])
+        return
+    outputs = compile_library(path, *variant.flags)(*inputs)
+    if is_random(case):
+        expected = map(to_torch, case.data_sets[0][1])
+        assert [(y.dtype, y.shape) for y in outputs] == [(y.dtype, y.shape) for y in expected]
     else:
-        check_outputs(compile_library(path, *variant.flags)(*inputs), case)
+        check_outputs(outputs, case)
 
 
 @pytest.mark.slow
@@ -213,6 +219,8 @@ def outcome(case):
         return "Match ONNX Runtime instead"
     if refusal := reason_to_refuse(case):
         return f"Refused for {refusal[0]}"
+    if is_random(case):
+        return "Random, with the right types and shapes"
     return "Pass with constant inputs" if inputs_to_fix(case) else "Pass as they are"
 
 

@@ -214,20 +214,20 @@ def test_damaged_files_never_give_a_signal(tmp_path):
 
 
 def test_unsupported_ops_are_listed_at_once(tmp_path):
-    body = [node("RandomUniformLike", ["a"], ["b"], "noise")]
+    body = [node("StringSplit", ["a"], ["b"], "noise")]
     function = helper.make_function("mine", "Block", ["a"], ["b"], body, [])
     nodes = [
         node("Det", ["x"], ["a"], "first"),
         node("Det", ["a"], ["b"], "second"),
         node("Block", ["b"], ["c"], "block", domain="mine"),
         node("Magic", ["c"], ["y"], "spell\x1b[2J", domain="mine"),
-        node("Unique", ["x"], ["unused"]),
+        node("StringConcat", ["x"], ["unused"]),
     ]
     model = make_model(nodes, {"x": (2, 2)}, functions=[function])
     message = refusal(model, tmp_path)
     assert "Det: 2 uses, in 'first', 'second'" in message
-    assert "RandomUniformLike: 1 use, in 'block/noise'" in message
-    assert "mine.Magic" in message and "\x1b" not in message and "Unique" not in message
+    assert "StringSplit: 1 use, in 'block/noise'" in message
+    assert "mine.Magic" in message and "\x1b" not in message and "StringConcat" not in message
 
     summary = tcc("inspect", tmp_path / "model.onnx", "--json").stdout
     assert all(op in json.dumps(json.loads(summary)["unsupported"]) for op in ("Det", "mine.Magic"))
@@ -251,8 +251,6 @@ BAD_NODES = {
     "input 1 is not supported": one_op("Relu", IMAGE, KERNEL),
     "output 1 is not supported": one_op("Relu", IMAGE, outputs=["y", "z"]),
     "1x2x4x4 cannot be reshaped to 5x-1": one_op("Reshape", IMAGE, {"s": ints(5, -1)}),
-    "the shape depends on the data": one_op("Reshape", IMAGE | {"s": ints(2, 16)}),
-    "decides a shape depends on the data": one_op("NonZero", IMAGE),
     "out of range": one_op("Gather", IMAGE, {"i": ints(2)}, axis=1),
     "do not add up to 4": one_op("Split", IMAGE, {"s": ints(1, 2)}, ["y", "z"], axis=2),
     "step": one_op("Slice", IMAGE, {k: ints(0) for k in "abcd"}),
@@ -301,8 +299,14 @@ def calling(*callees):
 
 
 def endless_loop():
-    body = make_graph([], {"i": np.array(0), "go": np.array(True)}, outputs=["go"])
-    nodes = [node("Loop", ["", "yes"], ["y"], body=body)]
+    """It carries a list, so it can only be unrolled."""
+    inputs = {"i": np.array(0), "go": np.array(True), "list": (1,)}
+    body = make_graph([], inputs, outputs=["go", "list"])
+    nodes = [
+        node("SequenceConstruct", ["x"], ["start"]),
+        node("Loop", ["", "yes", "start"], ["end"], body=body),
+        node("ConcatFromSequence", ["end"], ["y"], axis=0),
+    ]
     return make_model(nodes, IMAGE, {"yes": np.array(True)})
 
 

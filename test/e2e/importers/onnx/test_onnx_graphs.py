@@ -121,8 +121,8 @@ def test_a_branch_on_data_fails_only_where_it_is_taken(tmp_path):
     with pytest.raises(RunError, match="out of range"):
         library(torch.tensor(True), x, torch.tensor([9]))
 
-    path = save(one_if(inputs | {"i": ints(0, 1)}, choices), tmp_path)
-    assert "same types and shapes" in tcc_error("compile", path, "-o", tmp_path / "model.so")
+    path = save(one_if(inputs | {"i": np.array(0)}, choices), tmp_path)
+    assert "same types and ranks" in tcc_error("compile", path, "-o", tmp_path / "model.so")
 
 
 def one_if(inputs, choices):
@@ -147,10 +147,13 @@ def test_a_loop_ends_on_a_known_condition(tmp_path):
     check_file(path, [torch.ones(1)], expected, variants=[AVX2])
 
 
-def test_a_loop_that_ends_on_data_is_refused(tmp_path):
-    path = save(doubling_loop(node("Less", ["twice", "step"], ["more"])), tmp_path)
-    message = tcc_error("compile", path, "-o", tmp_path / "model.so")
-    assert "layer 'doubler' (Loop): the condition depends on the data" in message
+def test_a_loop_ends_on_data(tmp_path):
+    model = doubling_loop(node("Less", ["twice", "x_limit"], ["more"]))
+    model.graph.initializer.append(helper.make_tensor("x_limit", TensorProto.FLOAT, [], [5]))
+    library = compile_library(save(model, tmp_path))
+    for x, rounds in (1.0, 3), (3.0, 1), (-1.0, 9):
+        steps = x * 2.0 ** torch.arange(1, rounds + 1)[:, None]
+        assert_matches(library(torch.tensor([x])), [steps[-1], -steps])
 
 
 def flattening_classifier(shape):
@@ -229,3 +232,12 @@ def test_half_models_compute_in_f32_but_round_where_they_cast(tmp_path):
     x, wide = np.float16([1000]), np.float32([1.0001])
     path = save(make_model(nodes, {"x": x, "wide": wide}, outputs=["y", "z"]), tmp_path)
     check_file(path, [to_torch(x), to_torch(wide)], [to_torch(x), torch.ones(1)], tolerance=0)
+
+
+def test_guessed_extents_move_to_what_the_layers_need(tmp_path):
+    """The first extent is guessed to be 1, for which there is no third row."""
+    nodes = [node("Gather", ["x", "third"], ["row"]), node("Reshape", ["row", "shape"], ["y"])]
+    model = make_model(nodes, {"x": ("rows", "length")}, {"third": ints(2), "shape": ints(3, -1)})
+    library = compile_library(save(model, tmp_path))
+    for x in (torch.randn(3, 6), torch.randn(9, 33)):
+        assert library(x)[0].equal(x[2].reshape(3, -1))

@@ -5,7 +5,6 @@ import json
 import pytest
 import torch
 from torch import nn
-from torch.export.pt2_archive._package import package_pt2
 
 from harness import O0, Function, check_file, export, tcc, tcc_error
 from pt2_files import edit_graph, rewrite, set_argument
@@ -47,11 +46,6 @@ def test_unsupported_ops_are_listed_at_once(tmp_path):
 def test_dropout_in_training_mode(tmp_path):
     path = export(nn.Sequential(nn.Dropout()), (torch.randn(3),), tmp_path / "model.pt2")
     assert "layer '0'" in refusal(path) and "model.eval()" in refusal(path)
-
-
-def test_a_shape_that_depends_on_the_data(tmp_path):
-    path = export(lambda x: x[x > 0], (torch.randn(3),), tmp_path / "model.pt2")
-    assert "depends on the data" in refusal(path)
 
 
 def test_complex_input(tmp_path):
@@ -128,12 +122,3 @@ def test_another_major_schema_version(major, path):
 
     rewrite(path, change)
     assert f"schema_version is {major}" in refusal(path)
-
-
-def test_two_programs_are_both_named(tmp_path):
-    programs = {
-        name: torch.export.export(layer, (torch.randn(2),))
-        for name, layer in [("model", nn.ReLU()), ("decode", nn.Tanh())]
-    }
-    package_pt2(str(tmp_path / "two.pt2"), exported_programs=programs)
-    assert "2 programs, 'decode', 'model'" in refusal(tmp_path / "two.pt2")

@@ -19,30 +19,6 @@ def refusal(path, shape="2x4"):
     return message
 
 
-class Branch(nn.Module):
-    def forward(self, x):
-        x = x + 1
-        if x.sum() > 0:
-            x = -x
-        return x
-
-
-class While(nn.Module):
-    def forward(self, x):
-        x = x + 1
-        while x.abs().max() > 1:
-            x = x / 2
-        return x
-
-
-class For(nn.Module):
-    def forward(self, x):
-        x = x + 1
-        for _ in range(int(x.argmax())):
-            x = x / 2
-        return x
-
-
 class ListIndex(nn.Module):
     def forward(self, x):
         choices = [x, -x]
@@ -57,7 +33,7 @@ class Membership(nn.Module):
         return x * int(found)
 
 
-@pytest.mark.parametrize("module", [Branch, While, For, ListIndex, Membership])
+@pytest.mark.parametrize("module", [ListIndex, Membership])
 def test_flow_that_depends_on_data_names_the_users_line(module, tmp_path):
     message = refusal(save(script(nn.Sequential(nn.ReLU(), module())), tmp_path))
     lines, first = inspect.getsourcelines(module.forward)
@@ -68,23 +44,23 @@ def test_flow_that_depends_on_data_names_the_users_line(module, tmp_path):
 def test_without_the_users_lines_the_saved_line_is_named(tmp_path):
     stripped = tmp_path / "stripped.pt"
     with (
-        zipfile.ZipFile(save(script(Branch()), tmp_path)) as source,
+        zipfile.ZipFile(save(script(Membership()), tmp_path)) as source,
         zipfile.ZipFile(stripped, "w") as target,
     ):
         for name in source.namelist():
             target.writestr(name, b"damaged" if name.endswith("debug_pkl") else source.read(name))
-    assert "py:9: if bool(torch.gt(torch.sum(x0), 0)):" in refusal(stripped)
+    assert "py:10: found = torch.__contains__([1, 2], _0)" in refusal(stripped)
 
 
-class Spectrum(nn.Module):
+class Gammas(nn.Module):
     def forward(self, x):
-        return torch.fft.irfft(torch.fft.rfft(x))
+        return x.lgamma().digamma()
 
 
 class Exotic(nn.Module):
     def __init__(self):
         super().__init__()
-        self.first, self.second = Spectrum(), Spectrum()
+        self.first, self.second = Gammas(), Gammas()
         self.between = nn.Sequential(nn.BatchNorm1d(4), nn.Linear(4, 4))
 
     def forward(self, x):
@@ -100,7 +76,7 @@ def test_all_unsupported_ops_are_listed_with_their_layers(traced, tmp_path):
     message = refusal(
         save(trace(model, [torch.randn(2, 4)]) if traced else script(model), tmp_path)
     )
-    for op in "fft_rfft", "fft_irfft":
+    for op in "lgamma", "digamma":
         assert f"aten.{op}: 2 uses, in 'first', 'second'" in message
     assert "aten.linalg_det: 1 use" in message
     assert ("aten.linalg_pinv (in a branch that may not run)" in message) != traced
