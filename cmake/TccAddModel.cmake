@@ -4,12 +4,12 @@ cmake_policy(VERSION 3.20...3.25)
 # Compiles a model into the library `target`, whose users get its header. See docs/embedding.md.
 #
 #   tcc_add_model(target MODEL [entry=]file... [STATIC | SHARED] [NAME name] [WEIGHTS file] [TRAIN]
-#                 [KEEP_STATE] [STATE input=output...] [WEIGHT_TYPE type]
+#                 [KEEP_STATE] [STATE input=output...] [WEIGHT_TYPE type] [TUNING file]
 #                 [INPUT_SHAPE shape...] [EXTENT range...] [CPU cpu...] [PRECISION type]
 #                 [CALIBRATION input...] [OUTPUT_LAYER layer...] [OPTIONS option...] [DEPENDS file...])
 function(tcc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;TRAIN;KEEP_STATE"
-                        "NAME;WEIGHTS;PRECISION;WEIGHT_TYPE"
+                        "NAME;WEIGHTS;PRECISION;WEIGHT_TYPE;TUNING"
                         "MODEL;STATE;INPUT_SHAPE;EXTENT;CPU;CALIBRATION;OUTPUT_LAYER;OPTIONS;DEPENDS")
   set(call "tcc_add_model(${target})")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
@@ -44,7 +44,7 @@ function(tcc_add_model target)
     list(APPEND files "${model}")
   endforeach()
   # Paths are relative to the current source folder, where the compiler runs.
-  foreach(path IN LISTS files arg_WEIGHTS arg_CALIBRATION arg_DEPENDS)
+  foreach(path IN LISTS files arg_WEIGHTS arg_CALIBRATION arg_TUNING arg_DEPENDS)
     cmake_path(ABSOLUTE_PATH path)
     if(IS_DIRECTORY "${path}")
       file(GLOB_RECURSE path CONFIGURE_DEPENDS "${path}/*")
@@ -56,7 +56,7 @@ function(tcc_add_model target)
 
   list(JOIN arg_CPU "," arg_CPU)
   foreach(keyword WEIGHTS INPUT_SHAPE EXTENT CPU PRECISION CALIBRATION OUTPUT_LAYER STATE
-                  WEIGHT_TYPE)
+                  WEIGHT_TYPE TUNING)
     string(TOLOWER "--${keyword}" option)
     string(REPLACE "_" "-" option "${option}")
     foreach(value IN LISTS arg_${keyword})

@@ -48,6 +48,8 @@ struct ProductShape {
   /// registers that one vector of them takes in a step.
   int64_t panelColumns = 0;
   int64_t weightRegisters = 1;
+  /// See `tcc.dot`.
+  bool hasSmallPairs = false;
 };
 
 inline constexpr std::array<int64_t, 4> channelsLast = {0, 2, 3, 1};

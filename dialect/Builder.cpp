@@ -289,13 +289,13 @@ Value TensorBuilder::mean(Value x, Dims dims) {
   return div(sum, count(dtypeOf(x)));
 }
 
-Value TensorBuilder::sumTo(Value x, Dims shape) {
+Value TensorBuilder::sumTo(Value x, const Sizes &shape) {
   Shape dims;
   for (int64_t dim = 0, added = rankOf(x) - shape.size(); dim < rankOf(x); ++dim)
-    if (shapeOf(x)[dim] != 1 && (dim < added || shape[dim - added] == 1))
+    if (extentOf(x, dim) != 1 && (dim < added || shape[dim - added].most() == 1))
       dims.push_back(dim);
   // Summing each sample first gives the threads work to share, and less rounding error.
-  if (dims.size() > 1 && product(permute(shapeOf(x), Dims(dims).drop_front())) >= 32) {
+  if (dims.size() > 1 && product(permute(typicalShapeOf(x), Dims(dims).drop_front())) >= 32) {
     x = reduce(Reduction::Sum, x, Dims(dims).drop_front());
     dims.truncate(1);
   }

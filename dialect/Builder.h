@@ -102,7 +102,7 @@ public:
   Value mean(Value x, Dims dims);
 
   /// Undoes a broadcast from `shape`, by summing.
-  Value sumTo(Value x, Dims shape);
+  Value sumTo(Value x, const Sizes &shape);
 
   Value matmul(Value a, Value b);
   Value conv2d(Value x, Value weight, Value bias, Dims stride, Dims padding, Dims dilation,

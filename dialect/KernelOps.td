@@ -122,9 +122,10 @@ def Tcc_DotOp : Tcc_Op<"dot", [Pure, AllTypesMatch<["lhs", "rhs"]>, AllTypesMatc
   let summary = "Adds the products of two words' elements to a sum";
   let description = [{
     An i32 sum takes unsigned bytes times signed ones, exactly, and an f32 sum takes bf16 values.
-    On vectors, each lane has its own words and sum.
+    On vectors, each lane has its own words and sum. With `small_pairs`, the two products of bytes in
+    each half of a word add up to a number that fits in 16 bits.
   }];
-  let arguments = (ins AnyType:$lhs, AnyType:$rhs, AnyType:$sum);
+  let arguments = (ins AnyType:$lhs, AnyType:$rhs, AnyType:$sum, UnitAttr:$small_pairs);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$lhs `,` $rhs `,` $sum attr-dict `:` type($lhs) `,` type($sum)";
   let hasVerifier = 1;

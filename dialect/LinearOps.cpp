@@ -214,6 +214,42 @@ Shape StreamedAttentionOp::arrange(Arrangement &operands) {
              : identityPermutation(rankOf(*this));
 }
 
+InferredType AttentionGradientsOp::inferType() {
+  InferredType result = inferAttention(*this, getMask());
+  if (failed(result) || failed(verifySameElementType(*this, getOperands().take_front(4))) ||
+      failed(verifyShape(*this, "gradient", getGradient(), sizesOf(*result))))
+    return failure();
+  for (Value x : getOperands().take_front(3))
+    if (sizesOf(x).dropBack(2) != sizesOf(*result).dropBack(2))
+      return emitOpError() << "needs the same leading extents in all operands but the mask";
+  return typeOf(getQuery());
+}
+
+SmallVector<Type> AttentionGradientsOp::inferFurtherTypes(RankedTensorType) {
+  return {getKey().getType(), getValue().getType()};
+}
+
+int64_t AttentionGradientsOp::countSteps() {
+  constexpr int64_t products = 5;
+  return products * sizesOf(getKey()).takeBack(2).front().typical();
+}
+
+std::optional<ProductShape> AttentionGradientsOp::getProductShape() {
+  return ProductShape{.rows = StreamedAttentionOp::keyBlock,
+                      .columns = 16,
+                      .steps = typicalShapeOf(getQuery()).back(),
+                      .elementBytes = elementSize(dtypeOf(getQuery())),
+                      .hasOpenRows = true};
+}
+
+Shape AttentionGradientsOp::arrange(Arrangement &operands) {
+  Shape order = identityPermutation(rankOf(getQuery()));
+  for (unsigned operand : {0, 3})
+    if (!operands.layoutOf(operand).stepsByOne(order.back()))
+      operands.copy(operand, order);
+  return order;
+}
+
 void addLinearOps(TccDialect &dialect) {
   dialect.addOps<
 #define GET_OP_LIST

@@ -27,7 +27,7 @@ def Tcc_LinearOp : Tcc_TensorOp<"linear", [Tcc_Composite, Tcc_Gradient, Tcc_Para
   let assemblyFormat = "$input `,` $weight (`,` $bias^)?" # types;
 }
 
-def Tcc_AttentionOp : Tcc_TensorOp<"attention", [Tcc_Composite, Tcc_ParallelUnaligned]> {
+def Tcc_AttentionOp : Tcc_TensorOp<"attention", [Tcc_Composite, Tcc_Gradient, Tcc_ParallelUnaligned]> {
   let summary = "softmax(scale * query * transpose(key) + mask) * value";
   let description = [{
     A bool mask is true where a query may attend. A query that may attend nowhere gives zeros.
@@ -44,7 +44,8 @@ def Tcc_AttentionOp : Tcc_TensorOp<"attention", [Tcc_Composite, Tcc_ParallelUnal
   let assemblyFormat = "$query `,` $key `,` $value (`,` $mask^)? `scale` $scale" # types;
 }
 
-def Tcc_CausalAttentionOp : Tcc_TensorOp<"causal_attention", [Tcc_Composite, Tcc_ParallelUnaligned]> {
+def Tcc_CausalAttentionOp : Tcc_TensorOp<"causal_attention",
+    [Tcc_Composite, Tcc_Gradient, Tcc_ParallelUnaligned]> {
   let summary = "Attention in which query i attends to the keys up to i";
   let description = [{
     ```mlir
@@ -87,4 +88,28 @@ def Tcc_StreamedAttentionOp : Tcc_TensorOp<"streamed_attention",
     static constexpr int64_t fewestQueries = 8;
     bool hasFewQueries() { return sizesOf(getQuery()).takeBack(2).front().most() < fewestQueries; }
   }];
+}
+
+def Tcc_AttentionGradientsOp : Tcc_Op<"attention_gradients", [
+    Pure, DeclareOpInterfaceMethods<Tcc_ShapeRule, ["inferFurtherTypes"]>,
+    Tcc_AnchorWith<["countSteps", "getProductShape", "arrange"]>]> {
+  let summary = "The gradients of either kind of attention, from scores that it computes again";
+  let description = [{
+    `gradient` is that of the result. It, the queries, the keys and the values all have the same leading
+    extents. A task takes one head, and holds the scores of a few queries at a time.
+
+    ```mlir
+    %dq, %dk, %dv = tcc.attention_gradients %q, %k, %v, %g scale 0.25 causal
+        : (tensor<9x16xf32>, tensor<9x16xf32>, tensor<9x8xf32>, tensor<9x8xf32>)
+        -> (tensor<9x16xf32>, tensor<9x16xf32>, tensor<9x8xf32>)
+    ```
+  }];
+  let arguments = (ins Tcc_FloatTensor:$query, Tcc_FloatTensor:$key, Tcc_FloatTensor:$value,
+                       Tcc_FloatTensor:$gradient, Optional<Tcc_ComputeTensor>:$mask,
+                       Tcc_RealAttr:$scale, UnitAttr:$causal);
+  let results = (outs Tcc_Tensor:$of_query, Tcc_Tensor:$of_key, Tcc_Tensor:$of_value);
+  let assemblyFormat = [{
+    operands `scale` $scale (`causal` $causal^)? attr-dict `:` functional-type(operands, results)
+  }];
+  let extraClassDeclaration = "static constexpr int64_t queryBlock = 48;";
 }

@@ -81,10 +81,14 @@ def Tcc_SeedBufferOp : Tcc_Op<"seed_buffer", [Pure]> {
 def Tcc_LaunchOp : Tcc_Op<"launch", [AttrSizedOperandSegments,
                                      DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "The step that runs a kernel on buffers, each from an element offset";
-  let description = "`layer` starts a line of the profile. A launch without one adds to the last.";
+  let description = [{
+    `layer` starts a line of the profile. A launch without one adds to the last. A launch that `joins`
+    the one before it belongs to that one's wave, whose tasks may all run at once.
+  }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, Arg<Variadic<Tcc_Buffer>, "", [MemRead]>:$reads,
                        Arg<Variadic<Tcc_Buffer>, "", [MemWrite]>:$writes,
-                       Tcc_ExtentsAttr:$offsets, OptionalAttr<Tcc_LayerAttr>:$layer);
+                       Tcc_ExtentsAttr:$offsets, OptionalAttr<Tcc_LayerAttr>:$layer,
+                       UnitAttr:$joins);
   let assemblyFormat = [{
     $kernel (`reads` `(` $reads^ `:` type($reads) `)`)? `writes` `(` $writes `:` type($writes) `)`
     `at` custom<Sizes>($offsets) attr-dict

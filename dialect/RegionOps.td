@@ -16,11 +16,14 @@ def Tcc_FusedOp : Tcc_RegionOp<"fused"> {
 
     Later passes record their choices here. `order` lists the dimensions of each result as they lie
     in memory, outermost first. `tile`, `winograd` and `spans_groups` are the anchor's schedule. The
-    last says that a convolution's groups are so narrow that a vector holds several of them.
+    last says that a convolution's groups are so narrow that a vector holds several of them. With
+    `narrow_panels`, each vector of the tile has a panel of weights to itself. `small_pairs` says of
+    weights in bytes what it says in `tcc.dot`.
   }];
   let arguments = (ins Variadic<Tcc_Tensor>:$inputs, OptionalAttr<DenseI64ArrayAttr>:$order,
                        OptionalAttr<Tcc_RegisterTileAttr>:$tile,
-                       OptionalAttr<Tcc_WinogradAttr>:$winograd, UnitAttr:$spans_groups);
+                       OptionalAttr<Tcc_WinogradAttr>:$winograd, UnitAttr:$spans_groups,
+                       UnitAttr:$narrow_panels, UnitAttr:$small_pairs);
   let results = (outs Variadic<Tcc_Tensor>:$outputs);
   let extraClassDeclaration = [{
     /// Null if there is none.

@@ -38,7 +38,7 @@ void verify(const llvm::Module &kernels, const Plan &plan, bool open, bool hasSt
                   (hasState || address.region != Address::Region::State),
               "a step uses memory of another kind of model");
     }
-    require(step.tasks.typical() <= INT32_MAX, "a step has too many tasks");
+    require(step.tasks.typical() <= INT32_MAX / 2, "a step has too many tasks");
     require(step.kind != TccStepLaunch || kernels.getFunction(step.kernel), "a step has no kernel");
   }
 }
@@ -54,7 +54,6 @@ void verify(const llvm::Module &kernels, const Program &program) {
   for (const EntryPoint &entry : program.entries) {
     require(!entry.plans.empty() && entry.plans.back().batch == 1 && !entry.plans.back().condition,
             "no plan for a batch of one");
-    require(!isOpen(entry) || !program.training, "a model with run-time extents is trained");
     require(isOpen(entry) || entry.extents.symbols.size() <= 1, "a batch has several extents");
     for (const Symbol &symbol : entry.extents.symbols)
       require(isIdentifier(symbol.name), "the name of an extent is no identifier");
@@ -62,7 +61,8 @@ void verify(const llvm::Module &kernels, const Program &program) {
       verify(kernels, plan, isOpen(entry), program.state.has_value());
   }
   if (program.training)
-    verify(kernels, program.training->plan, /*open=*/false, /*hasState=*/false);
+    verify(kernels, program.training->plan, !program.training->extents.symbols.empty(),
+           /*hasState=*/false);
 }
 
 std::string withExtension(llvm::StringRef path, const char *extension) {

@@ -19,6 +19,8 @@ struct EmitOptions {
   bool optimize = true;
   bool profile = false;
   bool separateWeights = false;
+  /// See `Hints`.
+  std::string hints;
 };
 
 /// Beyond this, a program that links the model would overflow its 32-bit offsets.

@@ -125,7 +125,7 @@ std::string generatePart(llvm::StringRef bitcode, const llvm::StringSet<> &part,
 void addAttributes(llvm::Function &function, const Target &target) {
   function.addFnAttr("target-cpu", baselineCpu(target));
   function.addFnAttr("target-features", target.features);
-  function.addFnAttr("tune-cpu", target.cpu);
+  function.addFnAttr("tune-cpu", llvm::StringRef(target.cpu).split('+').first);
   // Tuning for most AVX-512 processors would otherwise split each vector in two.
   function.addFnAttr("prefer-vector-width", "512");
   function.addFnAttr("min-legal-vector-width", "512");

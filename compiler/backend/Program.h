@@ -26,7 +26,7 @@ struct Address {
   Extent byteOffset;
 };
 
-/// A step starts when the one before it has finished. See `TccStepKind` for the kinds.
+/// A step starts when the one before it has finished, unless it `joins` that. See `TccStep`.
 struct Step {
   TccStepKind kind;
   /// The name of a `TccKernel`, which is called once for each task in any order. Neighbouring tasks
@@ -43,6 +43,7 @@ struct Step {
   std::vector<int64_t> needs;
   std::string failure;
   int64_t target = 0;
+  bool joins = false;
 };
 
 /// A unit of the per-layer profile.

@@ -117,6 +117,8 @@ std::string generateSummary(const EmittedModel &model) {
     json.key("features").value(model.variants.back().target.features);
     if (model.options.separateWeights)
       json.key("weights_file").value(weightsFileName(model.options));
+    if (!model.options.hints.empty())
+      json.key("hints").value(model.options.hints);
     json.key("profile").value(model.options.profile);
     json.key("weights_bytes").value(model.program.weightsBytes);
     json.key("workspace_bytes").value(model.mostWorkspaceBytes());

@@ -27,7 +27,7 @@ public:
         program(variant.program), weights(weights), globals(globals) {}
 
   Constant *inference(const EntryPoint &described) {
-    entry = &described;
+    entry = sized = &described;
     Constant *inputs = ports(entry->inputs), *outputs = ports(entry->outputs);
     std::vector<Constant *> layers;
     if (model.options.profile)
@@ -41,6 +41,14 @@ public:
 
   Constant *training(const Training &step) {
     callSizes.reset();
+    // The ports of an open step are the model's, so its table has only what the plan needs.
+    EntryPoint open{{.extents = step.extents}, {step.plan}};
+    llvm::ArrayRef<Plan> plan = step.plan;
+    if (!step.extents.symbols.empty()) {
+      callSizes.emplace(open);
+      plan = open.plans;
+    }
+    sized = callSizes ? &open : entry;
     Constant *arrays = array(step.arrays, [&](const TrainingArray &item) {
       return record<tcc_training_array>(port(item.port), item.role, item.source);
     });
@@ -52,7 +60,7 @@ public:
     Constant *description =
         record<tcc_training_info>(step.plan.batch, step.hasTrainingMode, step.arrays.size(), arrays,
                                   layers.size(), forwardLayers, array(layers));
-    Constant *tables = programOf(step.plan, info(step.arrays.size(), null(), 0, null(), layers));
+    Constant *tables = programOf(plan, info(step.arrays.size(), null(), 0, null(), layers));
     return record<TccTraining>(description, tables, step.forwardSteps, offsets);
   }
 
@@ -108,24 +116,24 @@ private:
   }
 
   Constant *dimension(Extent size) {
-    const std::vector<Symbol> &given = entry->extents.symbols;
+    const std::vector<Symbol> &given = sized->extents.symbols;
     bool isLinear = size.linearSymbol() && llvm::is_contained(given, *size.linearSymbol());
     return record<tcc_dimension>(string(formatExtent(size)), size.isFixed(),
                                  isLinear ? indexOfSymbol(given, *size.linearSymbol())
-                                 : entry->extents.dependsOnData(size) ? TCC_FROM_DATA
+                                 : sized->extents.dependsOnData(size) ? TCC_FROM_DATA
                                                                       : -1,
                                  isLinear ? size.terms()[0].coefficient : 0, size.constant());
   }
 
   Constant *dimensions(const std::vector<Port> &list) {
     return array(list, [&](const Port &port) {
-      return array(sizesOf(port, entry->extents), [&](Extent size) { return dimension(size); });
+      return array(sizesOf(port, sized->extents), [&](Extent size) { return dimension(size); });
     });
   }
 
   Constant *extentsOf(CallSizes &sizes) {
-    const std::vector<Symbol> &symbols = entry->extents.symbols;
-    Constant *lengths = array(entry->extents.lengths, [&](const KeptLength &length) {
+    const std::vector<Symbol> &symbols = sized->extents.symbols;
+    Constant *lengths = array(sized->extents.lengths, [&](const KeptLength &length) {
       const std::string &name = length.symbol.name;
       return record<TccLength>(string(name), program.state->lengthOffsets.at(name),
                                sizes.instructions.of(length.next));
@@ -134,8 +142,8 @@ private:
       return record<tcc_extent>(string(symbol.name), symbol.least, symbol.typical, symbol.most);
     });
     Constant *limits =
-        array(entry->extents.measured, [&](const Symbol &x) { return field(x.most); });
-    Constant *inputs = dimensions(entry->inputs), *outputs = dimensions(entry->outputs);
+        array(sized->extents.measured, [&](const Symbol &x) { return field(x.most); });
+    Constant *inputs = dimensions(sized->inputs), *outputs = dimensions(sized->outputs);
     Constant *code = array(sizes.instructions.list(), [&](const Instructions::Instruction &x) {
       return record<TccInstruction>(static_cast<int64_t>(x.operation), x.lhs, x.rhs,
                                     x.operation == TccRequireAtMost ? string(x.failure) : null());
@@ -147,8 +155,8 @@ private:
     return global(record<TccExtents>(
         record<tcc_extents_info>(symbols.size(), extents, inputs, outputs),
         sizes.instructions.list().size(), code, typical, portSizes, sizes.workspaceBytes,
-        sizes.scratchBytes, sizes.mostTasks, entry->extents.lengths.size(), lengths,
-        entry->extents.measured.size(), limits));
+        sizes.scratchBytes, sizes.mostTasks, sized->extents.lengths.size(), lengths,
+        sized->extents.measured.size(), limits));
   }
 
   Constant *field(Constant *pointer) { return pointer; }
@@ -234,7 +242,7 @@ private:
   }
 
   Constant *step(const Step &step, const Plan &plan, int64_t firstLayer) {
-    bool open = isOpen(*entry);
+    bool open = isOpen(*sized);
     std::vector<Address> addresses = step.reads;
     llvm::append_range(addresses, step.writes);
     Constant *arguments = array(addresses, [&](const Address &address) {
@@ -243,12 +251,12 @@ private:
     });
     Constant *needs = numbers(step.needs);
     Constant *code = step.kind == TccStepLaunch ? kernel(step.kernel) : null();
-    return record<TccStep>(static_cast<int64_t>(step.kind), code,
-                           open ? callSizes->instructions.of(step.tasks) : step.tasks.fixed(),
-                           addresses.size(), step.reads.size(), arguments,
-                           step.failure.empty() && step.kind != TccStepCheck ? null()
-                                                                             : string(step.failure),
-                           firstLayer + step.layer, step.needs.size(), needs, step.target);
+    return record<TccStep>(
+        static_cast<int64_t>(step.kind), code,
+        open ? callSizes->instructions.of(step.tasks) : step.tasks.fixed(), addresses.size(),
+        step.reads.size(), arguments,
+        step.failure.empty() && step.kind != TccStepCheck ? null() : string(step.failure),
+        firstLayer + step.layer, step.needs.size(), needs, step.target, step.joins);
   }
 
   Constant *weightsFile() {
@@ -294,6 +302,8 @@ private:
   const Program &program;
   /// The one whose tables are being built.
   const EntryPoint *entry = nullptr;
+  /// The same, or for an open training step one with its extents.
+  const EntryPoint *sized = nullptr;
   std::optional<CallSizes> callSizes;
   Constant *weights;
   Globals &globals;

@@ -29,7 +29,7 @@ public:
 
     Measurements measurements(model, *data, std::move(compile));
     if (options.type == Precision::Int8)
-      chooseQuantizations(measurements);
+      chooseQuantizations(measurements, options.smallPairs);
     else
       measurements.inputsOf({});
     keepDamagedLayers(measurements);
@@ -50,7 +50,7 @@ private:
     std::erase_if(layers, [&](const WeightedLayer &layer) { return !plan.contains(layer.key); });
   }
 
-  void chooseQuantizations(Measurements &measurements) {
+  void chooseQuantizations(Measurements &measurements, bool smallPairs) {
     llvm::MapVector<std::pair<Value, int64_t>, std::vector<WeightedLayer>> readersOf;
     for (const WeightedLayer &layer : layers)
       readersOf[{layer.input(), channelDimsOf(layer.product).input}].push_back(layer);
@@ -58,6 +58,8 @@ private:
 
     for (auto [entry, statistics] : llvm::zip(readersOf, measurements.inputsOf(firstReaders))) {
       std::optional<InputQuantization> quantization = chooseQuantization(entry.second, statistics);
+      if (quantization)
+        quantization->smallPairs = smallPairs;
       auto shared = quantization ? std::make_shared<InputQuantization>(*quantization) : nullptr;
       for (const WeightedLayer &layer : entry.second) {
         if (!shared)

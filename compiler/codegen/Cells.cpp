@@ -40,7 +40,10 @@ void CellEmitter::store(Value value, const Access &access, const Cell &cell) {
 Extent CellEmitter::shiftOf(const Access &access, const Cell &cell) const {
   Extent shift = access.base;
   for (auto [loop, amount] : llvm::enumerate(cell.shift))
-    shift += amount * (loop == tiling.vectorLoop ? access.laneStride(loop) : access.strides[loop]);
+    if (loop != tiling.vectorLoop || !access.panelSize)
+      shift += amount * access.strides[loop];
+    else
+      shift += amount / access.panelColumns * access.panelSize + amount % access.panelColumns;
   return shift;
 }
 

@@ -39,7 +39,9 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedF
   int64_t lanes = chooseLanes(shape.columns, shape.elementBytes, machine);
   int64_t allVectors = ceilDiv(shape.columns, lanes);
   // Without a dot instruction, each word is split in two with a mask, and multiplied twice.
-  bool splitsWords = shape.wordsOf && !hasDotInstruction(machine, *shape.wordsOf, lanes);
+  bool lacksDot = shape.wordsOf && !hasDotInstruction(machine, *shape.wordsOf, lanes);
+  bool addsShorts = lacksDot && shape.hasSmallPairs && hasShortDot(machine, lanes);
+  bool splitsWords = lacksDot && !addsShorts;
   TileChoice best;
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(allVectors, 8); ++vectors) {
     if (packed.vectors && vectors != packed.vectors)
@@ -56,6 +58,11 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedF
       break;
     if (splitsWords)
       spare -= vectors + 4;
+    if (addsShorts)
+      spare -= 2;
+    // Each column's excess is a sum too; see `makeDotsSigned`.
+    if (shape.wordsOf == DType::U8 && machine.hasOnlySignedDot)
+      spare -= vectors + 1;
     spare -= machine.registersLoadedAhead;
     int64_t rows =
         std::min({std::max<int64_t>(spare / vectors, 1), shape.rows, machine.mostTileRows});
@@ -69,6 +76,8 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedF
     double cycles = panels * panelCycles(shape.rows, rows, vectors);
     if (int64_t rest = allVectors % vectors)
       cycles += panelCycles(shape.rows, rows, rest);
+    if (addsShorts)
+      cycles *= 2;
     if (splitsWords)
       cycles = 2 * cycles + ceilDiv(allVectors, vectors) * shape.rows +
                allVectors * ceilDiv(shape.rows, rows);
@@ -103,7 +112,7 @@ ConvShape ConvShape::of(mlir::Operation *conv) {
 }
 
 WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machine &machine,
-                              const WinogradChoice *packedAs) {
+                              WinogradWishes wishes) {
   int64_t side = size + 2, pointBytes = side * side * 4;
   int64_t across = ceilDiv(shape.width, size), rows = shape.images * ceilDiv(shape.height, size);
   int64_t lanes = machine.vectorBytes / 4;
@@ -112,11 +121,13 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
   // A task that transforms its own input reads all the weights, so it needs enough tiles to pay for
   // them, and there must be enough such tasks. Otherwise it is the input that all tasks read.
   constexpr int64_t fewestTiles = 14, fewestTasks = 6;
-  choice.shared = rows * across < std::max(fewestTasks * fewestTiles, shape.filters);
+  choice.shared =
+      wishes.shared.value_or(rows * across < std::max(fewestTasks * fewestTiles, shape.filters));
   int64_t depth = choice.shared ? 2 * lanes + 16 : shape.channels;
   int64_t tiles = std::max(machine.l2Bytes / 2 / (pointBytes * depth), fewestTiles);
   if (!choice.shared)
     tiles = std::min(tiles, std::max(rows * across / (4 * fewestTasks), fewestTiles));
+  tiles = std::max<int64_t>(std::lround(std::min(tiles, rows * across) * wishes.band), 1);
   choice.strip = ceilDiv(across, ceilDiv(across, tiles));
   int64_t strips = rows * ceilDiv(across, choice.strip);
   int64_t bands = ceilDiv(strips, std::max<int64_t>(tiles / choice.strip, 1));
@@ -125,15 +136,17 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
   ProductShape product{choice.band * choice.strip, shape.filters, shape.channels};
   product.rowStrideBytes = shape.channels * 4;
   product.hasOpenRows = shape.isOpen;
-  choice.tile = chooseTile(product, machine, {.vectors = packedAs ? packedAs->tile.vectors : 0});
+  choice.tile = chooseTile(product, machine, {.vectors = wishes.vectors});
   // Every panel is computed whole here, so a width that leaves a rest must beat one that does not.
   auto padding = [&](int64_t columns) { return roundUp(shape.filters, columns) - shape.filters; };
-  while (!packedAs && choice.tile.vectors > 1 &&
+  while (!wishes.vectors && choice.tile.vectors > 1 &&
          padding(choice.tile.columns()) > padding(choice.tile.lanes) + shape.filters / 32) {
     choice.tile = chooseTile(product, machine, {.vectors = choice.tile.vectors - 1});
   }
   int64_t columns = choice.tile.columns();
   choice.filters = columns < 32 && padding(2 * columns) == padding(columns) ? 2 * columns : columns;
+  if (wishes.filters)
+    choice.filters = wishes.filters;
 
   int64_t filters = roundUp(shape.filters, choice.filters);
   choice.weightBytes = pointBytes * shape.channels * filters;

@@ -53,9 +53,17 @@ struct WinogradChoice {
   double cycles = 0;
 };
 
-/// `packedAs`, if given, fixes whatever decides the form of the weights.
+/// What is not left to the cost model.
+struct WinogradWishes {
+  /// These two decide the form of the weights.
+  int64_t vectors = 0, filters = 0;
+  std::optional<bool> shared;
+  /// Scales the tiles of a band.
+  double band = 1;
+};
+
 WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machine &machine,
-                              const WinogradChoice *packedAs = nullptr);
+                              WinogradWishes wishes = {});
 
 /// The cycles that weights take to arrive from memory.
 double streamingCycles(int64_t weightBytes);

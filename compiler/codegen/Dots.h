@@ -10,6 +10,12 @@ namespace tcc {
 /// Whether one instruction does a `tcc.dot` on this many lanes of words that hold `element`s.
 bool hasDotInstruction(const Machine &machine, DType element, int64_t lanes);
 
+/// Whether an instruction adds two products of bytes to each 16 bits of this many words.
+bool hasShortDot(const Machine &machine, int64_t lanes);
+
+/// Whether weights in bytes, joined into words along `dim`, suit a `tcc.dot` with `small_pairs`.
+bool hasSmallPairs(const HostTensor &weights, int64_t dim);
+
 /// Whether a step of a reduction holds a `tcc.dot` that takes several instructions.
 bool splitsWords(mlir::Block &step, const Machine &machine, int64_t lanes);
 

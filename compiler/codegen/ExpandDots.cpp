@@ -2,6 +2,7 @@
 #include "compiler/codegen/Lanes.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
+#include "compiler/codegen/SignedDots.h"
 #include "dialect/KernelOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -35,9 +36,8 @@ public:
     b.builder.setInsertionPoint(first);
     IRMapping fresh;
     SmallVector<Value> sums(tile.size()), partials(tile.size());
-    int64_t count = std::ssize(first.getLhs()), bytes = 4 * lanesOf(first);
-    bool addsShorts = !hasDotInstruction(machine, DType::U8, lanesOf(first)) && bytes >= 16 &&
-                      bytes <= machine.shortDotBytes;
+    int64_t count = std::ssize(first.getLhs());
+    bool addsShorts = prefersShorts(first);
     for (int64_t word = 0; word < count; ++word) {
       for (auto [constDots, sum, partial] : llvm::zip(tile, sums, partials)) {
         ShortDotsOp dots = constDots;
@@ -62,13 +62,30 @@ public:
     }
   }
 
+  Value expand(DotOp dot) {
+    if (dot.getSmallPairs() && prefersShorts(dot))
+      return pin(b.scalar(dot.getSum()) + addShorts(multiplyBytes(dot.getLhs(), dot.getRhs())));
+    return expand(dot.getLhs(), dot.getRhs(), dot.getSum());
+  }
+
+private:
+  bool prefersShorts(Value sum) const {
+    return !hasDotInstruction(machine, DType::U8, lanesOf(sum)) &&
+           hasShortDot(machine, lanesOf(sum));
+  }
+
   Value expand(Value lhsWords, Value rhsWords, Value start) {
     Scalar sum = b.scalar(start);
     bool ofBytes = !sum.isFloat();
     if (hasDotInstruction(machine, ofBytes ? DType::U8 : DType::BF16, lanesOf(start))) {
       Type element = ofBytes ? Type(b.builder.getI8Type()) : b.builder.getBF16Type();
-      StringRef name = ofBytes ? "avx512.vpdpbusd." : "avx512bf16.dpbf16ps.";
-      return call(name + Twine(32 * lanesOf(start)), start.getType(),
+      std::string name = !machine.hasArmDots
+                             ? (ofBytes ? "avx512.vpdpbusd." : "avx512bf16.dpbf16ps.") +
+                                   std::to_string(32 * lanesOf(start))
+                         : !ofBytes                 ? "bfdot"
+                         : machine.hasOnlySignedDot ? "sdot"
+                                                    : "usdot";
+      return call(name, start.getType(),
                   {start, elementsOf(lhsWords, element), elementsOf(rhsWords, element)});
     }
     Halves lhs = split(lhsWords, ofBytes ? &DotExpander::splitUnsigned : &DotExpander::splitFloats);
@@ -83,7 +100,6 @@ public:
     return sum;
   }
 
-private:
   using Splitter = Halves (DotExpander::*)(Value);
 
   static int64_t lanesOf(Value vector) {
@@ -96,7 +112,8 @@ private:
   }
 
   Scalar call(const Twine &instruction, Type result, ArrayRef<Value> operands) {
-    StringAttr name = b.builder.getStringAttr("llvm.x86." + instruction);
+    StringAttr name = b.builder.getStringAttr(
+        (machine.hasArmDots ? "llvm.aarch64.neon." : "llvm.x86.") + instruction);
     return b.scalar(
         LLVM::CallIntrinsicOp::create(b.builder, b.location, result, name, operands).getResult(0));
   }
@@ -242,6 +259,8 @@ struct ExpandDots : impl::ExpandDotsPassBase<ExpandDots> {
     OpBuilder builder(&getContext());
     LoopBuilder b(builder, builder.getUnknownLoc());
     DotExpander expander(b, machine);
+    if (machine.hasOnlySignedDot)
+      makeDotsSigned(getOperation(), machine);
     for (ArrayRef<ShortDotsOp> tile : findTiles(getOperation()))
       expander.expand(tile);
     SmallVector<WordsOp> buffers;
@@ -250,7 +269,7 @@ struct ExpandDots : impl::ExpandDotsPassBase<ExpandDots> {
         buffers.push_back(words);
       if (auto dot = dyn_cast<DotOp>(op)) {
         builder.setInsertionPoint(dot);
-        dot.replaceAllUsesWith(expander.expand(dot.getLhs(), dot.getRhs(), dot.getSum()));
+        dot.replaceAllUsesWith(expander.expand(dot));
         dot.erase();
       }
     });

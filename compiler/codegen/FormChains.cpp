@@ -1,12 +1,10 @@
-#include "compiler/codegen/CostModel.h"
+#include "compiler/codegen/Alternatives.h"
+#include "compiler/codegen/ChainCosts.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/OpenChains.h"
 #include "compiler/codegen/Passes.h"
-#include "dialect/Anchors.h"
 #include "dialect/Blocks.h"
 #include "dialect/Forms.h"
-#include "dialect/Layout.h"
-#include "dialect/Narrow.h"
 
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -23,117 +21,6 @@ namespace tcc {
 namespace {
 
 constexpr size_t mostStages = 8;
-/// Cycles to start a kernel on all threads and to wait for them, and to start a stage of a task.
-constexpr double kernelCycles = 3000;
-constexpr double stageCycles = 60;
-
-int64_t bytesIn(const Box &box, Value tensor) {
-  return box.size.count().fixed() * elementSize(dtypeOf(tensor));
-}
-
-/// Estimates, in cycles of one core, the choices for computing a sequence of fused ops.
-class ChainCosts {
-public:
-  explicit ChainCosts(const Machine &machine) : machine(machine) {}
-
-  double alone(FusedOp stage) const {
-    double cycles = kernelCycles + compute(stage, Box::whole(shapeOf(stage.getValue())));
-    for (Value tensor : llvm::concat<Value>(stage->getOperands(), stage->getResults()))
-      cycles += traffic(bytesOf(tensor), bytesOf(tensor));
-    return cycles;
-  }
-
-  /// Fails if the stages cannot be computed in such blocks.
-  std::optional<double> chained(ArrayRef<FusedOp> stages, Dims block) const {
-    Dims shape = shapeOf(stages.back()->getResult(0));
-    Shape grid, middle, last;
-    for (auto [extent, size] : llvm::zip(shape, block)) {
-      grid.push_back(ceilDiv(extent, size));
-      middle.push_back(grid.back() > 2);
-      last.push_back(grid.back() - 1);
-    }
-    Shape first(shape.size(), 0),
-        second = llvm::map_to_vector<6>(last, [](int64_t x) { return std::min<int64_t>(x, 1); });
-    for (const Shape &position : {first, second, last})
-      if (!neededBoxes(stages, Box::blockOf(shape, block, position)))
-        return std::nullopt;
-    Box box = Box::blockOf(shape, block, middle);
-    SmallVector<Box> boxes = *neededBoxes(stages, box);
-    double blocks = static_cast<double>(product(shape)) / box.size.count().fixed();
-    int64_t tasks = product(grid);
-
-    int64_t workingSet = 0, passedOn = 0;
-    double cycles = 0;
-    llvm::SmallMapVector<Value, int64_t, 8> read;
-    for (auto [op, part] : llvm::zip(stages, boxes)) {
-      FusedOp stage = op;
-      cycles += blocks * compute(stage, part) + tasks * stageCycles;
-      workingSet += bytesIn(part, stage.getValue());
-      for (OpOperand &use : stage->getOpOperands()) {
-        int64_t bytes = bytesIn(*neededBox(stage, use.getOperandNumber(), part), use.get());
-        if (llvm::is_contained(stages, use.get().getDefiningOp<FusedOp>()))
-          passedOn += bytes;
-        else
-          read[use.get()] = std::max(read[use.get()], bytes);
-      }
-    }
-    passedOn += workingSet - bytesIn(box, stages.back()->getResult(0));
-    if (workingSet > machine.l2Bytes * 3 / 4)
-      return std::nullopt;
-    cycles += traffic(blocks * passedOn, workingSet);
-    for (auto [tensor, bytes] : read)
-      workingSet += bytes;
-    read[stages.back()->getResult(0)] = bytesIn(box, stages.back()->getResult(0));
-    for (auto [tensor, bytes] : read) {
-      int64_t whole = bytesOf(tensor);
-      // What every task reads again is still in cache, if the working set leaves room.
-      cycles += traffic(whole, whole) + traffic(std::max(blocks * bytes - whole, 0.0), workingSet);
-    }
-    return kernelCycles + cycles * idleFactor(blocks, tasks, cycles);
-  }
-
-private:
-  double traffic(double bytes, int64_t workingSet) const {
-    double perByte = workingSet <= machine.l1Bytes       ? 1.0 / 256
-                     : workingSet <= machine.l2Bytes / 2 ? 1.0 / 64
-                     : workingSet <= machine.l2Bytes     ? 1.0 / 40
-                                                         : 1.0 / 16;
-    return bytes * perByte;
-  }
-
-  /// How much longer the tasks take for leaving threads idle, on average over small machines.
-  static double idleFactor(double blocks, int64_t tasks, double cycles) {
-    if (cycles < 4 * kernelCycles)
-      return 1 + (tasks > 1) * 0.1;
-    double sum = 0;
-    for (auto [threads, weight] : {std::pair(1, 0.4), {2, 0.45}, {4, 0.1}, {8, 0.05}})
-      sum += weight * std::min<double>(ceilDiv(tasks, threads), blocks) * threads / blocks;
-    return sum;
-  }
-
-  double compute(FusedOp stage, const Box &box) const {
-    Operation *anchor = stage.getAnchor();
-    int64_t lanes = machine.vectorBytes / 4, elements = box.size.count().fixed();
-    int64_t innermost =
-        Layout::inOrder(shapeOf(stage.getValue()), *stage.getOrder()).innermostDim();
-    int64_t width = innermost < 0 ? 1 : box.size[innermost].fixed();
-    double vectors = static_cast<double>(elements) / width * ceilDiv(width, lanes);
-    double cycles = vectors * stage.getBody()->getOperations().size() / 2;
-    if (!anchor)
-      return cycles;
-    int64_t steps = countSteps(anchor) / wordLength(anchor);
-    RegisterTileAttr tile = stage.getTileAttr();
-    if (!tile)
-      return elements * (static_cast<double>(steps) / lanes + 8.0 / width);
-    if (isChannelwise(anchor))
-      return cycles + vectors * steps * 0.7;
-    ProductShape shape{elements / width, width, steps};
-    PackedFor packed{.vectors = std::min(tile.getVectors(), ceilDiv(width, lanes))};
-    return cycles + chooseTile(shape, machine, packed).cyclesPerStep * steps;
-  }
-
-  const Machine &machine;
-};
 
 /// Sizes that cut `extent` into about 1, 2, 3, 4, 6, 8, 12... parts, in multiples of `unit`.
 Shape blockSizes(int64_t extent, int64_t unit) {
@@ -192,7 +79,53 @@ struct Chain {
   SmallVector<FusedOp> stages;
   Sizes block;
   double saving = 0;
+  std::string name;
 };
+
+struct Blocking {
+  Shape block;
+  double cycles;
+};
+
+std::string nameOf(ArrayRef<FusedOp> stages, Dims block) {
+  return std::to_string(stages.size()) + " in blocks of " + formatShape(block);
+}
+
+/// The fastest come first.
+std::vector<Blocking> findBlockings(ArrayRef<FusedOp> stages, const ChainCosts &costs) {
+  std::vector<Blocking> all;
+  for (const Shape &block : candidateBlocks(stages))
+    if (std::optional<double> cycles = costs.chained(stages, block))
+      all.insert(std::ranges::upper_bound(all, *cycles, {}, &Blocking::cycles), {block, *cycles});
+  return all;
+}
+
+/// The stages as a chain, in the way that the last of them wishes for. It may save nothing.
+Chain planChain(ArrayRef<FusedOp> stages, ArrayRef<Blocking> blockings, double apart) {
+  Attribute wish = stages.back()->getDiscardableAttr(chainWish);
+  auto chainOf = [&](auto isWanted, double saving) {
+    const Blocking *found = llvm::find_if(blockings, isWanted);
+    const Shape &block = (found == blockings.end() ? blockings.front() : *found).block;
+    return Chain{llvm::to_vector(stages), block, saving, nameOf(stages, block)};
+  };
+  if (auto name = dyn_cast_or_null<StringAttr>(wish)) {
+    Chain chain = chainOf([&](const Blocking &x) { return nameOf(stages, x.block) == name; }, 1);
+    return chain.name == name ? chain : Chain();
+  }
+  auto number = dyn_cast_or_null<IntegerAttr>(wish);
+  auto rank = static_cast<ChainRank>(number ? number.getInt() : 0);
+  const Blocking &best = blockings.front();
+  auto isWanted = [&](const Blocking &x) {
+    return rank == ChainRank::Finer     ? 3 * product(x.block) <= 2 * product(best.block)
+           : rank == ChainRank::Coarser ? 2 * product(x.block) >= 3 * product(best.block)
+                                        : rank != ChainRank::SecondBest || x.block != best.block;
+  };
+  double bias = rank == ChainRank::None    ? 0
+                : rank == ChainRank::Eager ? 1.1
+                : rank == ChainRank::Wary  ? 0.9
+                                           : 1;
+  return chainOf(isWanted, apart * bias - best.cycles);
+}
 
 /// The chains ending in `root` that save anything, each with its best block.
 void findChains(FusedOp root, const ChainCosts &costs, std::vector<Chain> &chains) {
@@ -210,13 +143,9 @@ void findChains(FusedOp root, const ChainCosts &costs, std::vector<Chain> &chain
     if (isIdle(producer) || !neededBoxes(stages, Box::whole(shapeOf(root.getValue()))))
       break;
     apart += costs.alone(producer);
-    Chain best;
-    for (const Shape &block : candidateBlocks(stages))
-      if (std::optional<double> cycles = costs.chained(stages, block);
-          cycles && apart - *cycles > best.saving)
-        best = {stages, block, apart - *cycles};
-    if (best.saving > 0)
-      chains.push_back(std::move(best));
+    if (std::vector<Blocking> blockings = findBlockings(stages, costs); !blockings.empty())
+      if (Chain chain = planChain(stages, blockings, apart); chain.saving > 0)
+        chains.push_back(std::move(chain));
   }
 }
 
@@ -246,6 +175,8 @@ SmallVector<const Chain *> bestSequence(ArrayRef<Chain> chains) {
 
 void outline(const Chain &plan) {
   FusedOp root = plan.stages.back();
+  if (root->getDiscardableAttr(chainWish))
+    root->setDiscardableAttr(chainWish, StringAttr::get(root.getContext(), plan.name));
   Operation *named = *llvm::max_element(
       plan.stages, [](FusedOp a, FusedOp b) { return !a.getTile() && b.getTile(); });
   OpBuilder builder(root);
@@ -278,6 +209,9 @@ struct FormChains : impl::FormChainsPassBase<FormChains> {
         findChains(root, costs, chains);
       std::erase_if(chains,
                     [&](Chain &chain) { return !typical.restore(chain.stages, chain.block); });
+      for (FusedOp stage : graph.getOps<FusedOp>())
+        if (stage->getDiscardableAttr(chainWish))
+          stage->setDiscardableAttr(chainWish, StringAttr::get(&getContext()));
       for (const Chain *chain : bestSequence(chains))
         outline(*chain);
       // Parallel branches take turns in the function, so some chains that overlap are still free.

@@ -24,6 +24,8 @@ void forEachField(Machine &machine, Visit visit) {
   visit("masked_stores", machine.hasMaskedStores);
   visit("int8_dot", machine.hasInt8Dot);
   visit("bf16_dot", machine.hasBf16Dot);
+  visit("arm_dots", machine.hasArmDots);
+  visit("only_signed_dot", machine.hasOnlySignedDot);
   visit("short_dot_bytes", machine.shortDotBytes);
   visit("widens_halves", machine.widensHalves);
   visit("most_tile_rows", machine.mostTileRows);

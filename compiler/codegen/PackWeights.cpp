@@ -35,7 +35,9 @@ struct PackedForm {
     RegisterTileAttr tile = fused.getTileAttr();
     WinogradAttr winograd = fused.getWinogradAttr();
     bool isOneGroup = isChannelwise(product) || fused.getSpansGroups();
-    return {tile ? tile.getColumns() : 1,
+    return {!tile                     ? 1
+            : fused.getNarrowPanels() ? tile.getLanes()
+                                      : tile.getColumns(),
             !hasWindows(product) ? 0
             : isOneGroup         ? 1
                                  : product.countGroups(),

@@ -11,7 +11,9 @@ def SchedulePass : Pass<"tcc-schedule", "::mlir::ModuleOp"> {
     Winograd's weights are up to four times as large, so it goes to the layers that gain most per
     byte, until the weights have grown by the factor that a library may.
   }];
-  let options = [Option<"winograd", "winograd", "bool", "true", "Allow Winograd's algorithm">];
+  let options = [Option<"winograd", "winograd", "bool", "true", "Allow Winograd's algorithm">,
+                 Option<"narrowPanels", "narrow-panels", "bool", "false",
+                        "Give each vector a panel, which a narrower machine reads as one tile">];
 }
 
 def PackWeightsPass : Pass<"tcc-pack-weights", "::mlir::ModuleOp"> {
@@ -57,6 +59,13 @@ def ExpandDotsPass : Pass<"tcc-expand-dots", "::mlir::ModuleOp"> {
 
 def FormTasksPass : Pass<"tcc-form-tasks", "::mlir::ModuleOp"> {
   let summary = "Make each kernel's body one of its tasks, with its buffers in scratch memory";
+}
+
+def FormWavesPass : Pass<"tcc-form-waves", "::mlir::ModuleOp"> {
+  let summary = "Let neighbouring launches that do not depend on each other run side by side";
+  let description = [{
+    Their order stays, since it is the one that keeps results in the cache of a single thread.
+  }];
 }
 
 def PlanMemoryPass : Pass<"tcc-plan-memory", "::mlir::ModuleOp"> {

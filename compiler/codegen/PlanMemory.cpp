@@ -45,6 +45,12 @@ private:
       if (Operation *step = buffer->getBlock()->findAncestorOpInBlock(*user);
           last->isBeforeInBlock(step))
         last = step;
+    // The rest of its wave may run at the same time.
+    for (Operation *next = last->getNextNode(); next; next = next->getNextNode())
+      if (auto launch = dyn_cast<LaunchOp>(next); launch && launch.getJoins())
+        last = launch;
+      else if (launch)
+        break;
     return last;
   }
 

@@ -63,11 +63,15 @@ void Prefetcher::prefetchNextRows(int64_t loop, int64_t steps) {
 /// The tiles that share a panel of weights each ask for their part of the next one.
 void Prefetcher::prefetchNextPanel(int64_t steps) {
   const Access &weights = nest.inputs[1];
-  Value panel = b.addScaled(b.index(weights.base + weights.panelSize), weights.offset, 1);
-  Value done = b.addScaled(nullptr, tile.turn, weights.panelSize);
+  int64_t panels = tiling.columns() / weights.panelColumns, size = panels * weights.panelSize;
+  Value panel = b.addScaled(b.index(weights.base + size), weights.offset, 1);
+  Value done = b.addScaled(nullptr, tile.turn, size);
   for (auto [loop, variable] : llvm::enumerate(position)) {
-    Value &sum = loop < nest.parallelLoops ? panel : done;
-    sum = b.addScaled(sum, variable, std::abs(weights.strides[loop].typical()));
+    int64_t stride = std::abs(weights.strides[loop].typical());
+    if (loop < nest.parallelLoops)
+      panel = b.addScaled(panel, variable, stride);
+    else
+      done = b.addScaled(done, variable, stride * panels);
   }
   int64_t turns = llvm::bit_floor<uint64_t>(tile.turns);
   Scalar next = b.scalar(panel) + b.scalar(done).apply<arith::DivUIOp>(b.index(turns));

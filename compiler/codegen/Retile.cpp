@@ -1,4 +1,4 @@
-#include "compiler/codegen/CostModel.h"
+#include "compiler/codegen/Alternatives.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
 #include "dialect/Anchors.h"
@@ -14,6 +14,12 @@ namespace tcc {
 
 namespace {
 
+/// Zero if the weights are not packed.
+int64_t panelColumnsOf(FusedOp fused) {
+  auto packed = fused.getAnchor()->getOperand(1).getDefiningOp<UnpackOp>();
+  return packed ? shapeOf(packed.getInput()).back() : 0;
+}
+
 /// Keeps the size and the blocks of filters, which are in the weights' form.
 TileChoice retileWinograd(FusedOp fused, const Machine &machine) {
   WinogradAttr packed = fused.getWinogradAttr();
@@ -24,7 +30,8 @@ TileChoice retileWinograd(FusedOp fused, const Machine &machine) {
   ProductShape product{own.band * own.strip, packed.getFilters(), shape.channels};
   product.rowStrideBytes = shape.channels * 4;
   product.hasOpenRows = shape.isOpen;
-  return chooseTile(product, machine, {.panelColumns = fused.getTileAttr().getColumns()});
+  int64_t columns = panelColumnsOf(fused);
+  return chooseTile(product, machine, {.panelColumns = columns ? columns : packed.getFilters()});
 }
 
 TileChoice retile(FusedOp fused, const Machine &machine) {
@@ -36,8 +43,8 @@ TileChoice retile(FusedOp fused, const Machine &machine) {
   if (isChannelwise(anchor) || fused.getSpansGroups())
     return chooseChannelwiseTile(wide.getLanes(), getWindow(anchor, 1).kernel, shape.elementBytes,
                                  machine);
-  bool isPacked = anchor->getOperand(1).getDefiningOp<UnpackOp>();
-  return chooseTile(shape, machine, {.panelColumns = isPacked ? wide.getColumns() : 0});
+  shape.hasSmallPairs = fused.getSmallPairs();
+  return chooseTile(shape, machine, {.panelColumns = panelColumnsOf(fused)});
 }
 
 struct Retile : impl::RetilePassBase<Retile> {
@@ -46,6 +53,7 @@ struct Retile : impl::RetilePassBase<Retile> {
       return signalPassFailure();
     Machine machine = getMachine(getOperation());
     getOperation().walk([&](FusedOp fused) {
+      fused->removeDiscardableAttr(chainWish);
       if (!fused.getTileAttr())
         return;
       TileChoice tile = retile(fused, machine);

@@ -1,7 +1,9 @@
-#include "compiler/codegen/CostModel.h"
+#include "compiler/codegen/Alternatives.h"
+#include "compiler/codegen/Dots.h"
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
 #include "compiler/codegen/WeightNames.h"
+#include "compiler/lowering/Describe.h"
 #include "compiler/transforms/Rewrite.h"
 #include "dialect/Anchors.h"
 #include "dialect/ConvOps.h"
@@ -24,13 +26,12 @@ constexpr int64_t freeBytes = 256 << 10;
 constexpr double leastSpeedUp = 1.05;
 
 /// A convolution or matrix product, and what has been chosen for it.
-struct Layer {
+struct Layer : ProductSchedule {
   FusedOp op;
-  /// With no rows, vectors run wherever the strides suit, as with too few columns to fill one.
-  TileChoice tile;
   double cycles = 0;
   int64_t weightBytes = 0;
-  std::optional<WinogradChoice> winograd;
+  /// Set if the cost model chose the tile, so that it has alternatives.
+  std::optional<ProductShape> shape;
   /// Whether a vector holds the filters of several groups.
   bool spansGroups = false;
 
@@ -52,8 +53,8 @@ std::optional<ConvShape> shapeForWinograd(Layer &layer) {
 
 class Scheduler {
 public:
-  Scheduler(const Machine &machine, bool allowWinograd)
-      : machine(machine), allowWinograd(allowWinograd) {}
+  Scheduler(const Machine &machine, bool allowWinograd, bool narrowPanels)
+      : machine(machine), allowWinograd(allowWinograd), narrowPanels(narrowPanels) {}
 
   void run(Block &graph) {
     std::vector<Layer> layers;
@@ -63,9 +64,12 @@ public:
     if (allowWinograd)
       spendOnWinograd(layers);
     for (Layer &layer : layers) {
-      earlier.try_emplace(identify(layer), layer);
+      if (Attribute wish = layer.op->getDiscardableAttr(scheduleWish))
+        grant(wish, layer);
       apply(layer);
     }
+    for (Layer &layer : layers)
+      earlier.try_emplace(identify(layer), layer);
   }
 
 private:
@@ -94,13 +98,13 @@ private:
   }
 
   Layer scheduleDirect(FusedOp fused) {
-    Layer layer{fused};
+    Layer layer{{}, fused};
     Operation *anchor = fused.getAnchor();
     ProductShape shape = *fused.getAnchor().getProductShape();
     layer.weightBytes = typicalBytesOf(anchor->getOperand(1));
     if (!isa<Product>(anchor)) {
       if (!isChannelwise(anchor) && shape.columns > 1)
-        layer.tile = chooseTile(shape, machine);
+        layer.tile = chooseTile(layer.shape.emplace(shape), machine);
       return layer;
     }
     if (isChannelwise(anchor) || hasNarrowGroups(layer)) {
@@ -116,6 +120,10 @@ private:
     if (shape.columns == 1 ||
         (!shape.wordsOf && 2 * shape.columns < lanes && contiguousSteps >= 2 * lanes))
       return layer;
+    if (std::optional<HostTensor> weights = getConstantView(layer.weights().get());
+        weights && shape.wordsOf == DType::U8)
+      shape.hasSmallPairs = hasSmallPairs(*weights, channelDimsOf(anchor).summed);
+    layer.shape = shape;
     const Layer *twin = findEarlier(layer);
     layer.tile = chooseTile(shape, machine, {.vectors = twin ? twin->tile.vectors : 0});
     double repeats =
@@ -158,7 +166,8 @@ private:
       }
       if (const Layer *twin = findEarlier(layer)) {
         if (twin->winograd)
-          layer.winograd = chooseWinograd(*shape, twin->winograd->size, machine, &*twin->winograd);
+          layer.winograd = chooseWinograd(*shape, twin->winograd->size, machine,
+                                          {twin->winograd->tile.vectors, twin->winograd->filters});
         continue;
       }
       for (int64_t size : {2, 4})
@@ -179,21 +188,42 @@ private:
     }
   }
 
-  static void apply(Layer &layer) {
+  void grant(Attribute wish, Layer &layer) {
+    std::vector<ProductSchedule> all{layer};
+    // Weights that are transformed in each call must fill their blocks.
+    if (layer.shape && (!layer.winograd || getConstantView(layer.weights().get())))
+      all =
+          alternativesTo(layer, *layer.shape, shapeForWinograd(layer), machine, findEarlier(layer));
+    auto choose = [&](const ProductSchedule &schedule) {
+      static_cast<ProductSchedule &>(layer) = schedule;
+      apply(layer);
+      return StringAttr::get(wish.getContext(), describeSchedule(layer.op));
+    };
+    auto rank = dyn_cast<IntegerAttr>(wish);
+    size_t chosen =
+        rank ? rank.getInt()
+             : llvm::find_if(all, [&](auto &x) { return choose(x) == wish; }) - all.begin();
+    layer.op->setDiscardableAttr(scheduleWish, choose(all[chosen < all.size() ? chosen : 0]));
+  }
+
+  void apply(Layer &layer) const {
     FusedOp fused = layer.op;
     MLIRContext *context = fused.getContext();
     const auto &winograd = layer.winograd;
     TileChoice tile = winograd ? winograd->tile : layer.tile;
     if (tile.rows > 0)
       fused.setTileAttr(RegisterTileAttr::get(context, tile.rows, tile.vectors, tile.lanes));
+    fused.removeWinogradAttr();
     if (winograd)
       fused.setWinogradAttr(WinogradAttr::get(context, winograd->size, winograd->strip,
                                               winograd->band, winograd->filters, winograd->shared));
     fused.setSpansGroups(layer.spansGroups);
+    fused.setNarrowPanels(narrowPanels && tile.vectors > 1);
+    fused.setSmallPairs(layer.shape && layer.shape->hasSmallPairs);
   }
 
   const Machine &machine;
-  bool allowWinograd;
+  bool allowWinograd, narrowPanels;
   DenseMap<Identity, Layer> earlier;
   WeightNames names;
 };
@@ -205,7 +235,7 @@ struct Schedule : impl::SchedulePassBase<Schedule> {
     if (failed(requireForm(getOperation(), Form::Ordered)))
       return signalPassFailure();
     Machine machine = getMachine(getOperation());
-    Scheduler scheduler(machine, winograd);
+    Scheduler scheduler(machine, winograd, narrowPanels);
     forEachGraph(getOperation(), [&](Block &graph) { scheduler.run(graph); });
   }
 };

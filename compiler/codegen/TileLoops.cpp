@@ -219,9 +219,11 @@ private:
   }
 
   bool prefetches() const {
-    return tiling.columnsOutside && nest.stepInputs == 2 &&
-           nest.inputs[1].panelColumns == tiling.columns() &&
-           nest.inputs[1].panelSize * 4 <= machine.l2Bytes / 2 && tiling.rowTiles.most() > 1;
+    if (!tiling.columnsOutside || nest.stepInputs != 2 || tiling.rowTiles.most() <= 1)
+      return false;
+    const Access &weights = nest.inputs[1];
+    return weights.panelColumns > 0 && tiling.columns() % weights.panelColumns == 0 &&
+           weights.panelSize * tiling.columns() / weights.panelColumns * 4 <= machine.l2Bytes / 2;
   }
 
   LoopBuilder &b;

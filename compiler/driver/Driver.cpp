@@ -3,7 +3,9 @@
 #include "compiler/driver/Pipeline.h"
 #include "compiler/frontend/Entries.h"
 #include "compiler/import/Import.h"
+#include "compiler/tuning/Autotune.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/OutputFile.h"
 
 using namespace mlir;
 
@@ -22,8 +24,28 @@ struct Context : MLIRContext {
 
 void compileModel(const std::vector<EntrySource> &sources, const std::string &output,
                   const CompileOptions &options) {
-  Context context;
-  runPipeline(context, expandPrograms(sources), output, options);
+  const std::vector<EntrySource> entries = expandPrograms(sources);
+  auto compile = [&](const std::string &path, Trial *trial) {
+    Context context;
+    runPipeline(context, entries, path, options, trial);
+  };
+  const TuningOptions &tuning = options.tuning;
+  if (!tuning.search && tuning.file.empty())
+    return compile(output, nullptr);
+  if (!tuning.search) {
+    Trial repeat{.wished = Choices::read(tuning.file), .file = tuning.file};
+    return compile(output, &repeat);
+  }
+  // Opened first, since a bad path should not wait for the search.
+  std::optional<OutputFile> saved;
+  if (!tuning.file.empty())
+    saved.emplace(tuning.file);
+  Trial best{autotune([&](Trial &trial, const auto &path) { compile(path, &trial); }, tuning)};
+  compile(output, &best);
+  if (saved) {
+    saved->write(best.made.asJson());
+    saved->commit();
+  }
 }
 
 void compileModel(const std::string &path, const std::string &output,
@@ -57,10 +79,15 @@ ModelSummary summarizeModel(const std::string &path, const ImportOptions &option
   return summary;
 }
 
+Head findHead(const std::string &model, const ImportOptions &options) {
+  Context context;
+  return findHead(context, model, options);
+}
+
 bool freeBatch(const std::string &model, CompileOptions &options) {
   const std::vector<Port> inputs = summarizeModel(model, options.source).inputs;
   if (inputs.empty() || inputs[0].shape.empty() || inputs[0].shape[0] == options.training.batch ||
-      std::ranges::any_of(inputs, &Port::batched))
+      std::ranges::any_of(inputs, [](const Port &x) { return x.batched || !x.sizes.isFixed(); }))
     return false;
   options.source.inputShapes.clear();
   for (const Port &input : inputs) {

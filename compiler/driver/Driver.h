@@ -2,6 +2,7 @@
 
 #include "compiler/driver/Options.h"
 #include "compiler/frontend/EntrySource.h"
+#include "compiler/frontend/Head.h"
 #include "compiler/import/Summary.h"
 
 namespace tcc {
@@ -17,6 +18,8 @@ std::vector<std::string> programsIn(const std::string &model);
 
 /// Describes a model file without compiling it. Throws `Error` if it is none.
 ModelSummary summarizeModel(const std::string &model, const ImportOptions &options);
+
+Head findHead(const std::string &model, const ImportOptions &options);
 
 /// Makes the first extent of the inputs a run-time batch, if the model file fixes it at another
 /// size than `options.training.batch`. Returns whether that changed `options`.

@@ -4,6 +4,7 @@
 #include "compiler/import/Options.h"
 #include "compiler/precision/Options.h"
 #include "compiler/target/Target.h"
+#include "compiler/tuning/Options.h"
 
 #include <memory>
 
@@ -31,6 +32,7 @@ struct CompileOptions {
   std::shared_ptr<CalibrationData> calibration;
   PassOptions passes;
   TargetOptions target;
+  TuningOptions tuning;
 
   /// The symbol prefix; empty derives it from the output's name.
   std::string name;

@@ -8,6 +8,8 @@
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
 #include "compiler/driver/PassRunner.h"
+#include "compiler/export/Onnx.h"
+#include "compiler/frontend/Batches.h"
 #include "compiler/frontend/Entries.h"
 #include "compiler/frontend/Training.h"
 #include "compiler/import/saved/Format.h"
@@ -16,6 +18,10 @@
 #include "compiler/transforms/Passes.h"
 #include "compiler/translate/Kernels.h"
 #include "compiler/translate/Plans.h"
+#include "compiler/tuning/Trial.h"
+#include "dialect/PackedOps.h"
+#include "dialect/RegionOps.h"
+#include "runtime/io/Hints.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/OutputFile.h"
 #include "runtime/support/Text.h"
@@ -30,6 +36,11 @@ using namespace mlir;
 
 namespace tcc {
 namespace {
+
+void printWarnings(const ModelGraphs &model) {
+  for (const std::string &warning : model.warnings)
+    llvm::errs() << "tcc: warning: " << warning << "\n";
+}
 
 /// 1. Reads the files into a graph for each plan. A training step is differentiated here.
 ModelGraphs importGraphs(MLIRContext &context, ArrayRef<EntrySource> sources,
@@ -58,7 +69,7 @@ void addSimplifyingPasses(OpPassManager &passes, const PassOptions &options) {
 }
 
 void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
-                  const PassOptions &options);
+                  const PassOptions &options, Trial *trial = nullptr);
 
 HostCompiler probeCompiler(bool winograd) {
   return [winograd](ModelGraphs probe, const std::string &library) {
@@ -79,7 +90,8 @@ void calibrateWeights(ModelGraphs &model, ArrayRef<EntrySource> sources,
 }
 
 /// 3. With `--precision`, gives the layers that gain from it narrow operands.
-PrecisionReport lowerPrecision(ModelGraphs &model, const CompileOptions &options) {
+PrecisionReport lowerPrecision(ModelGraphs &model, ArrayRef<Target> targets,
+                               const CompileOptions &options) {
   if (options.source.train)
     throw Error("training needs --precision f32");
   if (options.precision.type == Precision::Int8 && !options.calibration)
@@ -90,6 +102,9 @@ PrecisionReport lowerPrecision(ModelGraphs &model, const CompileOptions &options
 
   PrecisionOptions precision = options.precision;
   precision.winograd = options.passes.winograd;
+  precision.smallPairs = llvm::any_of(targets, [](const Target &target) {
+    return !target.machine.hasInt8Dot && target.machine.shortDotBytes > 0;
+  });
   auto [plan, report] =
       planPrecision(model, precision, options.calibration.get(), probeCompiler(precision.winograd));
   if (plan.empty())
@@ -99,8 +114,8 @@ PrecisionReport lowerPrecision(ModelGraphs &model, const CompileOptions &options
   return report;
 }
 
-/// 4. Groups the ops into regions, and gives results and weights their final form in memory. The
-/// code for several machines shares this. At `-O0`, each op stays by itself.
+/// 4. Groups the ops into regions, and gives their results an order in memory. At `-O0`, each op
+/// stays by itself.
 void addGraphPasses(OpPassManager &passes, const PassOptions &options, const Machine &machine) {
   if (options.optimize) {
     passes.addPass(createSinkConstantsPass());
@@ -117,20 +132,29 @@ void addGraphPasses(OpPassManager &passes, const PassOptions &options, const Mac
   }
   passes.addPass(createFusePass({.alone = !options.optimize}));
   passes.addPass(createAssignLayoutPass());
-  if (options.optimize) {
-    passes.addPass(createSchedulePass({.winograd = options.winograd}));
-    passes.addPass(createPackWeightsPass());
-  }
 }
 
-/// 5. Makes one machine's kernels, and the plans that launch them. Any machine but the one that the
-/// graph passes ran for must `retile`. At `-O0`, the kernels are MLIR's scalar loops.
-void addKernelPasses(OpPassManager &passes, const PassOptions &options, bool retile) {
+/// 5. Chooses the tiles of the most capable machine, and gives the weights their final form. The
+/// code for several machines shares this.
+void addSchedulingPasses(OpPassManager &passes, const PassOptions &options, bool narrowPanels) {
+  if (!options.optimize)
+    return;
+  passes.addPass(createSchedulePass({options.winograd, narrowPanels}));
+  passes.addPass(createPackWeightsPass());
+}
+
+/// 6. Forms one machine's chains, whose blocks must start on the panels of packed weights. Any
+/// machine but the most capable must `retile`.
+void addChainPasses(OpPassManager &passes, const PassOptions &options, bool retile) {
   if (options.optimize && retile)
     passes.addPass(createRetilePass());
-  // A chain's blocks must start on the panels of packed weights, so it comes after those.
   if (options.optimize)
     passes.addPass(createFormChainsPass());
+}
+
+/// 7. Makes one machine's kernels, and the plans that launch them. At `-O0`, the kernels are MLIR's
+/// scalar loops.
+void addKernelPasses(OpPassManager &passes, const PassOptions &options) {
   passes.addPass(createLowerToLinalgPass());
   passes.addPass(createMergeKernelsPass());
   // Expanded first, the polynomials of neighbouring vectors can be interleaved.
@@ -143,10 +167,12 @@ void addKernelPasses(OpPassManager &passes, const PassOptions &options, bool ret
     passes.addPass(createLowerToLoopsPass());
   }
   passes.addPass(createFormTasksPass());
+  if (options.optimize)
+    passes.addPass(createFormWavesPass());
   passes.addPass(createPlanMemoryPass());
 }
 
-/// 6. Leaves MLIR: the plans become tables, and the kernels LLVM IR.
+/// 8. Leaves MLIR: the plans become tables, and the kernels LLVM IR.
 Variant translate(ModuleOp module, const ModelGraphs &model, const Target &target,
                   WeightsBlob &weights, llvm::LLVMContext &context) {
   Variant variant{target};
@@ -171,7 +197,7 @@ Variant translate(ModuleOp module, const ModelGraphs &model, const Target &targe
   return variant;
 }
 
-/// 7. Generates machine code, links it, and writes the files.
+/// 9. Generates machine code, links it, and writes the files.
 void emitFiles(std::vector<Variant> variants, WeightsBlob &weights, EmitOptions emit) {
   Program &first = variants.front().program;
   weights.moveInto(first);
@@ -184,13 +210,34 @@ void emitFiles(std::vector<Variant> variants, WeightsBlob &weights, EmitOptions 
   emitModel(std::move(variants), emit);
 }
 
-/// Stages 4 to 7.
+bool usesDots(ModuleOp module) {
+  auto check = [](FusedOp region) {
+    Anchor anchor = region.getAnchor();
+    auto packed = dyn_cast_or_null<PackedMatmulOp>(anchor.getOperation());
+    std::optional<ProductShape> shape = anchor ? anchor.getProductShape() : std::nullopt;
+    bool isNarrow = packed ? dtypeOf(packed.getInput()) != DType::F32 : shape && shape->wordsOf;
+    return isNarrow ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return module.walk(check).wasInterrupted();
+}
+
+/// Stages 4 to 9.
 void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
-                  const PassOptions &options) {
-  setMachine(*model.module, targets.front().machine);
+                  const PassOptions &options, Trial *trial) {
   runPasses(*model.module, [&](OpPassManager &passes) {
     addGraphPasses(passes, options, targets.front().machine);
   });
+  if (!options.optimize || !usesDots(*model.module))
+    targets = targets.drop_while(std::mem_fn(&Target::onlyAddsDots));
+  const Machine &widest = targets.front().machine;
+  setMachine(*model.module, widest);
+  if (trial)
+    trial->askFor(*model.module, targets.front());
+  // A panel of one cache line is a whole tile of a narrower machine.
+  bool narrowPanels = targets.size() > 1 && widest.vectorBytes == 64 &&
+                      !StringRef(targets.back().features).contains("avx512");
+  runPasses(*model.module,
+            [&](OpPassManager &passes) { addSchedulingPasses(passes, options, narrowPanels); });
 
   llvm::LLVMContext context;
   WeightsBlob weights;
@@ -200,15 +247,46 @@ void buildLibrary(ModelGraphs model, ArrayRef<Target> targets, EmitOptions emit,
         &target == &targets.back() ? model.module.release() : model.module->clone();
     setMachine(*module, target.machine);
     runPasses(*module, [&](OpPassManager &passes) {
-      addKernelPasses(passes, options, /*retile=*/!variants.empty());
+      addChainPasses(passes, options, /*retile=*/!variants.empty());
     });
+    if (trial && variants.empty())
+      trial->record(*module);
+    runPasses(*module, [&](OpPassManager &passes) { addKernelPasses(passes, options); });
     variants.push_back(translate(*module, model, target, weights, context));
   }
   emitFiles(std::move(variants), weights, std::move(emit));
 }
 
+/// They speak of the model's own first output.
+std::string hintsOf(ArrayRef<EntrySource> sources, const CompileOptions &options) {
+  return options.source.outputLayers.empty() ? readHints(InputFile::open(sources.front().path))
+                                             : "";
+}
+
+/// In place of all the stages after the first. A run-time batch is an extent like any other there.
+void exportAsOnnx(MLIRContext &context, const EntrySource &source, const std::string &output,
+                  const CompileOptions &options) {
+  ImportOptions reading = options.source;
+  reading.program = source.program;
+  ModelGraphs model = graphsOf(importModel(context, source.path, reading, /*batch=*/std::nullopt));
+  if (llvm::any_of(model.entries.front().inputs, std::mem_fn(&Port::batched)))
+    model.warnings.emplace_back("a saved module's run-time batch becomes a batch of one; write the "
+                                "original model as ONNX to keep it open");
+  printWarnings(model);
+  runPasses(*model.module, [&](OpPassManager &passes) {
+    passes.addPass(createSinkConstantsPass());
+    passes.addPass(createLimitLibertiesPass({.exact = options.passes.exact}));
+  });
+  inFile(source.path, [&] {
+    writeOnnx(model.firstFunction(), model.entries.front(),
+              {output, options.separateWeights, hintsOf(source, options)});
+  });
+}
+
 /// Refuses what does not go together, before the long work.
-void checkRequest(ArrayRef<EntrySource> sources, bool native, const CompileOptions &options) {
+void checkRequest(ArrayRef<EntrySource> sources, const std::string &output,
+                  const CompileOptions &options) {
+  bool native = isNativeOutput(output);
   checkEntryNames(llvm::map_to_vector(sources, std::mem_fn(&EntrySource::name)));
   auto refuse = [](bool isAsked, const char *message) {
     if (isAsked)
@@ -216,6 +294,11 @@ void checkRequest(ArrayRef<EntrySource> sources, bool native, const CompileOptio
   };
   bool hasState = options.source.keepState || !options.source.ties.empty();
   bool narrows = options.passes.weights != WeightType::AsGiven;
+  refuse(output.ends_with(".onnx") &&
+             (sources.size() > 1 || hasState || narrows || options.source.train ||
+              options.precision.type != Precision::F32),
+         "an ONNX file holds one model as it came, without state, --train, --precision or "
+         "--weight-type");
   refuse(options.source.train && (sources.size() > 1 || hasState || narrows),
          "a model that is trained has one entry point, no state and no --weight-type");
   refuse(sources.size() > 1 && (options.calibration || options.precision.type != Precision::F32),
@@ -224,30 +307,38 @@ void checkRequest(ArrayRef<EntrySource> sources, bool native, const CompileOptio
   refuse(!native && (sources.size() > 1 || !options.source.ties.empty() || narrows),
          "a saved module holds one entry point, without --state or --weight-type; give those when "
          "compiling it");
+  refuse((options.tuning.search || !options.tuning.file.empty()) &&
+             (!native || !options.passes.optimize || StringRef(options.target.cpu).contains(',')),
+         "--autotune and --tuning are for a library with one --cpu, and do not go with -O0");
   refuse(narrows && !options.passes.optimize, "--weight-type does not go with -O0");
 }
 
 } // namespace
 
 void runPipeline(MLIRContext &context, ArrayRef<EntrySource> sources, const std::string &output,
-                 const CompileOptions &options) {
+                 const CompileOptions &options, Trial *trial) {
+  bool isTimed = trial && trial->isTimed;
   std::vector<Target> targets = resolveTargets(options.target);
   requireRuntimeCore(targets.front());
   bool native = isNativeOutput(output), optimize = options.passes.optimize;
   EmitOptions emit{native ? symbolPrefix(options.name, output) : "", output, optimize,
-                   options.profile, options.separateWeights};
+                   options.profile || isTimed, options.separateWeights};
 
-  checkRequest(sources, native, options);
+  checkRequest(sources, output, options);
+  if (output.ends_with(".onnx"))
+    return exportAsOnnx(context, sources.front(), output, options);
   ModelGraphs model = importGraphs(context, sources, options, native && optimize);
+  emit.hints = hintsOf(sources, options);
   std::optional<PrecisionReport> report;
   if (options.precision.type != Precision::F32)
-    report = lowerPrecision(model, options);
+    report = lowerPrecision(model, targets, options);
   else if (options.calibration)
     calibrateWeights(model, sources, options);
-  for (const std::string &warning : model.warnings)
-    llvm::errs() << "tcc: warning: " << warning << "\n";
+  if (isTimed)
+    return buildLibrary(std::move(model), targets, emit, options.passes, trial);
+  printWarnings(model);
   if (native)
-    buildLibrary(std::move(model), targets, emit, options.passes);
+    buildLibrary(std::move(model), targets, emit, options.passes, trial);
   else
     writeFile(output, output.ends_with(".mlir") ? moduleAsText(*model.module)
                                                 : moduleAsBytecode(*model.module));
@@ -257,7 +348,9 @@ void runPipeline(MLIRContext &context, ArrayRef<EntrySource> sources, const std:
 
 void addPassesToPlans(OpPassManager &passes, const PassOptions &options) {
   addGraphPasses(passes, options, Machine());
-  addKernelPasses(passes, options, /*retile=*/false);
+  addSchedulingPasses(passes, options, /*narrowPanels=*/false);
+  addChainPasses(passes, options, /*retile=*/false);
+  addKernelPasses(passes, options);
 }
 
 void registerDialects(DialectRegistry &registry) {

@@ -11,11 +11,13 @@ class OpPassManager;
 
 namespace tcc {
 
+struct Trial;
+
 void registerDialects(mlir::DialectRegistry &registry);
 
-/// Takes a model's file through every stage. Throws `Error`.
+/// Takes a model's file through every stage. `trial` may be null. Throws `Error`.
 void runPipeline(mlir::MLIRContext &context, llvm::ArrayRef<EntrySource> sources,
-                 const std::string &output, const CompileOptions &options);
+                 const std::string &output, const CompileOptions &options, Trial *trial);
 
 /// Just the passes, from an imported model that carries its machine to finished plans and kernels.
 void addPassesToPlans(mlir::OpPassManager &passes, const PassOptions &options);

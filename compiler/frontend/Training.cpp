@@ -12,6 +12,7 @@
 #include "runtime/support/Text.h"
 #include "tcc/model.h"
 
+#include "dialect/Attributes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace mlir;
@@ -23,9 +24,24 @@ namespace {
 struct Batching {
   std::vector<Port> inputs, outputs;
   int64_t batch = 1;
+  /// In an open model: the symbol that counts the samples, if one does.
+  std::string symbol;
 
   bool isBatched() const { return llvm::any_of(inputs, std::mem_fn(&Port::batched)); }
 };
+
+/// The symbol that every input of an open model starts with, and has nowhere else.
+const Symbol *findBatchSymbol(ArrayRef<Port> inputs) {
+  auto isBatchOf = [&](const Port &input) {
+    auto usesIt = [&](Extent x) {
+      return x.dependsOn([&](const Symbol &s) { return Extent(s) == input.sizes[0]; });
+    };
+    return !input.sizes.empty() && input.sizes[0] == inputs[0].sizes[0] &&
+           llvm::none_of(input.sizes.dropFront(), usesIt);
+  };
+  return !inputs.empty() && llvm::all_of(inputs, isBatchOf) ? inputs[0].sizes[0].asSymbol()
+                                                            : nullptr;
+}
 
 /// A fixed first extent counts samples if the model could as well have had a run-time batch.
 Batching findBatch(const EntrySignature &model, MLIRContext &context, const std::string &path,
@@ -36,17 +52,29 @@ Batching findBatch(const EntrySignature &model, MLIRContext &context, const std:
   ImportOptions open = options;
   open.inputShapes.clear();
   for (const Port &input : model.inputs) {
-    if (input.shape.empty() || input.shape[0] != model.inputs[0].shape[0] || input.shape[0] == 0)
+    if (input.shape.empty() || input.shape[0] != model.inputs[0].shape[0] || input.shape[0] == 0 ||
+        (!input.sizes.empty() && !input.sizes[0].isFixed() && !findBatchSymbol(model.inputs)))
       return exact;
     open.inputShapes.push_back({input.name, input.shape, /*runtimeBatch=*/true, input.dtype});
     open.inputShapes.back().shape[0] = 1;
   }
   if (model.inputs.empty())
     return exact;
+  const Symbol *symbol = findBatchSymbol(model.inputs);
+  if (symbol && (mostSamples < symbol->least || mostSamples > symbol->most))
+    throw Error("the model was exported for batches of " + std::to_string(symbol->least) + " to " +
+                std::to_string(symbol->most) +
+                "; choose such a --batch-size, or widen that with --extent");
+  // The proof is for the typical extents, at which the ranges of the others mean nothing.
+  for (ExtentRange &range : open.extents)
+    range.isShared = true;
   try {
     EntryGraphs proved = importInference(context, path, open, /*severalPlans=*/false).entries[0];
-    return {proved.inputs, proved.outputs, model.inputs[0].shape[0]};
+    return {proved.inputs, proved.outputs, symbol ? mostSamples : model.inputs[0].shape[0],
+            symbol ? symbol->name : ""};
   } catch (const Error &) {
+    if (symbol)
+      throw;
     return exact;
   }
 }
@@ -198,7 +226,7 @@ private:
     for (auto [argument, gradient] : llvm::zip(variables, gradients)) {
       Value x = body.getArgument(argument);
       if (isInput(argument))
-        addResult(gradient ? b.cast(gradient, dtypeOf(x)) : b.full(shapeOf(x), dtypeOf(x), 0),
+        addResult(gradient ? b.cast(gradient, dtypeOf(x)) : b.full(sizesOf(x), dtypeOf(x), 0),
                   derive(TCC_ROLE_INPUT_GRADIENT, argumentArrays[argument]));
       else if (gradient)
         ofParameters.emplace_back(argumentArrays[argument], gradient);
@@ -239,8 +267,13 @@ private:
 void addTrainingStep(ModelGraphs &model, const std::string &path, const ImportOptions &options,
                      const TrainingStepOptions &training, bool exact) {
   MLIRContext &context = *model.module->getContext();
-  Batching ports = findBatch(model.entries.front(), context, path, options, training.batch);
-  ImportedModel step = importStep(context, path, options, ports.batch, ports.isBatched());
+  const EntrySignature &entry = model.entries.front();
+  bool isOpenModel =
+      !entry.extents.symbols.empty() && llvm::none_of(entry.inputs, std::mem_fn(&Port::batched));
+  std::vector<Symbol> symbols = isOpenModel ? entry.extents.symbols : std::vector<Symbol>();
+  Batching ports = findBatch(entry, context, path, options, training.batch);
+  ImportedModel step =
+      importStep(context, path, options, ports.batch, ports.isBatched(), symbols, ports.symbol);
   freeze(step.step.state, training.frozen);
   func::FuncOp function = step.entry();
   function.setName(trainingEntry);
@@ -248,6 +281,16 @@ void addTrainingStep(ModelGraphs &model, const std::string &path, const ImportOp
   function->moveBefore(model.module->getBody(), model.module->getBody()->end());
   limitLiberties(function, exact);
   model.training = StepBuilder(function, step.step, ports).build(model.warnings);
+  if (!isOpenModel)
+    return;
+  Sizes listed;
+  for (Symbol &symbol : symbols)
+    symbol = *listed.emplace_back(withRanges(Extent(symbol), step.extents.symbols)).asSymbol();
+  function->setAttr(symbolsAttr, SizesAttr::get(&context, listed));
+  model.training->extents = std::move(step.extents);
+  model.training->extents.symbols = symbols;
+  model.training->arrays.push_back(
+      {{"extents", DType::I64, {std::ssize(symbols)}}, TCC_ROLE_EXTENTS});
 }
 
 } // namespace tcc

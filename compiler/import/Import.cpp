@@ -168,11 +168,13 @@ std::vector<std::string> listPrograms(const std::string &path) {
 }
 
 ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
-                         const ImportOptions &options, int64_t batch, bool isBatched) {
+                         const ImportOptions &options, int64_t batch, bool isBatched,
+                         const std::vector<Symbol> &symbols, const std::string &batchSymbol) {
   return inFile(path, [&] {
     InputFile file = InputFile::open(path);
     mlir::OpBuilder builder(&context);
-    GraphBuilder g(builder, options, {batch});
+    GraphBuilder g(builder, options,
+                   {.batch = batch, .ranges = symbols, .batchSymbol = batchSymbol});
     TrainingStep step(g, isBatched);
     g.step = &step;
     return run(importerFor(file, detectFormat(file)), file, g);

@@ -59,9 +59,10 @@ std::vector<std::string> listPrograms(const std::string &path);
 
 /// Reads the forward pass of a training step. With `isBatched`, its inputs' first extent counts
 /// samples, of which the last may be filler. `importModel` with `options.train` gives the same
-/// model in evaluation mode.
+/// model in evaluation mode. If that is open, the step has its `symbols`, but for `batchSymbol`.
 ImportedModel importStep(mlir::MLIRContext &context, const std::string &path,
-                         const ImportOptions &options, int64_t batch, bool isBatched);
+                         const ImportOptions &options, int64_t batch, bool isBatched,
+                         const std::vector<Symbol> &symbols, const std::string &batchSymbol);
 
 /// As much as can be said of a model, even of one that cannot be imported. Throws a `FileError` if
 /// the file is no model.

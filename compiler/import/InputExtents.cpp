@@ -291,14 +291,19 @@ private:
     }
     for (Symbol &symbol : ranges)
       symbol = declared.isSettled ? symbol : narrowed(symbol, guards, result.extents.reasons);
+    auto settled = [&](Extent x) {
+      return withRanges(x, ranges).substitute([&](const Symbol &symbol) {
+        return symbol.name == choice.batchSymbol ? *choice.batch : Extent(symbol);
+      });
+    };
     for (Condition &guard : guards)
-      if (guard.claim.margin = withRanges(guard.claim.margin, ranges); !guard.claim.alwaysHolds())
+      if (guard.claim.margin = settled(guard.claim.margin); !guard.claim.alwaysHolds())
         result.extents.conditions.push_back(guard);
 
     std::vector<Symbol> &ordered = result.extents.symbols;
     for (Port &port : result.ports) {
       for (Extent &extent : port.sizes)
-        addSymbols(extent = withRanges(extent, ranges), ordered);
+        addSymbols(extent = settled(extent), ordered);
       port.batched = isBatch && !port.sizes.isFixed();
       port.shape = Dims((port.batched ? port.sizes.with(0, 1) : port.sizes).typical()).vec();
     }

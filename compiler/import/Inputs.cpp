@@ -110,10 +110,6 @@ std::optional<ResolvedInputs> resolveInputs(ArrayRef<DeclaredInput> declared,
   for (auto [port, input, match] : zip(resolved.ports, declared, matches)) {
     port.name = input.name;
     port.dtype = (match && match->dtype ? match->dtype : input.dtype).value_or(DType::F32);
-    require(!options.train || port.sizes.isFixed(),
-            "input " + quote(port.name) + " has the shape " + port.sizes.format() +
-                ", but in training only the batch can vary; give numbers with " +
-                optionFor(input, formatShape(port.shape)));
   }
   return resolved;
 }

@@ -47,6 +47,8 @@ struct ExtentChoice {
   std::map<std::string, int64_t> typicals;
   /// The weights that are kept from call to call, by the names of `findChangedWeights`.
   std::set<std::string> state;
+  /// Among several symbols, the one that `batch` stands for all the same.
+  std::string batchSymbol;
 };
 
 struct ResolvedInputs {

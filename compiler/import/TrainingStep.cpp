@@ -84,16 +84,16 @@ Value TrainingStep::nextRandomKey() {
   return (seed + seed / 0x1p32 * 0x85ebca6b + ++randomKeys * 0x9e3779b9).cast(DType::I32);
 }
 
-Value TrainingStep::realSamples(int64_t extent) {
+Value TrainingStep::realSamples(Extent extent) {
   if (!isBatched)
-    return g.fullInt({}, DType::I64, extent);
+    return g.extent(extent);
   compose::Expr samples(g, setting(offsetof(tcc_training_settings, samples)));
   if (extent == *g.choice.batch)
     return samples;
   g.checkAtRunTime((samples < *g.choice.batch) & isTraining(),
                    "batch norm sees the batch merged with another dimension, so a training batch "
                    "cannot be short");
-  return g.fullInt({}, DType::I64, extent);
+  return g.extent(extent);
 }
 
 StepSignature TrainingStep::finish(SmallVectorImpl<Value> &results) {

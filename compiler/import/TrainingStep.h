@@ -24,7 +24,7 @@ public:
   /// An i32 scalar that differs from step to step, and from call to call.
   Value nextRandomKey();
   /// How many of `extent` positions along a tensor's first dimension are real, as an i64 scalar.
-  Value realSamples(int64_t extent);
+  Value realSamples(Extent extent);
 
   /// Appends the changed buffers to `results`.
   StepSignature finish(llvm::SmallVectorImpl<Value> &results);

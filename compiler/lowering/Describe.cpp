@@ -1,7 +1,6 @@
 #include "compiler/lowering/Describe.h"
 
 #include "dialect/Anchors.h"
-#include "dialect/RegionOps.h"
 #include "dialect/ShapeOps.h"
 
 #include "mlir/IR/Builders.h"
@@ -26,6 +25,8 @@ std::string describeOp(FusedOp fused) {
   return fused.getOps<GatherOp>().empty() ? "elementwise" : "gather";
 }
 
+} // namespace
+
 std::string describeSchedule(FusedOp fused) {
   std::string text;
   if (WinogradAttr winograd = fused.getWinogradAttr())
@@ -36,8 +37,6 @@ std::string describeSchedule(FusedOp fused) {
     text += llvm::formatv("tile {0}x{1}", tile.getRows(), tile.getColumns());
   return text;
 }
-
-} // namespace
 
 LayerAttr describeLayer(Operation *op) {
   SmallVector<std::string> ops, schedules;

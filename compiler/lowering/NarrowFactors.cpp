@@ -25,7 +25,11 @@ Factors::Factors(LinalgBuilder &b, BoundRegion &region) {
   }
   word = wordLength(anchor);
   input = asWords(b, input, channelDimsOf(anchor).input, word);
-  step = addDot;
+  step = [hasSmallPairs = region.op.getSmallPairs()](Scalar sum, ArrayRef<Scalar> words) {
+    Scalar next = addDot(sum, words);
+    Value(next).getDefiningOp<DotOp>().setSmallPairs(hasSmallPairs);
+    return next;
+  };
 }
 
 View asWords(LinalgBuilder &b, View view, int64_t dim, int64_t length) {

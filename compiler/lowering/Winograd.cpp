@@ -121,16 +121,18 @@ View WinogradLowering::stripOf(const View &points, Scalar strip) {
       .reshaped({side, side, tiles, points.shape()[2]});
 }
 
-void WinogradLowering::transformInput(Scalar strip, const View &points) {
+void WinogradLowering::transformInput(Scalar strip, Scalar firstChannel, const View &points) {
   auto conv = region.anchor<Conv2dOp>();
   Extent width = tiles * m + 2;
   Window columns = conv.getWindow(1);
   SmallVector<Scalar> at = b.delinearize(strip, grid);
   View input = region.viewOf(conv.getInput()).transposed({0, 2, 3, 1}).sliced(0, 0, 1);
   input = b.shifted(b.shifted(b.shifted(input, 0, at[0]), 1, at[1], m), 2, at[2], tiles * m);
-  View half = b.scratch(staggered({side, width.most(), channels}), input.elementType())
+  Extent depth = points.shape()[3];
+  input = b.shifted(input, 3, firstChannel).sliced(3, 0, depth);
+  View half = b.scratch(staggered({side, width.most(), depth}), input.elementType())
                   .sliced(1, 0, width)
-                  .reshaped({1, side, width, channels});
+                  .reshaped({1, side, width, depth});
 
   auto columnsOf = [&](Extent i) {
     return visiblePart(columns.position(i * tiles * m, 0), width, columns.input);
@@ -303,14 +305,22 @@ void WinogradLowering::buildWhole() {
     Scalar first = b.startOfPart(strips, bands, band);
     forBand(band, first, [&](Extent count) {
       View points = scratchForPoints(count, channels);
-      b.forEach(count, [&](Scalar i) { transformInput(first + i, stripOf(points, i)); });
+      b.forEach(count,
+                [&](Scalar i) { transformInput(first + i, b.index(0), stripOf(points, i)); });
       b.forEach(blocks, [&](Scalar block) { multiplyAndStore(first, count, block, points); });
     });
   });
 }
 
 void WinogradLowering::buildInputTransform(const View &points) {
-  b.forAll(strips, [&](Scalar strip) { transformInput(strip, stripOf(points, strip)); });
+  // A small map has too few strips for many threads.
+  constexpr int64_t fewChannels = 64;
+  int64_t depth = channels % fewChannels == 0 ? fewChannels : channels;
+  b.forAll(strips * (channels / depth), [&](Scalar task) {
+    SmallVector<Scalar> at = b.delinearize(task, {strips, channels / depth});
+    Scalar first = at[1] * depth;
+    transformInput(at[0], first, b.shifted(stripOf(points, at[0]), 3, first).sliced(3, 0, depth));
+  });
 }
 
 void WinogradLowering::buildProducts(const View &points) {

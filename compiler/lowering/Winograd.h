@@ -32,7 +32,7 @@ private:
   View scratchForPoints(Extent stripCount, int64_t depth);
   void forBand(Scalar band, Scalar first, llvm::function_ref<void(Extent stripCount)> body);
   View stripOf(const View &points, Scalar strip);
-  void transformInput(Scalar strip, const View &points);
+  void transformInput(Scalar strip, Scalar firstChannel, const View &points);
   void transformColumns(const View &input, Scalar tileRow, const View &half);
   void multiplyAndStore(Scalar firstStrip, Extent stripCount, Scalar block, const View &points);
   void transformOutput(Scalar strip, Scalar block, const View &products);

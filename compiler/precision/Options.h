@@ -16,6 +16,8 @@ struct PrecisionOptions {
   std::vector<std::string> keepFloat;
   /// Whether a layer that stays in f32 may use Winograd's algorithm, which can make that faster.
   bool winograd = true;
+  /// Whether weights in bytes are rounded to suit a `tcc.dot` with `small_pairs`.
+  bool smallPairs = false;
 };
 
 } // namespace tcc

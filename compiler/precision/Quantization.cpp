@@ -90,6 +90,16 @@ std::vector<double> tapShares(Operation *product) {
   return shares;
 }
 
+/// The largest sum of the weights of an even channel and the next, at one tap.
+double largestPair(ArrayRef<float> weights, ArrayRef<double> spreads, size_t taps) {
+  double largest = 0;
+  for (size_t even = 0; even + taps < weights.size(); even += 2 * taps)
+    for (size_t i = even; i < even + taps; ++i)
+      largest = std::max(largest,
+                         std::abs(weights[i] * spreads[i] + weights[i + taps] * spreads[i + taps]));
+  return largest;
+}
+
 /// Rounds halves to even without a call into libm, which baseline x86-64 would need.
 double roundSmall(double x) { return x + 0x1.8p52 - 0x1.8p52; }
 
@@ -145,6 +155,8 @@ RoundedFilters roundFilters(const WeightedLayer &layer, const InputQuantization 
     double largest = 0, shift = 0;
     for (auto [weight, spread] : llvm::zip(filters[filter], spreads))
       largest = std::max(largest, std::abs(weight * spread));
+    if (quantization.smallPairs)
+      largest = std::max(largest, largestPair(filters[filter], spreads, filters.taps));
     double scale = largest / 127, inverse = largest > 0 ? 1 / scale : 0;
     for (auto [weight, spread, mean] : llvm::zip(filters[filter], spreads, means)) {
       double exact = weight * spread * inverse, nearest = roundSmall(exact);

@@ -21,6 +21,8 @@ struct InputQuantization {
   /// Of each channel. Empty if the layers share their weights with others, and then all spreads are
   /// one, so that the weights are the same for any quantization.
   std::vector<double> means;
+  /// See `PrecisionOptions`.
+  bool smallPairs = false;
 };
 
 /// For an input that all of `readers` share. Fails if it was always zero, or very nearly.

@@ -86,6 +86,8 @@ struct TrainingSignature {
   bool hasTrainingMode = false;
   int64_t batch = 1;
   std::vector<TrainingArray> arrays;
+  /// Empty unless the step is open. The symbols are then the model's, in its order.
+  OpenExtents extents;
 };
 
 } // namespace tcc

@@ -7,7 +7,8 @@
 
 namespace tcc {
 
-/// An extension that generated code may use, and where CPUID reports it.
+/// An extension that generated code may use, and where CPUID reports it. On Arm, `leaf` is an entry
+/// of the auxiliary vector.
 struct CpuFeature {
   enum Register { Eax, Ebx, Ecx, Edx };
 
@@ -45,6 +46,8 @@ public:
   /// Code uses the baseline and these features alone, so a check of them at run time misses none.
   /// Those that users know best come first, since a message names the first that is missing.
   virtual std::span<const CpuFeature> optionalFeatures() const { return {}; }
+  /// Targets with further dot instructions that a model gets unasked, the most capable first.
+  virtual std::vector<Target> withDotInstructions(const Target &) const { return {}; }
   /// Makes LLVM's code generator available. It is called once.
   virtual void initializeLlvm() const = 0;
 };

@@ -95,6 +95,8 @@ std::vector<Target> resolveTargets(const TargetOptions &options) {
     if (llvm::none_of(targets, [&](const Target &x) { return x.features == target.features; }))
       targets.insert(llvm::upper_bound(targets, target, ranksAbove), target);
   }
+  std::vector<Target> more = targets.front().architecture->withDotInstructions(targets.front());
+  targets.insert(targets.begin(), more.begin(), more.end());
   return targets;
 }
 

@@ -18,6 +18,9 @@ struct Machine {
   /// Whether one instruction adds four products of bytes, or two of bf16 values, to each lane.
   bool hasInt8Dot = false;
   bool hasBf16Dot = false;
+  /// Whether those instructions are Arm's, and whether that for bytes takes only signed ones.
+  bool hasArmDots = false;
+  bool hasOnlySignedDot = false;
   /// The widest vector, if any, in which one instruction adds two products of bytes to each 16
   /// bits.
   int64_t shortDotBytes = 0;
@@ -37,10 +40,14 @@ struct Machine {
 struct Target {
   const Architecture *architecture;
   std::string triple;
+  /// LLVM's name, and after a + any extensions that a model chooses by itself.
   std::string cpu;
   /// In LLVM's form: "+avx2,-avx512f".
   std::string features;
   Machine machine;
+  /// Whether it differs from the next of its list only in dot instructions, so that a model without
+  /// narrow products has no use for it.
+  bool onlyAddsDots = false;
 };
 
 /// Resolves `--cpu` and `--tune`, each "host" or an LLVM name; an empty `tune` means `cpu`, and an

@@ -4,6 +4,7 @@
 #include "compiler/transforms/Rewrite.h"
 #include "dialect/ElementwiseOps.h"
 #include "dialect/Forms.h"
+#include "dialect/LinearOps.h"
 #include "dialect/ShapeOps.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Text.h"
@@ -23,12 +24,21 @@ std::string describe(Operation *op) {
   return layer.empty() ? name : "layer " + quote(layer) + " (" + name + ")";
 }
 
-bool hasGradient(Value value) { return isFloat(dtypeOf(value)) && countOf(value) > 0; }
+bool hasGradient(Value value) { return isFloat(dtypeOf(value)) && !isEmpty(value); }
 
 /// Whether a result of the op varies with one of the `active` values.
 bool isActive(Operation &op, const DenseSet<Value> &active) {
   return llvm::any_of(op.getResults(), hasGradient) && !isa<DetachOp>(op) &&
          llvm::any_of(op.getOperands(), [&](Value x) { return active.contains(x); });
+}
+
+/// Over few keys, saving the scores costs less than computing them again. A mask that learns needs
+/// them all anyway.
+bool keepsOwnGradient(Operation *op, const DenseSet<Value> &active) {
+  if (!isa<AttentionOp, CausalAttentionOp>(op))
+    return isa<Differentiable>(op);
+  return attendsToManyKeys(op) &&
+         (op->getNumOperands() == 3 || !active.contains(op->getOperand(3)));
 }
 
 /// The gradients that reach one value from its users.
@@ -53,11 +63,11 @@ private:
   Value joinSlices(TensorBuilder &b) {
     auto [first, like] = slices.front();
     int64_t dim = first.getDim(), end = 0;
-    Shape shape(shapeOf(first.getInput()));
-    int64_t extent = shape[dim];
+    Sizes shape = sizesOf(first.getInput());
+    int64_t extent = shape[dim].fixed();
     SmallVector<Value> parts;
     auto skipTo = [&, dtype = dtypeOf(like)](int64_t start) {
-      if ((shape[dim] = start - end) > 0)
+      if ((shape[dim] = start - end) != 0)
         parts.push_back(b.full(shape, dtype, 0));
     };
     for (auto [slice, term] : std::exchange(slices, {})) {
@@ -82,10 +92,6 @@ struct Differentiate : impl::DifferentiatePassBase<Differentiate> {
     if (failed(requireForm(getOperation(), Form::Graph)))
       return signalPassFailure();
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      if (!symbolsOf(function.getArgumentTypes()).empty()) {
-        function.emitError("a function with run-time extents cannot be differentiated");
-        return signalPassFailure();
-      }
       Block &body = function.front();
       SmallVector<Value> variables(body.getArguments()), seeds;
       prepareToDifferentiate(body, variables);
@@ -114,7 +120,7 @@ void prepareToDifferentiate(Block &body, ArrayRef<Value> variables) {
   DenseSet<Value> active(variables.begin(), variables.end());
   for (Operation *op = &body.front(); op;) {
     auto composite = dyn_cast<Decomposable>(op);
-    if (isActive(*op, active) && composite && !isa<Differentiable>(op)) {
+    if (isActive(*op, active) && composite && !keepsOwnGradient(op, active)) {
       Operation *previous = op->getPrevNode();
       OpBuilder builder(op);
       TensorBuilder b(builder, op->getLoc());
@@ -158,13 +164,20 @@ SmallVector<Value> differentiate(Block &body, ArrayRef<Value> variables, ArrayRe
     auto rule = dyn_cast<Differentiable>(op);
     if (!rule || gradients.size() > 1)
       throw Error(describe(op) + " has no gradient, so the model cannot be trained through it");
-    if (auto slice = dyn_cast<SliceOp>(op); slice && slice.getStep() == 1) {
+    if (auto slice = dyn_cast<SliceOp>(op);
+        slice && slice.getStep() == 1 &&
+        Sizes{slice.getStart(), slice.getSize(), extentOf(slice.getInput(), slice.getDim())}
+            .isFixed()) {
       sums[slice.getInput()].addSlice(slice, g);
       continue;
     }
-    for (auto [index, operand] : llvm::enumerate(op->getOperands()))
-      if (Value term = active.contains(operand) ? rule.gradient(b, index, g) : nullptr)
-        sums[operand].add(b, b.sumTo(term, shapeOf(operand)));
+    try {
+      for (auto [index, operand] : llvm::enumerate(op->getOperands()))
+        if (Value term = active.contains(operand) ? rule.gradient(b, index, g) : nullptr)
+          sums[operand].add(b, b.sumTo(term, sizesOf(operand)));
+    } catch (const OpenExtentError &error) {
+      throw Error("the gradient of " + describe(op) + ": " + error.what());
+    }
   }
   return llvm::map_to_vector(variables, [&](Value x) { return sums[x].finish(b); });
 }

@@ -20,6 +20,7 @@ mlir::Value foldScaleOrShift(TensorBuilder &b, mlir::Operation *op);
 mlir::Value hoistElementwise(TensorBuilder &b, mlir::Operation *op);
 mlir::Value recognizeAttention(TensorBuilder &b, mlir::Operation *op);
 mlir::Value streamAttention(TensorBuilder &b, mlir::Operation *op);
+bool attendsToManyKeys(mlir::Operation *attention);
 mlir::Value unstreamAttention(TensorBuilder &b, mlir::Operation *op);
 mlir::Value widenSum(TensorBuilder &b, mlir::Operation *op);
 mlir::Value splitLongReduction(TensorBuilder &b, mlir::Operation *op);

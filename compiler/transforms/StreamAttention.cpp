@@ -44,7 +44,14 @@ Value splitHeads(TensorBuilder &b, Value x, const Sizes &groups) {
   return b.reshape(x, shape.dropBack(3).followedBy(heads).followedBy(shape.takeBack(2)));
 }
 
+Extent rowsOf(Value x) { return extentOf(x, rankOf(x) - 2); }
+
 } // namespace
+
+bool attendsToManyKeys(Operation *attention) {
+  return rowsOf(attention->getOperand(1)).most() > mostChainedKeys &&
+         rowsOf(attention->getOperand(0)).most() >= 2 * StreamedAttentionOp::fewestQueries;
+}
 
 Value streamAttention(TensorBuilder &b, Operation *op) {
   if (!isa<AttentionOp, CausalAttentionOp>(op) || llvm::any_of(op->getOperands(), isEmpty))
@@ -52,11 +59,9 @@ Value streamAttention(TensorBuilder &b, Operation *op) {
   Value query = op->getOperand(0), key = op->getOperand(1), value = op->getOperand(2);
   Value mask = op->getNumOperands() > 3 ? op->getOperand(3) : nullptr;
   Sizes result = sizesOf(op->getResult(0));
-  auto rowsOf = [](Value x) { return extentOf(x, rankOf(x) - 2); };
   bool readsCache = findState(key) && findState(value);
-  bool isLong = rowsOf(key).most() > mostChainedKeys &&
-                rowsOf(query).most() >= 2 * StreamedAttentionOp::fewestQueries;
-  if (!(readsCache || isLong) || !result.back().isFixed() || !sizesOf(query).back().isFixed())
+  if (!(readsCache || attendsToManyKeys(op)) || !result.back().isFixed() ||
+      !sizesOf(query).back().isFixed())
     return nullptr;
 
   // The bounds may vary along dimensions that only the mask has.

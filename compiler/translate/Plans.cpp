@@ -88,6 +88,7 @@ private:
                              layer.getFlops()});
     auto kernel = kernels.lookup<KernelOp>(launch.getKernel());
     Step step{TccStepLaunch, launch.getKernel().str(), *kernel.getTasks()};
+    step.joins = launch.getJoins();
     if (op.getSymbols())
       step.reads.push_back({Address::Region::Extents});
     Sizes allOffsets = launch.getOffsets();

@@ -15,7 +15,7 @@ Value BatchNormOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   // The four vectors' gradients come from just two sums.
   bool shifts = operand == 1 || operand == 4;
   Value terms = shifts ? g : b.mul(g, b.sub(getInput(), mean));
-  Value sum = b.reshape(b.sumTo(terms, shapeOf(mean)), shapeOf(scale));
+  Value sum = b.reshape(b.sumTo(terms, sizesOf(mean)), sizesOf(scale));
   if (shifts)
     return operand == 4 ? sum : b.create<NegOp>(b.mul(sum, scale));
   sum = b.mul(sum, inverse);

@@ -28,9 +28,10 @@ Value runningProductGradient(TensorBuilder &b, Value x, Value g, int64_t dim) {
 
 /// A value that equals the record gets the gradients from its position up to the next such value.
 Value runningExtremeGradient(TensorBuilder &b, Value x, Value y, Value g, int64_t dim) {
-  int64_t rank = rankOf(x), extent = shapeOf(x)[dim];
+  int64_t rank = rankOf(x);
+  Extent extent = extentOf(x, dim);
   Value holds = b.create<OrOp>(b.compare(Comparison::Eq, x, y), b.isNan(x));
-  Value position = b.iota(extent, dim, rank), end = b.scalar(position, extent);
+  Value position = b.iota(extent, dim, rank), end = b.extent(extent);
   Shape low(rank, 0), high(rank, 0), dims = identityPermutation(rank);
   high[dim] = 1;
   Value holders = b.pad(b.where(holds, position, end), end, low, high);
@@ -38,7 +39,7 @@ Value runningExtremeGradient(TensorBuilder &b, Value x, Value y, Value g, int64_
   Value wide = b.cast(g, DType::F64);
   Value totals = scanFromEnd(b, Reduction::Sum, b.pad(wide, b.scalar(wide, 0), low, high), dim);
   dims[dim] = -1;
-  Value beyond = b.gather(totals, next, dims, shapeOf(x));
+  Value beyond = b.gather(totals, next, dims, sizesOf(x));
   Value share = b.cast(b.sub(b.slice(totals, dim, 0, extent), beyond), dtypeOf(x));
   return b.where(holds, share, b.scalar(x, 0));
 }
@@ -59,7 +60,7 @@ Value ReduceOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
     return b.reduce(Reduction::Sum, b.cast(holds, dtypeOf(x)), getDims());
   };
   if (getKind() == Reduction::Sum)
-    return b.broadcast(b.cast(g, dtypeOf(x)), shapeOf(x));
+    return b.broadcast(b.cast(g, dtypeOf(x)), sizesOf(x));
   if (getKind() == Reduction::Product) {
     // The product of the others: a single zero has one, and two leave none.
     Value isZero = b.compare(Comparison::Eq, x, zero), nonzero = b.where(isZero, b.scalar(x, 1), x);

@@ -7,10 +7,10 @@ namespace tcc {
 namespace {
 
 /// The zeros around a part of a tensor of `extent` along `dim`.
-Value surround(TensorBuilder &b, Value part, int64_t dim, int64_t start, int64_t extent) {
-  Shape low(rankOf(part), 0), high = low;
+Value surround(TensorBuilder &b, Value part, int64_t dim, Extent start, Extent extent) {
+  Sizes low = Sizes::repeat(rankOf(part), 0), high = low;
   low[dim] = start;
-  high[dim] = extent - start - shapeOf(part)[dim];
+  high[dim] = extent - start - sizesOf(part)[dim];
   return b.pad(part, b.scalar(part, 0), low, high);
 }
 
@@ -27,11 +27,11 @@ public:
         continue;
       }
       indexedDims.push_back(own);
-      indices.push_back(dim < 0 ? *next++ : b.iota(shapeOf(op)[dim], dim, rankOf(op)));
+      indices.push_back(dim < 0 ? *next++ : b.iota(sizesOf(op)[dim], dim, rankOf(op)));
     }
-    walked = permute(shapeOf(op), resultOrder);
-    extents = permute(shapeOf(op.getInput()), indexedDims);
-    indexShape.assign(shapeOf(op).begin(), shapeOf(op).end());
+    walked = sizesOf(op).permuted(resultOrder);
+    extents = sizesOf(op.getInput()).permuted(indexedDims);
+    indexShape = sizesOf(op);
     for (int64_t dim : resultOrder)
       if (llvm::none_of(indices, [&](Value x) { return variesAlong(x, dim); }))
         indexShape[dim] = 1;
@@ -41,14 +41,13 @@ public:
   }
 
   Value of(Value g) {
-    Shape shape = walked;
-    shape.append(extents);
-    Value zeros = b.broadcast(b.scalar(g, 0), Sizes(walked).followedBy(product(extents)));
+    Sizes shape = walked.followedBy(extents);
+    Value zeros = b.broadcast(b.scalar(g, 0), walked.followedBy(extents.count()));
     Value sums = b.reshape(
         b.scatter(zeros, std::ssize(walked), targets(), asRows(g), Reduction::Sum), shape);
     // A gather may walk just the start of a dimension.
     for (auto [dim, own] : llvm::enumerate(inputOrder))
-      sums = surround(b, sums, dim, 0, shapeOf(op.getInput())[own]);
+      sums = surround(b, sums, dim, 0, sizesOf(op.getInput())[own]);
     Shape order = inputOrder;
     order.append(indexedDims);
     return b.transpose(sums, invertPermutation(order));
@@ -57,25 +56,22 @@ public:
 private:
   bool variesAlong(Value index, int64_t dim) {
     int64_t own = dim - (rankOf(op) - rankOf(index));
-    return own >= 0 && shapeOf(index)[own] != 1;
+    return own >= 0 && sizesOf(index)[own] != 1;
   }
 
   /// [walked..., count]
-  Shape rowsShape(Dims shape) const {
-    Shape rows = permute(shape, resultOrder);
-    int64_t count = product(Dims(rows).drop_front(walked.size()));
-    rows.truncate(walked.size());
-    rows.push_back(count);
-    return rows;
+  Sizes rowsShape(const Sizes &shape) const {
+    Sizes rows = shape.permuted(resultOrder);
+    return rows.takeFront(walked.size()).followedBy(rows.dropFront(walked.size()).count());
   }
-  Value asRows(Value x) { return b.reshape(b.transpose(x, resultOrder), rowsShape(shapeOf(x))); }
+  Value asRows(Value x) { return b.reshape(b.transpose(x, resultOrder), rowsShape(sizesOf(x))); }
 
   Value targets() {
     Value flat = b.fullInt({}, DType::I64, 0);
     for (auto [index, extent] : llvm::zip(indices, extents)) {
       Value inside = b.combine(Reduction::Min, b.combine(Reduction::Max, index, b.scalar(index, 0)),
-                               b.scalar(index, extent - 1));
-      flat = b.add(b.mul(flat, extent), inside);
+                               b.extent(extent - 1));
+      flat = b.add(b.mul(flat, b.extent(extent)), inside);
     }
     return asRows(b.broadcast(flat, indexShape));
   }
@@ -84,17 +80,18 @@ private:
   GatherOp op;
   SmallVector<Value> indices;
   /// The input's walked and indexed dimensions, and their extents.
-  Shape inputOrder, indexedDims, walked, extents;
+  Shape inputOrder, indexedDims;
+  Sizes walked, extents;
   /// The result's dimensions, the walked ones first.
   Shape resultOrder;
   /// The result's shape, less the walked dimensions along which no index varies.
-  Shape indexShape;
+  Sizes indexShape;
 };
 
 } // namespace
 
 Value ReshapeOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  return b.reshape(g, shapeOf(getInput()));
+  return b.reshape(g, sizesOf(getInput()));
 }
 
 Value TransposeOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
@@ -106,23 +103,25 @@ Value BroadcastOp::gradient(TensorBuilder &b, unsigned operand, Value g) { retur
 Value SliceOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
   int64_t dim = getDim();
   if (getStep() > 1) {
-    Shape spread(shapeOf(g));
+    Sizes spread = sizesOf(g);
     spread[dim] *= getStep();
     g = b.reshape(surround(b, b.unsqueeze(g, dim + 1), dim + 1, 0, getStep()), spread);
   }
-  return surround(b, g, dim, getStart().fixed(), shapeOf(getInput())[dim]);
+  return surround(b, g, dim, getStart(), sizesOf(getInput())[dim]);
 }
 
 Value ConcatOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  int64_t start = 0;
+  Extent start = 0;
   for (Value earlier : getInputs().take_front(operand))
-    start += shapeOf(earlier)[getDim()];
-  return b.slice(g, getDim(), start, shapeOf(getOperand(operand))[getDim()]);
+    start += sizesOf(earlier)[getDim()];
+  return b.slice(g, getDim(), start, sizesOf(getOperand(operand))[getDim()]);
 }
 
 Value PadOp::gradient(TensorBuilder &b, unsigned operand, Value g) {
-  auto negated = [](Dims amounts) { return llvm::map_to_vector<6>(amounts, std::negate()); };
-  Value inner = b.pad(g, b.scalar(g, 0), negated(getLow().fixed()), negated(getHigh().fixed()));
+  auto negated = [](const Sizes &amounts) {
+    return llvm::map_to_vector<6>(amounts, std::negate());
+  };
+  Value inner = b.pad(g, b.scalar(g, 0), negated(getLow()), negated(getHigh()));
   return operand == 0 ? inner : b.sub(b.sumTo(g, {}), b.sumTo(inner, {}));
 }
 

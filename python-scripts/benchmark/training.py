@@ -109,7 +109,8 @@ def table(rows: list[Row]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--models", default="resnet18:8,mnist:64", help="NAME:BATCH,... (default: %(default)s)")
+    models = "resnet18:8,mobilenet_v2:8,all-MiniLM-L6-v2:8,words:32,mnist:64"
+    add("--models", default=models, help="NAME:BATCH,... (default: %(default)s)")
     add("--threads", default="1,2", help="default: %(default)s")
     add("--seconds", type=float, default=3, help="for each runtime in each row (default: 3)")
     add("--rounds", type=int, default=3, help="turns into which those are split (default: 3)")

@@ -19,6 +19,11 @@ from benchmark.worker import Array, peak_bytes, time_calls
 RATE, MOMENTUM = 1e-4, 0.9
 # The check compares every so many gradients, so that it adds nothing to the peak memory.
 STRIDE = 61
+TOKENS = 64
+
+
+def inputs_in(data: Any) -> list[Array]:
+    return [data[name] for name in data if name != "y"]
 
 
 class TorchTrainer:
@@ -31,15 +36,16 @@ class TorchTrainer:
         network = torch.load(folder / "network.pt", weights_only=False)
         self.network = network.to(memory_format=layout)
         data = np.load(folder / "data.npz")
-        self.x = torch.from_numpy(data["x"]).contiguous(memory_format=layout)
+        inputs = [torch.from_numpy(x) for x in inputs_in(data)]
+        self.inputs = [x.contiguous(memory_format=layout) if x.dim() == 4 else x for x in inputs]
         self.y = torch.from_numpy(data["y"])
-        self.optimizer = torch.optim.SGD(self.network.parameters(), RATE, MOMENTUM)
+        self.optimizer = torch.optim.SGD(self.network.parameters(), RATE, MOMENTUM, fused=True)
         self.loss = torch.nn.functional.cross_entropy
         self.set_training = self.network.train
 
     def backward(self) -> None:
         self.optimizer.zero_grad()
-        self.loss(self.network(self.x), self.y).backward()
+        self.loss(self.network(*self.inputs), self.y).backward()
 
     def some_gradients(self) -> Array:
         parts, offset = [], 0
@@ -53,13 +59,13 @@ class TccTrainer:
     def __init__(self, peer: str, folder: Path, threads: int) -> None:
         self.module = tcc.Module(folder / "model.so", threads)
         data = np.load(folder / "data.npz")
-        self.x, self.y = data["x"], data["y"]
+        self.inputs, self.y = inputs_in(data), data["y"]
         self.optimizer = tcc.SGD(self.module, lr=RATE, momentum=MOMENTUM)
         self.set_training = self.module.train
 
     def backward(self) -> None:
         self.module.zero_grad()
-        _, gradient = tcc.loss("cross_entropy", self.module.forward(self.x), self.y)
+        _, gradient = tcc.loss("cross_entropy", self.module.forward(*self.inputs), self.y)
         self.module.backward(gradient, inputs=False)
 
     def some_gradients(self) -> Array:
@@ -81,19 +87,25 @@ def export(folder: Path, name: str, batch: int) -> None:
     from zoo.mnist import mnist_network
 
     torch.manual_seed(0)
+    inputs: tuple[torch.Tensor, ...]
     if name == "mnist":
-        network, x = mnist_network(), torch.randn(batch, 1, 28, 28)
+        network, inputs = mnist_network(), (torch.randn(batch, 1, 28, 28),)
+    elif name == "words":
+        network, inputs = networks.WordClassifier(), networks.padded_texts(batch, TOKENS)[:1]
+    elif name == "all-MiniLM-L6-v2":
+        network = networks.TextClassifier(f"sentence-transformers/{name}", classes=4)
+        inputs = networks.padded_texts(batch, TOKENS)
     else:
-        network, (x,) = networks.build(name, batch)
+        network, inputs = networks.build(name, batch)
     with torch.no_grad():
-        classes = network(x).shape[1]
+        classes = network(*inputs).shape[1]
     network.train()
-    np.savez(folder / "data.npz", x=x.numpy(), y=torch.randint(classes, (batch,)).numpy())
+    np.savez(folder / "data.npz", *inputs, y=torch.randint(classes, (batch,)).numpy())
     torch.save(network, folder / "network.pt")
     has_dropout = any(isinstance(m, torch.nn.Dropout) and m.p > 0 for m in network.modules())
     gradients = first_gradients(TorchTrainer("contiguous", folder, 1), has_dropout)
     np.savez(folder / "expected.npz", gradients=gradients, has_dropout=has_dropout)
-    torch.export.save(torch.export.export(network, (x,)), folder / "model.pt2")
+    torch.export.save(torch.export.export(network, inputs), folder / "model.pt2")
 
 
 def serve(peer: str, folder: Path, threads: int) -> None:

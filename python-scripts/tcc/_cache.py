@@ -73,6 +73,6 @@ def load_or_compile(program: Any, options: Mapping[str, Any], threads: int) -> M
         return compile(program, output=path, threads=threads, **options)
 
     # The key does not cover the content of files or arrays among the options.
-    if options.keys() & {"calibration", "weights"}:
+    if options.keys() & {"calibration", "weights", "tuning"}:
         return make(None)
     return load_or_make((_digest(program), sorted(options.items())), make, threads)

@@ -128,6 +128,8 @@ FitOptions = _struct(
     report=c_void_p,
     update=c_void_p,
     context=c_void_p,
+    warmup_epochs=c_double,
+    label_smoothing=c_double,
 )
 GenerateOptions = _struct(
     "GenerateOptions",

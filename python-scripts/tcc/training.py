@@ -42,6 +42,8 @@ def fit(
     shuffle: bool = True,
     seed: int = 0,
     lr_schedule: Literal["constant", "cosine"] = "constant",
+    warmup_epochs: float = 0,
+    label_smoothing: float = 0,
     clip_norm: float | None = None,
     preprocessing: Preprocessing | None = None,
 ) -> list[float]:
@@ -79,6 +81,8 @@ def fit(
             shuffle=bool(shuffle),
             seed=seed_bits(seed),
             cosine_schedule=lr_schedule == "cosine",
+            warmup_epochs=warmup_epochs,
+            label_smoothing=label_smoothing,
             clip_norm=clip_norm or 0,
             report=callbacks.add(report),
             # A subclass may have a step of its own.

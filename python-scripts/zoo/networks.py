@@ -57,6 +57,34 @@ class TextEncoder(nn.Module):
         return self.encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
 
 
+class TextClassifier(TextEncoder):
+    """Classifies the mean of a text's tokens."""
+
+    def __init__(self, name: str, classes: int) -> None:
+        super().__init__(name)
+        self.head = nn.Linear(self.encoder.config.hidden_size, classes)
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        weights = attention_mask / attention_mask.sum(1, keepdim=True)
+        return self.head((super().forward(input_ids, attention_mask) * weights[..., None]).sum(1))
+
+
+class WordClassifier(nn.Module):
+    def __init__(self, words: int = 30_000, width: int = 128, classes: int = 4) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(words, width)
+        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, classes))
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.head(self.embedding(ids).mean(1))
+
+
+def padded_texts(count: int, length: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Random tokens, and a mask that leaves each text at least half of them."""
+    mask = torch.arange(length) < torch.randint(length // 2, length + 1, (count, 1))
+    return torch.randint(1000, 20000, (count, length)) * mask, mask.long()
+
+
 class SpeechRecognizer(nn.Module):
     """A published model, from a waveform at 16 kHz to the scores of letters."""
 

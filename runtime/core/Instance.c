@@ -33,9 +33,10 @@ static Needs needsOf(const TccProgram *program) {
   const TccProgram *end = program + 1 + program->laterEntries;
   for (program -= program->entry; program < end; ++program) {
     for (int64_t p = 0; p < program->planCount; ++p) {
-      for (int64_t s = 0; s < program->plans[p].stepCount; ++s) {
+      for (int64_t s = 0, tasks = 0; s < program->plans[p].stepCount; ++s) {
         const TccStep *step = &program->plans[p].steps[s];
-        raiseTo(&most.tasks, tccIsOpen(program) ? program->extents->mostTasks : step->tasks);
+        tasks = (step->joins ? tasks : 0) + step->tasks;
+        raiseTo(&most.tasks, tccIsOpen(program) ? program->extents->mostTasks : tasks);
         raiseTo(&most.arguments, step->argumentCount);
       }
     }
@@ -47,7 +48,7 @@ static Needs needsOf(const TccProgram *program) {
   return most;
 }
 
-/// Returns 0 for an invalid count. No more threads are started than any step has tasks.
+/// Returns 0 for an invalid count. No more threads are started than any wave has tasks.
 static int32_t chooseThreads(const TccProgram *program, int64_t threads) {
   const char *variable = threads ? NULL : getenv("TCC_NUM_THREADS");
   if (variable && *variable) {
@@ -118,7 +119,7 @@ static bool allocate(tcc_instance *instance, const tcc_instance_options *options
   const TccProgram *programs = instance->programs;
   Needs needs = needsOf(programs);
   instance->bases = calloc(TccBaseFirstPort + needs.ports, sizeof(char *));
-  instance->arguments = calloc(needs.arguments, sizeof(void *));
+  instance->arguments = calloc(TccMostJobs * needs.arguments, sizeof(void *));
   instance->entries = calloc(tccEntryCount(programs), sizeof(TccEntry));
   instance->refusal = calloc(TccRefusalBytes, 1);
   instance->spans = calloc(needs.ports + 1, sizeof(TccSpan));
@@ -132,8 +133,7 @@ static bool allocate(tcc_instance *instance, const tcc_instance_options *options
       return false;
   if (options->workspace)
     instance->workspace = (TccWorkspace){options->workspace, options->workspace_bytes};
-  instance->pool =
-      tccPoolCreate(instance->threads, options->parallel_for, options->parallel_for_context);
+  instance->pool = tccPoolCreate(instance->threads, options);
   return instance->pool &&
          (needs.isOpen || tccPlaceMemory(instance, needs.workspaceBytes, needs.scratchBytes, 0));
 }

@@ -37,7 +37,7 @@ struct tcc_instance {
   bool holdsWeightsFile;
   /// Indexed by `TccArgument::base`.
   char **bases;
-  /// Those of the current step.
+  /// Those of the current wave's steps.
   void **arguments;
   /// One for each port: room to sort the arrays, and the memory of the outputs that it holds.
   TccSpan *spans;
@@ -79,6 +79,9 @@ void tccReleaseState(tcc_instance *instance);
 
 /// Takes the instance for one call of `program`, which `tccEndCall` ends unless this fails.
 tcc_status tccBeginCall(const TccProgram *program, tcc_instance *instance);
+/// Takes the extents of the call, if it has any, and makes room for it. If this fails, the call has
+/// ended.
+tcc_status tccSizeCall(tcc_instance *instance, const int64_t *extents);
 /// Returns `status`, and records `failure`, unless that is null.
 tcc_status tccEndCall(tcc_instance *instance, tcc_status status, const char *failure);
 

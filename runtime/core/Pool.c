@@ -2,6 +2,7 @@
 
 #include "runtime/core/Affinity.h"
 #include "runtime/core/Cpu.h"
+#include "runtime/core/Shares.h"
 #include "runtime/core/Signal.h"
 
 #include <pthread.h>
@@ -11,31 +12,25 @@
 #include <string.h>
 #include <unistd.h>
 
-/// Two cache lines, because processors fetch them in pairs.
-enum { Apart = 128 };
-
 typedef struct Worker {
-  /// The tasks left in this worker's share: the first in the low half, the end in the high half.
-  _Alignas(Apart) _Atomic uint64_t share;
   TccPool *pool;
   pthread_t thread;
 } Worker;
 
 struct TccPool {
-  /// Changes with each step. The step's own fields share its cache line.
-  _Alignas(Apart) TccSignal step;
-  TccKernel kernel;
-  void *const *arguments;
+  /// Changes with each wave, whose jobs share its cache lines.
+  _Alignas(TccApart) TccSignal wave;
+  TccJob jobs[TccMostJobs];
   _Atomic bool stopping;
 
-  _Alignas(Apart) TccSignal unfinishedTasks;
+  _Alignas(TccApart) TccSignal unfinishedTasks;
 
-  _Alignas(Apart) int32_t workerCount;
+  _Alignas(TccApart) int32_t workerCount;
   bool spin;
   char *scratch;
   int64_t scratchBytes;
-  tcc_parallel_for parallelFor;
-  void *parallelForContext;
+  TccShares *shares;
+  tcc_instance_options options;
 
   /// Guarded by `registryOwner`. Workers 1 to `threadCount` are threads of `process`.
   int32_t threadCount;
@@ -58,35 +53,16 @@ static void lockRegistry(void) {
 
 static void unlockRegistry(void) { atomic_store(&registryOwner, 0); }
 
-/// Takes a quarter of what is left of a share, from its front or its back.
-static bool claim(Worker *owner, bool front, uint32_t *first, uint32_t *count) {
-  uint64_t share = atomic_load_explicit(&owner->share, memory_order_relaxed);
-  for (;;) {
-    uint32_t begin = (uint32_t)share, end = (uint32_t)(share >> 32);
-    if (begin >= end)
-      return false;
-    *count = end - begin < 4 ? 1 : (end - begin) / 4;
-    *first = front ? begin : end - *count;
-    uint64_t rest = front ? share + *count : share - ((uint64_t)*count << 32);
-    if (atomic_compare_exchange_weak(&owner->share, &share, rest))
-      return true;
-  }
-}
-
-/// Runs tasks until none is left to take. A worker may arrive any number of steps late: it reads
-/// the step only while it holds a task, and until that is reported the step cannot change.
+/// Runs tasks until none is left to take. A worker may arrive any number of waves late: it reads a
+/// job only while it holds a task, and until that is reported the wave cannot change.
 static void work(void *opaquePool, int32_t self) {
   TccPool *pool = opaquePool;
-  uint32_t floatMode = tccEnterFloatMode();
-  uint32_t finished = 0, first, count;
-  for (int32_t i = 0; i < pool->workerCount; ++i) {
-    Worker *owner = &pool->workers[(self + i) % pool->workerCount];
-    while (claim(owner, i == 0, &first, &count)) {
-      char *scratch = pool->scratch + self * pool->scratchBytes;
-      for (uint32_t task = first; task < first + count; ++task)
-        pool->kernel(pool->arguments, task, scratch);
-      finished += count;
-    }
+  uint32_t floatMode = tccEnterFloatMode(), finished = 0;
+  for (TccClaim claim = {0}; tccSharesClaim(pool->shares, self, &claim); finished += claim.count) {
+    TccJob job = pool->jobs[claim.job];
+    char *scratch = pool->scratch + self * pool->scratchBytes;
+    for (uint32_t task = claim.first; task < claim.first + claim.count; ++task)
+      job.kernel(job.arguments, task, scratch);
   }
   tccLeaveFloatMode(floatMode);
   if (finished && atomic_fetch_sub(&pool->unfinishedTasks.value, finished) == finished)
@@ -96,10 +72,10 @@ static void work(void *opaquePool, int32_t self) {
 static void *serve(void *opaqueWorker) {
   Worker *worker = opaqueWorker;
   TccPool *pool = worker->pool;
-  uint32_t step = atomic_load(&pool->step.value);
+  uint32_t wave = atomic_load(&pool->wave.value);
   while (!atomic_load(&pool->stopping)) {
     work(pool, (int32_t)(worker - pool->workers));
-    step = tccSignalAwaitChange(&pool->step, step, pool->spin);
+    wave = tccSignalAwaitChange(&pool->wave, wave, pool->spin);
   }
   return NULL;
 }
@@ -117,7 +93,7 @@ static void startThreads(TccPool *pool) {
   TccCpuSet allowed;
   bool callerIsBound = tccAllowedCpus(&allowed);
   pool->process = getpid();
-  pool->step.sleepers = 0;
+  pool->wave.sleepers = 0;
   for (pool->threadCount = 0; pool->threadCount + 1 < pool->workerCount; ++pool->threadCount) {
     Worker *worker = &pool->workers[pool->threadCount + 1];
     if (pthread_create(&worker->thread, NULL, serve, worker) != 0)
@@ -132,8 +108,8 @@ static void stopThreads(TccPool *pool) {
   atomic_store(&pool->stopping, true);
   if (pool->process != getpid())
     return;
-  atomic_fetch_add(&pool->step.value, 1);
-  tccSignalWake(&pool->step);
+  atomic_fetch_add(&pool->wave.value, 1);
+  tccSignalWake(&pool->wave);
   for (; pool->threadCount > 0; --pool->threadCount)
     pthread_join(pool->workers[pool->threadCount].thread, NULL);
 }
@@ -146,17 +122,23 @@ __attribute__((destructor)) static void stopAllThreads(void) {
   unlockRegistry();
 }
 
-static bool ownsThreads(const TccPool *pool) { return pool->workerCount > 1 && !pool->parallelFor; }
+static bool ownsThreads(const TccPool *pool) {
+  return pool->workerCount > 1 && !pool->options.parallel_for && !pool->options.observe_task;
+}
 
-TccPool *tccPoolCreate(int32_t workers, tcc_parallel_for parallelFor, void *parallelForContext) {
-  size_t bytes = sizeof(TccPool) + workers * sizeof(Worker);
-  TccPool *pool = aligned_alloc(Apart, bytes);
-  if (!pool)
+TccPool *tccPoolCreate(int32_t workers, const tcc_instance_options *options) {
+  size_t bytes = sizeof(TccPool) + (workers * sizeof(Worker) / TccApart + 1) * TccApart;
+  TccPool *pool = aligned_alloc(TccApart, bytes);
+  TccShares *shares = tccSharesCreate(workers);
+  if (!pool || !shares) {
+    free(pool);
+    free(shares);
     return NULL;
+  }
   memset(pool, 0, bytes);
   pool->workerCount = workers;
-  pool->parallelFor = parallelFor;
-  pool->parallelForContext = parallelForContext;
+  pool->shares = shares;
+  pool->options = *options;
   if (!ownsThreads(pool))
     return pool;
 
@@ -182,6 +164,8 @@ void tccPoolDestroy(TccPool *pool) {
     *link = pool->next;
     unlockRegistry();
   }
+  if (pool)
+    free(pool->shares);
   free(pool);
 }
 
@@ -199,27 +183,42 @@ void tccPoolAdopt(TccPool *pool) {
   unlockRegistry();
 }
 
-void tccPoolRun(TccPool *pool, TccKernel kernel, void *const *arguments, int64_t tasks) {
-  if (tasks <= 1 || pool->workerCount == 1) {
-    for (int64_t task = 0; task < tasks; ++task)
-      kernel(arguments, task, pool->scratch);
+static void runObserved(TccPool *pool, const TccJob *jobs, int32_t count) {
+  for (int32_t i = 0, number = 0; i < count; number += jobs[i++].tasks > 0) {
+    for (int64_t task = 0; task < jobs[i].tasks; ++task) {
+      int64_t start = tccNowNs();
+      jobs[i].kernel(jobs[i].arguments, task, pool->scratch);
+      pool->options.observe_task(pool->options.observe_task_context, number, task,
+                                 tccNowNs() - start);
+    }
+  }
+}
+
+void tccPoolRun(TccPool *pool, const TccJob *jobs, int32_t count) {
+  if (pool->options.observe_task) {
+    runObserved(pool, jobs, count);
+    return;
+  }
+  int64_t tasks[TccMostJobs], total = 0;
+  for (int32_t i = 0; i < count; ++i) {
+    tasks[i] = jobs[i].tasks > 0 ? jobs[i].tasks : 0;
+    total += tasks[i];
+  }
+  if (total <= 1 || pool->workerCount == 1) {
+    for (int32_t i = 0; i < count; ++i)
+      for (int64_t task = 0; task < tasks[i]; ++task)
+        jobs[i].kernel(jobs[i].arguments, task, pool->scratch);
     return;
   }
 
-  pool->kernel = kernel;
-  pool->arguments = arguments;
-  atomic_store_explicit(&pool->unfinishedTasks.value, (uint32_t)tasks, memory_order_relaxed);
-  int32_t shares = tasks < pool->workerCount ? (int32_t)tasks : pool->workerCount;
-  for (int32_t i = 0; i < shares; ++i) {
-    uint64_t begin = tasks * i / shares, end = tasks * (i + 1) / shares;
-    atomic_store_explicit(&pool->workers[i].share, end << 32 | begin, memory_order_release);
-  }
-
-  if (pool->parallelFor) {
-    pool->parallelFor(pool->parallelForContext, shares, work, pool);
+  memcpy(pool->jobs, jobs, count * sizeof *jobs);
+  atomic_store_explicit(&pool->unfinishedTasks.value, (uint32_t)total, memory_order_relaxed);
+  int32_t busy = tccSharesDeal(pool->shares, tasks, count);
+  if (pool->options.parallel_for) {
+    pool->options.parallel_for(pool->options.parallel_for_context, busy, work, pool);
   } else {
-    atomic_fetch_add(&pool->step.value, 1);
-    tccSignalWake(&pool->step);
+    atomic_fetch_add(&pool->wave.value, 1);
+    tccSignalWake(&pool->wave);
   }
   work(pool, 0);
   for (uint32_t left = atomic_load(&pool->unfinishedTasks.value); left;)

@@ -41,8 +41,11 @@ void tccRelax(void) { __builtin_ia32_pause(); }
 
 #else
 
-// Kernels use only what every AArch64 processor has, so their tables list no feature.
-bool tccCpuHas(const TccCpuFeature *feature) { return false; }
+#include <sys/auxv.h>
+
+bool tccCpuHas(const TccCpuFeature *feature) {
+  return getauxval(feature->leaf) >> feature->bit & 1;
+}
 
 static void setFloatControl(uint64_t bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)); }
 

@@ -65,15 +65,23 @@ static const char *findArrayProblem(const Call *call, TccSpan *spans) {
              : NULL;
 }
 
-/// Returns why it fails, or null. A jump changes `next`, the index of the step that follows.
-static const char *runStep(tcc_instance *instance, const TccStep *step, int64_t *next) {
+static TccJob bindStep(const tcc_instance *instance, const TccStep *step, void **arguments) {
   const int64_t *values = tccIsOpen(instance->program) ? instance->entry->values : NULL;
   for (int64_t i = 0; i < step->argumentCount; ++i) {
     char *base = instance->bases[step->arguments[i].base];
     int64_t offset = step->arguments[i].byteOffset;
-    instance->arguments[i] = base ? base + (values ? values[offset] : offset) : NULL;
+    arguments[i] = base ? base + (values ? values[offset] : offset) : NULL;
   }
-  const char *first = instance->arguments[0];
+  return (TccJob){step->kernel, arguments, values ? values[step->tasks] : step->tasks};
+}
+
+/// Returns why it fails, or null. A jump or a wave changes `next`, the index of the step that
+/// follows.
+static const char *runStep(tcc_instance *instance, const TccPlan *plan, const TccStep *step,
+                           int64_t *next) {
+  void **arguments = instance->arguments;
+  TccJob jobs[TccMostJobs] = {bindStep(instance, step, arguments)};
+  const char *first = arguments[0];
   switch (step->kind) {
   case TccStepCheck:
     return *first ? step->failure : NULL;
@@ -88,10 +96,16 @@ static const char *runStep(tcc_instance *instance, const TccStep *step, int64_t 
     *next = step->target;
     return NULL;
   default:
-    tccPoolRun(instance->pool, step->kernel, instance->arguments,
-               values ? values[step->tasks] : step->tasks);
-    return NULL;
+    break;
   }
+  int32_t count = 1;
+  // A profile times each layer alone.
+  for (; *next < plan->stepCount && step[1].joins && !instance->entry->counters; ++*next) {
+    arguments += step->argumentCount;
+    jobs[count++] = bindStep(instance, ++step, arguments);
+  }
+  tccPoolRun(instance->pool, jobs, count);
+  return NULL;
 }
 
 static int64_t nextStep(const TccPlan *plan, const bool *selected, int64_t from) {
@@ -105,7 +119,7 @@ static const char *runSteps(tcc_instance *instance, const TccPlan *plan, const b
   for (int64_t i = nextStep(plan, selected, 0); i < plan->stepCount;) {
     const TccStep *step = &plan->steps[i];
     int64_t next = i + 1;
-    const char *failure = runStep(instance, step, &next);
+    const char *failure = runStep(instance, plan, step, &next);
     if (failure)
       return failure;
     i = nextStep(plan, selected, next);
@@ -203,6 +217,22 @@ static tcc_status endWithoutMemory(tcc_instance *instance) {
                     refusal(instance, "there is not enough memory for so large a workspace"));
 }
 
+static tcc_status placeMemory(tcc_instance *instance) {
+  const TccProgram *program = instance->program;
+  const TccExtents *table = tccIsOpen(program) ? program->extents : NULL;
+  const int64_t *values = instance->entry->values;
+  return tccPlaceMemory(instance, table ? values[table->workspaceBytes] : program->workspaceBytes,
+                        table ? values[table->scratchBytes] : program->scratchBytes, 0)
+             ? TCC_OK
+             : endWithoutMemory(instance);
+}
+
+tcc_status tccSizeCall(tcc_instance *instance, const int64_t *extents) {
+  const char *problem = instance->program->extents ? takeExtents(instance, extents) : NULL;
+  return problem ? tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem)
+                 : placeMemory(instance);
+}
+
 static tcc_status run(const TccProgram *program, tcc_instance *instance, int64_t batch,
                       const int64_t *extents, const void *const *inputs, void *const *outputs) {
   tcc_status status = tccBeginCall(program, instance);
@@ -213,15 +243,12 @@ static tcc_status run(const TccProgram *program, tcc_instance *instance, int64_t
   Call call = {&program->info, batch, inputs, outputs, tccIsOpen(program) ? table->ports : NULL,
                values};
   const char *problem = findBatchProblem(&call);
-  if (!problem && table)
-    problem = takeExtents(instance, extents);
   if (problem)
     return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
   // Before the arrays, which at an impossible size would seem to overlap.
-  if (!tccPlaceMemory(instance,
-                      call.sizes ? values[table->workspaceBytes] : program->workspaceBytes,
-                      call.sizes ? values[table->scratchBytes] : program->scratchBytes, 0))
-    return endWithoutMemory(instance);
+  status = tccSizeCall(instance, extents);
+  if (status)
+    return status;
   problem = findArrayProblem(&call, instance->spans);
   if (problem)
     return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT,

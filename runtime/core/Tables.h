@@ -6,6 +6,13 @@
 
 typedef void (*TccKernel)(void *const *arguments, int64_t task, void *scratch);
 
+enum {
+  /// Of the launches that run side by side, as one wave.
+  TccMostJobs = 4,
+  /// What threads write lies two cache lines apart, because processors fetch them in pairs.
+  TccApart = 128
+};
+
 /// The memory that an argument lies in. The inputs, then the outputs, follow `TccBaseFirstPort`.
 enum {
   TccBaseWeights,
@@ -51,6 +58,8 @@ typedef struct TccStep {
   int64_t needCount;
   const int64_t *needs;
   int64_t target;
+  /// Whether it is a launch that may run beside the one before it, and the rest of that one's wave.
+  int64_t joins;
 } TccStep;
 
 typedef struct TccPlan {
@@ -63,7 +72,7 @@ typedef struct TccPlan {
 
 enum { TccEax, TccEbx, TccEcx, TccEdx };
 
-/// An instruction set extension that the kernels may use, as CPUID reports it.
+/// An instruction set extension that the kernels may use, as CPUID or Arm's `getauxval` reports it.
 typedef struct TccCpuFeature {
   int64_t leaf;
   int64_t subleaf;

@@ -113,6 +113,10 @@ tcc_status tccForward(const TccTraining *training, tcc_instance *instance, void 
   const char *problem = prepareForward(training, instance, arrays);
   if (problem)
     return tccEndCall(instance, TCC_ERROR_INVALID_ARGUMENT, problem);
+  status = tccSizeCall(instance,
+                       training->program.extents ? arrays[training->info.array_count - 1] : NULL);
+  if (status)
+    return status;
   const char *failure = tccRunPlan(instance, training->program.plans, instance->selected);
   instance->hasRunForward = !failure;
   return tccEndCall(instance, TCC_ERROR_INVALID_VALUE, failure);

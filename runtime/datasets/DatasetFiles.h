@@ -30,6 +30,11 @@ private:
   Warn warn;
 };
 
+/// How many classes labelled samples have: as many as are named, or up to the largest label. The
+/// two paths may be empty.
+int64_t countClasses(const std::string &input, const std::string &labelsPath,
+                     const std::string &classesPath, int64_t firstClass);
+
 /// Reports a missing file among these, which may be empty, before the model is compiled.
 void checkDataExists(std::initializer_list<std::string> paths);
 

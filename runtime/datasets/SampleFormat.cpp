@@ -48,7 +48,13 @@ char *rowOf(const Tensor &rows, int64_t row) {
   return rows.data() + row * (rows.byteSize() / rows.shape()[0]);
 }
 
-void store(const Preprocessing &steps, const Image &image, const Batch &batch, int64_t row) {
+void store(Preprocessing steps, Image image, const Augmentation &augmentation,
+           std::optional<uint64_t> seed, const Batch &batch, int64_t row) {
+  if (seed && augmentation.isOn())
+    image = augmentation.apply(image, *seed);
+  // A random crop takes the place of the usual one.
+  if (seed && augmentation.leastArea)
+    steps.resize = steps.crop = std::nullopt;
   std::vector<float> values(steps.channels * steps.input.height * steps.input.width);
   steps.apply(image, values.data());
   castElements(DType::F32, values.data(), batch[0].dtype(), rowOf(batch[0], row), values.size());
@@ -95,12 +101,14 @@ Batch SampleFormat::newBatch(int64_t count, const std::vector<Extents> &shapes) 
   return batch;
 }
 
-void SampleFormat::readImage(const InputFile &file, const Batch &batch, int64_t row) const {
+void SampleFormat::readImage(const InputFile &file, const Batch &batch, int64_t row,
+                             std::optional<uint64_t> seed) const {
   inFile(file.name(), [&] {
     if (!preprocessing)
       throw Error("the model takes no image: its input " + quote(layout.inputs[0].name) + " is " +
                   layout.describeInput(0) + "; give it arrays");
-    store(*preprocessing, tcc::readImage(file, preprocessing->channels), batch, row);
+    store(*preprocessing, tcc::readImage(file, preprocessing->channels), augmentation, seed, batch,
+          row);
   });
 }
 
@@ -159,7 +167,8 @@ int64_t ArraySamples::findPixels(const Extents &shape) {
   return *rows;
 }
 
-void ArraySamples::read(int64_t index, const Batch &batch, int64_t row) const {
+void ArraySamples::read(int64_t index, const Batch &batch, int64_t row,
+                        std::optional<uint64_t> seed) const {
   if (!pixels) {
     for (size_t i = 0; i < arrays.size(); ++i)
       arrays[i].read(index, batch[i].dtype(), rowOf(batch[i], row));
@@ -173,7 +182,7 @@ void ArraySamples::read(int64_t index, const Batch &batch, int64_t row) const {
     for (size_t i = 0; i < planes.size(); ++i)
       image.bytes[i % area * image.channels + i / area] = planes[i];
   }
-  store(pixels->steps, image, batch, row);
+  store(pixels->steps, std::move(image), format.augmentation, seed, batch, row);
 }
 
 } // namespace tcc

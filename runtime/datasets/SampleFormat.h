@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/datasets/ArrayPath.h"
+#include "runtime/image/Augmentation.h"
 #include "runtime/image/Preprocess.h"
 #include "runtime/training/SampleLayout.h"
 
@@ -21,13 +22,16 @@ struct SampleFormat {
 
   /// Room for `count` samples, which have one of the shapes for each input.
   Batch newBatch(int64_t count, const std::vector<Extents> &shapes) const;
-  void readImage(const InputFile &file, const Batch &batch, int64_t row) const;
+  /// With a seed, the image is augmented.
+  void readImage(const InputFile &file, const Batch &batch, int64_t row,
+                 std::optional<uint64_t> seed = {}) const;
 
   SampleLayout layout;
   /// Empty if the model takes no image.
   std::optional<Preprocessing> preprocessing;
   /// Whether arrays of pixels are resized and cropped even if they have the input's size.
   bool userChoseSize = false;
+  Augmentation augmentation;
 };
 
 /// The samples in a file of arrays. Where the model takes images, u8 arrays are images.
@@ -37,7 +41,9 @@ public:
   ArraySamples(const SampleFormat &format, const TensorFile &file);
 
   int64_t count() const { return arrays[0].count; }
-  void read(int64_t index, const Batch &batch, int64_t row) const;
+  bool areImages() const { return pixels.has_value(); }
+  void read(int64_t index, const Batch &batch, int64_t row,
+            std::optional<uint64_t> seed = {}) const;
 
   /// A sample's shape for each input.
   std::vector<Extents> shapes;

@@ -11,6 +11,7 @@ add_library(
   Flatten.cpp
   Float8.cpp
   Ftz.cpp
+  Hints.cpp
   Idx.cpp
   LazyStorage.cpp
   ModelRewriting.cpp
@@ -18,6 +19,7 @@ add_library(
   OrderedJobs.cpp
   Pickle.cpp
   PickleReader.cpp
+  Pt2Head.cpp
   Pt2Weights.cpp
   Safetensors.cpp
   Saver.cpp
@@ -32,6 +34,7 @@ add_library(
   ZipArchive.cpp
   ZipWriter.cpp
   onnx/ExternalFiles.cpp
+  onnx/Metadata.cpp
   onnx/Proto.cpp
   onnx/Rewriting.cpp)
 target_link_libraries(tcc_io PUBLIC tcc_storage

@@ -5,14 +5,13 @@
 
 namespace tcc {
 
-void rewriteModel(const InputFile &original, const std::vector<TensorEntry> &weights,
-                  const std::string &path) {
+void rewriteModel(const InputFile &original, const ModelChanges &changes, const std::string &path) {
   inFile(original.name(), [&] {
     const FileFormat format = detectFormat(original);
     if (format == FileFormat::Pt2 || format == FileFormat::TorchScript)
-      rewriteTorchModel(original, weights, path);
+      rewriteTorchModel(original, changes, path);
     else if (format == FileFormat::Onnx)
-      rewriteOnnxModel(original, weights, path);
+      rewriteOnnxModel(original, changes, path);
     else
       rejectFormat(original, format, "a .pt2, TorchScript or ONNX model");
   });

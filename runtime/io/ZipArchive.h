@@ -27,6 +27,9 @@ public:
   /// "resnet18/data.pkl" becomes "data.pkl".
   ZipArchive torchRoot() const;
 
+  /// The name that an entry has, or would have, in the whole archive.
+  std::string fullName(std::string_view name) const { return folder + std::string(name); }
+
   const InputFile &file() const;
 
   /// The files, in the archive's order.

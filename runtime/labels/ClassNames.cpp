@@ -55,14 +55,14 @@ bool isJson(std::string_view text) {
 
 } // namespace
 
-std::vector<std::string> readClassNames(const InputFile &file, int64_t count) {
+std::vector<std::string> readClassNames(const InputFile &file, std::optional<int64_t> count) {
   return inFile(file.name(), [&] {
     std::string text = readText(file, "a file with one class name per line");
     auto names = file.name().ends_with(".json") || isJson(text) ? namesFromJson(Json::parse(text))
                                                                 : namesFromLines(text);
-    if (std::ssize(names) != count)
+    if (count && std::ssize(names) != count)
       throw Error("it has " + countedNoun(names.size(), "name") + ", but the model gives " +
-                  countedNoun(count, "score") + "; list one name per line, in the model's order");
+                  countedNoun(*count, "score") + "; list one name per line, in the model's order");
     return names;
   });
 }

@@ -204,6 +204,15 @@ Extents ModelCalls::extentsOf(const std::vector<Extents> &shapes) const {
   return values;
 }
 
+Extents ModelCalls::typicalExtents() const {
+  if (!isOpen() && accepts({1}))
+    return {1};
+  Extents values;
+  for (const tcc_extent &extent : extents())
+    values.push_back(extent.typical);
+  return values;
+}
+
 bool ModelCalls::accepts(const Extents &values) const {
   return !part || part->shapes(nullptr, values.data(), nullptr, nullptr) == TCC_OK;
 }

@@ -49,6 +49,8 @@ public:
   /// Null for fixed shapes, and for a batch that the model does not check.
   const tcc_extents_info *extentsInfo() const { return part ? part->info : nullptr; }
   std::span<const tcc_extent> extents() const;
+  /// Those that the schedules were chosen for, or a batch of one if the model takes that.
+  Extents typicalExtents() const;
   /// Whether it has run-time extents other than a batch of independent samples.
   bool isOpen() const { return part && !info().has_runtime_batch; }
 

@@ -27,7 +27,7 @@ void normalize(std::vector<double> &scores) {
     score = score - most - logTotal;
 }
 
-Loss classLoss(bool fromLogits, const Tensor &output, const Tensor &target) {
+Loss classLoss(bool fromLogits, const Tensor &output, const Tensor &target, double smoothing) {
   Extents positions = output.shape();
   const size_t classAxis = positions.size() > 1;
   if (positions.empty() || positions[classAxis] == 0)
@@ -59,7 +59,9 @@ Loss classLoss(bool fromLogits, const Tensor &output, const Tensor &target) {
     auto at = [&](int64_t c) {
       return (position / inner * classes + c) * inner + position % inner;
     };
-    auto share = [&](int64_t c) { return soft ? wanted[at(c)] : wanted[position] == c; };
+    auto share = [&](int64_t c) {
+      return (1 - smoothing) * (soft ? wanted[at(c)] : wanted[position] == c) + smoothing / classes;
+    };
     double totalShare = 0;
     for (int64_t c = 0; c < classes; ++c) {
       logs[c] = scores[at(c)];
@@ -108,12 +110,12 @@ std::vector<double> doublesOf(const Tensor &tensor) {
   return values;
 }
 
-Loss computeLoss(LossKind kind, const Tensor &output, const Tensor &target) {
+Loss computeLoss(LossKind kind, const Tensor &output, const Tensor &target, double smoothing) {
   if (!isFloat(output.dtype()))
     throw Error("a loss needs a floating-point output, not " +
                 std::string(dtypeName(output.dtype())));
   if (kind == LossKind::CrossEntropy || kind == LossKind::Nll)
-    return classLoss(kind == LossKind::CrossEntropy, output, target);
+    return classLoss(kind == LossKind::CrossEntropy, output, target, smoothing);
 
   if (withoutOnes(target.shape()) != withoutOnes(output.shape()))
     rejectTarget(output, target, "one of the same shape");

@@ -20,8 +20,9 @@ struct Loss {
   Tensor gradient;
 };
 
-/// Throws `Error` for shapes that do not fit, and values out of range.
-Loss computeLoss(LossKind kind, const Tensor &output, const Tensor &target);
+/// Throws `Error` for shapes that do not fit, and values out of range. In a loss for classes,
+/// `smoothing` is the share of each target that is spread evenly over all of them.
+Loss computeLoss(LossKind kind, const Tensor &output, const Tensor &target, double smoothing = 0);
 
 /// The elements in row-major order.
 std::vector<double> doublesOf(const Tensor &tensor);

@@ -43,7 +43,7 @@ uint64_t nextRandom(uint64_t &state) {
 }
 
 Module::Module(ModelLibrary source, const tcc_instance_options *options)
-    : library(std::move(source)), step(library, options), signature(*library.training()->info),
+    : library(std::move(source)), step(library, options), signature(*library.descriptor),
       weights(std::make_shared<ModuleWeights>(signature)),
       gradients(mapZeros(DType::F32, signature.flatSize)),
       training(signature.info.has_training_mode), scales(signature.parameters.size(), 1) {
@@ -97,6 +97,21 @@ void Module::bindWeights() {
   for (size_t i = 0; i < signature.buffers.size(); ++i)
     if (!signature.buffers[i].hasCompanion())
       step.bind(signature.buffers[i].array, weights->buffers[i].data());
+}
+
+void Module::resizeArrays(const StepShapes &shapes) {
+  auto resize = [&](const std::vector<Slot> &slots, const std::vector<Extents> &list) {
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const int64_t bytes = byteCount(dtypeOf(slots[i].port), elementCount(list[i])) /
+                            (slots[i].port.batched ? shapes.samples : 1);
+      step.resize(slots[i].array, bytes);
+      if (slots[i].hasCompanion())
+        step.resize(slots[i].companion, bytes);
+    }
+  };
+  resize(signature.inputs, shapes.inputs);
+  resize(signature.outputs, shapes.outputs);
+  std::ranges::copy(shapes.extents, reinterpret_cast<int64_t *>(step.own(signature.extentsArray)));
 }
 
 void Module::runForward(const tcc_training_settings &settings) {
@@ -154,7 +169,8 @@ void Module::runBatch(const std::vector<Tensor> &inputs, int64_t first, int64_t 
 }
 
 std::vector<Tensor> Module::forward(const std::vector<Tensor> &inputs) {
-  const int64_t samples = signature.countSamples(inputs), batch = signature.info.batch;
+  const StepShapes shapes = signature.shapesFor(inputs);
+  const int64_t samples = shapes.samples, batch = signature.info.batch;
   const bool allBatched = std::ranges::all_of(
       signature.outputs, [](const Slot &output) { return output.port.batched != 0; });
   if ((samples == 0 || samples > batch) &&
@@ -165,8 +181,10 @@ std::vector<Tensor> Module::forward(const std::vector<Tensor> &inputs) {
 
   std::vector<Tensor> outputs;
   for (const Slot &output : signature.outputs)
-    outputs.push_back(Tensor::uninitialized(dtypeOf(output.port), shapeOf(output.port, samples)));
+    outputs.push_back(Tensor::uninitialized(dtypeOf(output.port), shapes.outputs[outputs.size()]));
   last.reset();
+  if (signature.openModel && samples > 0)
+    resizeArrays(shapes);
   const int64_t version = weights->version;
   for (int64_t first = 0; first < samples; first += batch) {
     const int64_t count = std::min(batch, samples - first);
@@ -174,11 +192,11 @@ std::vector<Tensor> Module::forward(const std::vector<Tensor> &inputs) {
     for (size_t i = 0; i < outputs.size(); ++i)
       step.copyOut(signature.outputs[i].array, outputs[i], first, count);
   }
-  last = {samples, version};
+  last = {shapes, version};
   return outputs;
 }
 
-int64_t Module::savedSamples() const {
+const StepShapes &Module::savedShapes() const {
   if (!last)
     throw Error("backward needs the state that forward saves; call forward first");
   if (last->samples == 0 || last->samples > signature.info.batch)
@@ -187,12 +205,13 @@ int64_t Module::savedSamples() const {
                 "; split them, or compile with a larger --batch-size");
   if (last->weightsVersion != weights->version)
     throw Error("the weights have changed since the last forward; call forward again");
-  return last->samples;
+  return *last;
 }
 
 Module::OptionalTensors Module::backward(const OptionalTensors &outputGradients, bool toInputs,
                                          bool toParameters) {
-  const int64_t samples = savedSamples();
+  const StepShapes &shapes = savedShapes();
+  const int64_t samples = shapes.samples;
   checkCount(signature.outputs, std::ssize(outputGradients), "output gradient");
   for (size_t i = 0; i < outputGradients.size(); ++i) {
     const Slot &output = signature.outputs[i];
@@ -201,7 +220,7 @@ Module::OptionalTensors Module::backward(const OptionalTensors &outputGradients,
       throw Error("output " + quote(output.port.name) + " is " + describePort(output.port) +
                   ", and so takes no gradient");
     if (given) {
-      checkTensor("the gradient of output", output.port, samples,
+      checkTensor("the gradient of output", output.port, shapes.outputs[i],
                   isFloat(given->dtype()) ? given->contiguous(dtypeOf(output.port)) : *given);
       step.copyIn(output.companion, *given, 0, samples);
     }
@@ -230,7 +249,7 @@ Module::OptionalTensors Module::backward(const OptionalTensors &outputGradients,
   OptionalTensors results(signature.inputs.size());
   for (size_t i = 0; i < results.size() && toInputs; ++i) {
     if (const Slot &input = signature.inputs[i]; input.hasCompanion()) {
-      results[i] = Tensor::uninitialized(dtypeOf(input.port), shapeOf(input.port, samples));
+      results[i] = Tensor::uninitialized(dtypeOf(input.port), shapes.inputs[i]);
       step.copyOut(input.companion, *results[i], 0, samples);
     }
   }

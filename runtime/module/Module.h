@@ -41,8 +41,8 @@ public:
   OptionalTensors backward(const OptionalTensors &outputGradients, bool toInputs,
                            bool toParameters);
 
-  /// The samples of the forward that backward would follow. Throws if it cannot.
-  int64_t savedSamples() const;
+  /// Those of the forward that backward would follow. Throws if it cannot.
+  const StepShapes &savedShapes() const;
   void clearState();
 
   Tensor gradient(std::string_view parameter) const;
@@ -82,6 +82,7 @@ public:
 private:
   void cutIntoPieces();
   void bindWeights();
+  void resizeArrays(const StepShapes &shapes);
   void runBatch(const std::vector<Tensor> &inputs, int64_t first, int64_t samples);
   void runForward(const tcc_training_settings &settings);
   bool takesWholeBatch(tcc_training_settings settings);
@@ -94,8 +95,7 @@ private:
   std::vector<Piece> pieces;
   std::vector<size_t> taskStarts;
 
-  struct Forward {
-    int64_t samples;
+  struct Forward : StepShapes {
     int64_t weightsVersion;
   };
   std::optional<Forward> last;

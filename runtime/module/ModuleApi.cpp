@@ -8,13 +8,13 @@ using namespace tcc::capi;
 namespace {
 
 /// Checks the tensors that a caller has given for results, before anything changes.
-void checkPlaces(const std::string &role, const std::vector<Slot> &slots, int64_t samples,
-                 tcc_tensor **places, int64_t count) {
+void checkPlaces(const std::string &role, const std::vector<Slot> &slots,
+                 const std::vector<Extents> &shapes, tcc_tensor **places, int64_t count) {
   checkCount(slots, count, role);
   requiredArray(places, count, role.c_str());
   for (int64_t i = 0; i < count; ++i)
     if (places[i])
-      checkTensor(role, slots[i].port, samples, unwrap(places[i]));
+      checkTensor(role, slots[i].port, shapes[i], unwrap(places[i]));
 }
 
 void deliver(const Tensor &result, tcc_tensor *&place) {
@@ -99,8 +99,8 @@ tcc_status tcc_module_forward(tcc_module *handle, tcc_tensor *const *inputs, int
     std::vector<Tensor> tensors;
     for (int64_t i = 0; i < inputCount; ++i)
       tensors.push_back(unwrap(required(inputs, "inputs")[i]));
-    checkPlaces("output", module.signature.outputs, module.signature.countSamples(tensors), outputs,
-                outputCount);
+    checkPlaces("output", module.signature.outputs, module.signature.shapesFor(tensors).outputs,
+                outputs, outputCount);
     for (const Tensor &result : module.forward(tensors))
       deliver(result, *outputs++);
   });
@@ -113,14 +113,15 @@ tcc_status tcc_module_backward(tcc_module *handle, int32_t parts,
     Module &module = unwrap(handle);
     if (parts < TCC_BACKWARD_INPUTS || parts > TCC_BACKWARD_ALL)
       throw Error("parts must be TCC_BACKWARD_INPUTS, TCC_BACKWARD_PARAMETERS or TCC_BACKWARD_ALL");
-    const int64_t samples = module.savedSamples();
+    const StepShapes &shapes = module.savedShapes();
     checkCount(module.signature.outputs, outputCount, "output gradient");
     Module::OptionalTensors given(outputCount);
     for (int64_t i = 0; i < outputCount; ++i)
       if (required(outputGradients, "output_gradients")[i])
         given[i] = unwrap(outputGradients[i]);
     if (parts & TCC_BACKWARD_INPUTS)
-      checkPlaces("input gradient", module.signature.inputs, samples, inputGradients, inputCount);
+      checkPlaces("input gradient", module.signature.inputs, shapes.inputs, inputGradients,
+                  inputCount);
 
     const auto results =
         module.backward(given, parts & TCC_BACKWARD_INPUTS, parts & TCC_BACKWARD_PARAMETERS);
@@ -205,7 +206,7 @@ tcc_status tcc_module_save(const tcc_module *module, const char *path) {
 tcc_status tcc_module_save_model(const tcc_module *module, const char *original, const char *path) {
   return guard([&] {
     rewriteModel(InputFile::open(required(original, "original")),
-                 unwrap(module).weights->stateDict(), required(path, "path"));
+                 {unwrap(module).weights->stateDict()}, required(path, "path"));
   });
 }
 

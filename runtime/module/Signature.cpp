@@ -9,7 +9,8 @@
 
 namespace tcc {
 
-ModuleSignature::ModuleSignature(const tcc_training_info &info) : info(info) {
+ModuleSignature::ModuleSignature(const tcc_model_descriptor &descriptor)
+    : info(*descriptor.training->info) {
   std::vector<Slot> all;
   for (const tcc_training_array &array : std::span(info.arrays, info.array_count))
     all.push_back({array.port, {array.port.name ? array.port.name : ""}, std::ssize(all)});
@@ -43,22 +44,42 @@ ModuleSignature::ModuleSignature(const tcc_training_info &info) : info(info) {
     case TCC_ROLE_SETTINGS:
       settingsArray = slot.array;
       break;
+    case TCC_ROLE_EXTENTS:
+      extentsArray = slot.array;
+      openModel.emplace(descriptor);
+      break;
     default:
       break;
     }
   }
 }
 
-int64_t ModuleSignature::countSamples(const std::vector<Tensor> &tensors) const {
+StepShapes ModuleSignature::shapesFor(const std::vector<Tensor> &tensors) const {
   checkCount(inputs, std::ssize(tensors), "input");
   std::optional<int64_t> samples;
+  std::vector<Extents> wholeBatch;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const tcc_port &port = inputs[i].port;
-    if (port.batched && !samples && !tensors[i].shape().empty())
-      samples = tensors[i].shape()[0] / std::max<int64_t>(port.shape[0], 1);
-    checkTensor("input", port, samples.value_or(1), tensors[i]);
+    Extents &shape = wholeBatch.emplace_back(tensors[i].shape());
+    if (const tcc_port &port = inputs[i].port; port.batched && !shape.empty()) {
+      samples = samples.value_or(shape[0] / std::max<int64_t>(port.shape[0], 1));
+      shape[0] = port.shape[0] * info.batch;
+    }
   }
-  return samples.value_or(1);
+  StepShapes shapes{openModel ? openModel->shapesFor(wholeBatch, nullptr) : CallShapes(),
+                    samples.value_or(1)};
+  auto fit = [&](const std::vector<Slot> &slots, std::vector<Extents> &list) {
+    list.resize(slots.size());
+    for (size_t i = 0; i < slots.size(); ++i)
+      if (const tcc_port &port = slots[i].port; !openModel)
+        list[i] = shapeOf(port, shapes.samples);
+      else if (port.batched)
+        list[i][0] = list[i][0] / info.batch * shapes.samples;
+  };
+  fit(inputs, shapes.inputs);
+  fit(outputs, shapes.outputs);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    checkTensor("input", inputs[i].port, shapes.inputs[i], tensors[i]);
+  return shapes;
 }
 
 std::vector<size_t> ModuleSignature::matchParameters(const std::string &pattern) const {
@@ -90,9 +111,8 @@ int64_t findSlot(const std::vector<Slot> &slots, std::string_view name) {
   return -1;
 }
 
-void checkTensor(const std::string &role, const tcc_port &port, int64_t samples,
+void checkTensor(const std::string &role, const tcc_port &port, const Extents &shape,
                  const Tensor &tensor) {
-  const Extents shape = shapeOf(port, samples);
   if (tensor.dtype() != dtypeOf(port) || tensor.shape() != shape)
     throw Error(role + " " + quote(port.name) + " must be " +
                 std::string(dtypeName(dtypeOf(port))) + " " + formatShape(shape) + ", but is " +

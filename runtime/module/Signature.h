@@ -19,12 +19,18 @@ struct Slot {
   bool hasCompanion() const { return companion >= 0; }
 };
 
+/// Of the samples that a caller gives. The extents are those of a whole batch, and none unless the
+/// step is open.
+struct StepShapes : CallShapes {
+  int64_t samples = 1;
+};
+
 /// The arrays of a training step, sorted by their roles.
 struct ModuleSignature {
-  explicit ModuleSignature(const tcc_training_info &info);
+  explicit ModuleSignature(const tcc_model_descriptor &descriptor);
 
-  /// Checks the tensors against the inputs and each other, and returns how many samples they hold.
-  int64_t countSamples(const std::vector<Tensor> &tensors) const;
+  /// Checks the tensors against the inputs and each other.
+  StepShapes shapesFor(const std::vector<Tensor> &tensors) const;
 
   /// The indices of the parameters that a name, a layer's name or a glob matches. Throws for none.
   std::vector<size_t> matchParameters(const std::string &pattern) const;
@@ -33,7 +39,10 @@ struct ModuleSignature {
   std::vector<Slot> inputs, outputs, parameters, buffers;
   int64_t scalesArray = -1;
   int64_t settingsArray = -1;
+  int64_t extentsArray = -1;
   int64_t flatSize = 0;
+  /// Set if the step has run-time extents other than its batch.
+  std::optional<ModelCalls> openModel;
 };
 
 std::vector<tcc_port> portsOf(const std::vector<Slot> &slots);
@@ -41,8 +50,8 @@ std::vector<tcc_port> portsOf(const std::vector<Slot> &slots);
 /// The index of the slot that has this name, or -1.
 int64_t findSlot(const std::vector<Slot> &slots, std::string_view name);
 
-/// Throws unless `tensor`, which the message calls `role`, suits `port` with this many samples.
-void checkTensor(const std::string &role, const tcc_port &port, int64_t samples,
+/// Throws unless `tensor`, which the message calls `role`, has the type of `port` and this shape.
+void checkTensor(const std::string &role, const tcc_port &port, const Extents &shape,
                  const Tensor &tensor);
 
 /// Throws unless there is one of `role` for each slot.

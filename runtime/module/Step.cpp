@@ -4,6 +4,7 @@
 #include "runtime/support/Failure.h"
 #include "runtime/support/Options.h"
 #include "runtime/support/Text.h"
+#include <utility>
 
 namespace tcc {
 
@@ -19,7 +20,10 @@ CompiledStep::CompiledStep(const ModelLibrary &library, const tcc_instance_optio
       owned(arrays.size()) {
   const tcc_instance_options given = readOptions(options, {sizeof given});
   tcc_instance_options used = given;
-  if (!given.workspace) {
+  for (int64_t array = 0; array < step.info->array_count; ++array)
+    bytes.push_back(portOf(array).bytes);
+  // An open step's instance has a workspace of its own, which grows.
+  if (!given.workspace && !ModelCalls(model).isOpen()) {
     workspace = mapZeros(step.workspace_bytes(given.threads));
     used.workspace = workspace.data();
     used.workspace_bytes = workspace.size();
@@ -40,38 +44,36 @@ const void *CompiledStep::initialValue(const Slot &slot) const {
 }
 
 char *CompiledStep::own(int64_t array) {
-  const tcc_port &port = portOf(array);
-  if (!owned[array].data())
-    owned[array] = Bytes::allocate(port.bytes * (port.batched ? step.info->batch : 1));
+  if (!owned[array].data() || std::cmp_less(owned[array].size(), wholeBytes(array)))
+    owned[array] = Bytes::allocate(wholeBytes(array));
   bind(array, owned[array].data());
   return owned[array].data();
 }
 
 void CompiledStep::copyIn(int64_t array, const Tensor &source, int64_t first, int64_t samples) {
   const tcc_port &port = portOf(array);
-  const int64_t size = port.bytes / elementSize(dtypeOf(port));
+  const int64_t size = bytes[array] / elementSize(dtypeOf(port));
   source.read(port.batched ? first * size : 0, port.batched ? samples * size : size, dtypeOf(port),
               own(array));
 }
 
 void CompiledStep::copyOut(int64_t array, const Tensor &dense, int64_t first, int64_t samples) {
   const tcc_port &port = portOf(array);
-  std::copy_n(own(array), port.bytes * (port.batched ? samples : 1),
-              dense.data() + (port.batched ? first * port.bytes : 0));
+  std::copy_n(own(array), bytes[array] * (port.batched ? samples : 1),
+              dense.data() + (port.batched ? first * bytes[array] : 0));
 }
 
 void CompiledStep::padWithCopies(int64_t array, int64_t samples) {
   const tcc_port &port = portOf(array);
   char *start = own(array);
   for (int64_t sample = samples; port.batched && sample < step.info->batch; ++sample)
-    std::copy_n(start, port.bytes, start + sample * port.bytes);
+    std::copy_n(start, bytes[array], start + sample * bytes[array]);
 }
 
 void CompiledStep::padWithZeros(int64_t array, int64_t samples) {
-  const int64_t sampleBytes = portOf(array).bytes;
   char *start = own(array);
   if (portOf(array).batched || samples == 0)
-    std::fill(start + samples * sampleBytes, start + owned[array].size(), 0);
+    std::fill(start + samples * bytes[array], start + wholeBytes(array), 0);
 }
 
 void CompiledStep::releaseMemory() {

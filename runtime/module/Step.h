@@ -17,6 +17,9 @@ public:
   /// Makes the next calls use memory of the caller's for an array.
   void bind(int64_t array, void *memory) { arrays[array] = memory; }
 
+  /// Gives an array, or with a batch each of its samples, another size than its port has.
+  void resize(int64_t array, int64_t newBytes) { bytes[array] = newBytes; }
+
   /// Makes them use the step's own, and returns it.
   char *own(int64_t array);
 
@@ -42,6 +45,9 @@ public:
 
 private:
   const tcc_port &portOf(int64_t array) const { return step.info->arrays[array].port; }
+  int64_t wholeBytes(int64_t array) const {
+    return bytes[array] * (portOf(array).batched ? step.info->batch : 1);
+  }
   void call(tcc_status (*function)(tcc_instance *, void *const *));
 
   const tcc_model_descriptor &model;
@@ -50,6 +56,7 @@ private:
   std::unique_ptr<tcc_instance, void (*)(tcc_instance *)> instance = {nullptr, nullptr};
   std::vector<void *> arrays;
   std::vector<Bytes> owned;
+  std::vector<int64_t> bytes;
 };
 
 } // namespace tcc

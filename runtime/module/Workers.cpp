@@ -8,7 +8,9 @@ namespace tcc {
 
 void Workers::start(int32_t count, const tcc_instance_options &options) {
   static char noScratch;
-  pool = {tccPoolCreate(count, options.parallel_for, options.parallel_for_context), tccPoolDestroy};
+  tcc_instance_options threading{.parallel_for = options.parallel_for,
+                                 .parallel_for_context = options.parallel_for_context};
+  pool = {tccPoolCreate(count, &threading), tccPoolDestroy};
   if (!pool)
     throw std::bad_alloc();
   tccPoolSetScratch(pool.get(), &noScratch, 0);
@@ -21,7 +23,8 @@ void Workers::parallelFor(void *workers, int32_t count, void (*item)(void *, int
   auto kernel = [](void *const *call, int64_t task, auto *) {
     reinterpret_cast<decltype(item)>(call[0])(call[1], static_cast<int32_t>(task));
   };
-  tccPoolRun(static_cast<Workers *>(workers)->pool.get(), kernel, call, count);
+  TccJob job{kernel, call, count};
+  tccPoolRun(static_cast<Workers *>(workers)->pool.get(), &job, 1);
 }
 
 } // namespace tcc

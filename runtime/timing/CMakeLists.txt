@@ -1,4 +1,4 @@
 find_package(Threads REQUIRED)
 
-add_library(tcc_timing STATIC Peak.cpp Timing.cpp)
-target_link_libraries(tcc_timing PUBLIC tcc_model PRIVATE Threads::Threads)
+add_library(tcc_timing STATIC Peak.cpp Simulation.cpp Timing.cpp)
+target_link_libraries(tcc_timing PUBLIC tcc_model PRIVATE tcc_core Threads::Threads)

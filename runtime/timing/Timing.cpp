@@ -9,7 +9,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int64_t minRuns = 5;
 /// Per-layer times come from at most this many runs, and a trace from fewer.
 constexpr size_t maxProfiledRuns = 1000, maxTracedRuns = 20;
 
@@ -56,7 +55,8 @@ private:
 bool allowsMore(const TimingBudget &budget, int64_t done, std::chrono::duration<double> elapsed) {
   if (budget.runs)
     return done < budget.runs;
-  return done < minRuns || (done < TimingBudget::maxRuns && elapsed.count() < budget.seconds);
+  return done < budget.leastRuns ||
+         (done < TimingBudget::maxRuns && elapsed.count() < budget.seconds);
 }
 
 } // namespace

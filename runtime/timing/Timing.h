@@ -28,6 +28,7 @@ struct TimingBudget {
   int64_t runs = 0;
   int64_t warmup = 3;
   double seconds = 2;
+  int64_t leastRuns = 5;
 };
 
 struct Timing {

@@ -12,7 +12,7 @@ int64_t trainingCallSize(const Module &module) {
 }
 
 BatchGradients::BatchGradients(Module &module, const Dataset &data, const Objective &objective)
-    : layout(layoutOf(module)), callSize(trainingCallSize(module)), module(module), data(data),
+    : layout(layoutOf(module)), callSize(trainingCallSize(module)), read(data.read), module(module),
       objective(objective) {}
 
 int64_t BatchGradients::compute(std::span<const int64_t> samples, Of reduction, Scores &scores,
@@ -62,7 +62,7 @@ int64_t BatchGradients::runParts(std::span<const int64_t> samples, bool evenly, 
 }
 
 int64_t BatchGradients::addPart(std::span<const int64_t> samples, Of reduction, Scores &scores) {
-  const std::vector<Tensor> outputs = module.forward(layout.callInputs(data.read(samples)));
+  const std::vector<Tensor> outputs = module.forward(layout.callInputs(read(samples)));
   const Loss loss = objective.add(outputs[0], samples, scores);
   if (reduction == Of::Sum)
     for (float &value : std::span(floatsOf(loss.gradient), loss.gradient.size()))

@@ -24,6 +24,8 @@ public:
   const SampleLayout layout;
   /// The most samples in one call.
   const int64_t callSize;
+  /// At first the data set's own.
+  std::function<Batch(std::span<const int64_t>)> read;
 
 private:
   int64_t runParts(std::span<const int64_t> samples, bool evenly, Of reduction, Scores &scores,
@@ -31,7 +33,6 @@ private:
   int64_t addPart(std::span<const int64_t> samples, Of reduction, Scores &scores);
 
   Module &module;
-  const Dataset &data;
   const Objective &objective;
   /// The size of a batch that had to be divided evenly, which spares the next one the attempt.
   int64_t refusedSize = 0;

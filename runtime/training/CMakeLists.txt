@@ -9,6 +9,7 @@ add_library(
   Predictor.cpp
   PredictorApi.cpp
   Probabilities.cpp
+  ReadAhead.cpp
   Rows.cpp
   SampleLayout.cpp
   Trainer.cpp

@@ -36,6 +36,9 @@ struct Dataset {
   /// Gives these samples, in the types and shapes of a model's `SampleLayout`.
   std::function<Batch(std::span<const int64_t> samples)> read;
   Labels labels;
+  /// Set for samples that any thread may read. They are varied as for training, by the seed and
+  /// each sample's number.
+  std::function<Batch(std::span<const int64_t> samples, uint64_t seed)> readForTraining;
 };
 
 /// As `inFile`, unless `source` is empty.

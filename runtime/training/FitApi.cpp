@@ -22,15 +22,19 @@ Recipe recipeOf(const tcc_fit_options &options, const Module &module) {
   if (options.validation && options.validation_split > 0)
     throw Error("give validation or validation_split, not both");
   auto unlessZero = [](auto value) { return value ? std::optional(value) : std::nullopt; };
-  return {.epochs = options.epochs,
-          .batchSize =
-              chooseBatchSize(module, unlessZero(options.batch_size), Wording::ofLibrary()),
-          .shuffle = options.shuffle != 0,
-          .seed = options.seed,
-          .cosineSchedule = options.cosine_schedule != 0,
-          .maxGradientNorm = unlessZero(options.clip_norm),
-          .validationShare = options.validation_split,
-          .labels = labelOptionsOf(options.loss, options.first_class)};
+  Recipe recipe = {
+      .epochs = options.epochs,
+      .batchSize = chooseBatchSize(module, unlessZero(options.batch_size), Wording::ofLibrary()),
+      .shuffle = options.shuffle != 0,
+      .seed = options.seed,
+      .cosineSchedule = options.cosine_schedule != 0,
+      .maxGradientNorm = unlessZero(options.clip_norm),
+      .validationShare = options.validation_split,
+      .labels = labelOptionsOf(options.loss, options.first_class),
+      .warmUpEpochs = options.warmup_epochs};
+  recipe.labels.smoothing = options.label_smoothing;
+  recipe.check();
+  return recipe;
 }
 
 /// Passes the trainer's news on to the functions among the options.

@@ -28,13 +28,13 @@ void tally(Scores &scores, int64_t classes, int64_t wanted, int64_t rank) {
 }
 
 /// The cross-entropy of what a softmax gave.
-Loss lossOfDistributions(const Tensor &output, const Tensor &target) {
+Loss lossOfDistributions(const Tensor &output, const Tensor &target, double smoothing) {
   constexpr double smallest = 1e-30;
   std::vector<double> logs = doublesOf(output);
   for (double &value : logs)
     value = std::log(std::max(value, smallest));
-  Loss loss =
-      computeLoss(LossKind::Nll, Tensor::copyOf(DType::F64, output.shape(), logs.data()), target);
+  Loss loss = computeLoss(LossKind::Nll, Tensor::copyOf(DType::F64, output.shape(), logs.data()),
+                          target, smoothing);
   auto *gradient = reinterpret_cast<float *>(loss.gradient.data());
   for (size_t i = 0; i < logs.size(); ++i)
     gradient[i] *= std::exp(-logs[i]);
@@ -61,6 +61,7 @@ Objective::Objective(const Extents &resultShape, Labels given, const LabelOption
 Objective Objective::withLabels(Labels other) const {
   LabelOptions settled = options;
   settled.loss = loss;
+  settled.smoothing = 0;
   Objective objective(resultShape, std::move(other), settled);
   objective.isExplicit = isExplicit;
   return objective;
@@ -98,6 +99,9 @@ void Objective::chooseLoss() {
   loss = options.loss.value_or(isNumbered || isOneHot ? LossKind::CrossEntropy
                                : isBinary             ? LossKind::Bce
                                                       : LossKind::Mse);
+  if (options.smoothing != 0 && !isClassLoss())
+    throw Error(options.wording->option("label_smoothing") +
+                " needs the loss cross_entropy or nll");
   if (isClassLoss() && classes == 1)
     throw Error("the model gives one score for a sample, and so needs " +
                 options.wording->option("loss") + " bce or mse");
@@ -176,7 +180,8 @@ Loss Objective::add(const Tensor &output, std::span<const int64_t> samples, Scor
           : Tensor::copyOf(DType::F64, shape, targets.data());
   const std::vector<double> outputs = doublesOf(used);
   const bool afterSoftmax = isClassLoss() && !isExplicit && holdsDistributions(outputs);
-  Loss result = afterSoftmax ? lossOfDistributions(used, target) : computeLoss(loss, used, target);
+  Loss result = afterSoftmax ? lossOfDistributions(used, target, options.smoothing)
+                             : computeLoss(loss, used, target, options.smoothing);
   scores.lossSum += result.sum;
   scores.lossCount += result.count;
   if (isNumbered || isOneHot || isClassLoss())

@@ -15,6 +15,8 @@ struct LabelOptions {
   /// the outputs for binary cross-entropy to be logits.
   bool inspectsValues = true;
   const Wording *wording = &Wording::ofLibrary();
+  /// See `computeLoss`.
+  double smoothing = 0;
 };
 
 /// How a model's output is compared with a set of labels.
@@ -23,7 +25,7 @@ public:
   /// Checks every label, and chooses the loss. Throws `Error`.
   Objective(const Extents &resultShape, Labels labels, const LabelOptions &options);
 
-  /// The same comparison, for other labels.
+  /// The same comparison, for labels that are not trained on, and so are not smoothed.
   Objective withLabels(Labels other) const;
 
   /// Adds `output`, which has a row for each of `samples`, to `scores`. Returns their loss, with a

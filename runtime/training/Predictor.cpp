@@ -59,7 +59,11 @@ Batch Predictor::run(const Batch &batch) const {
 }
 
 SampleLayout layoutOf(const Module &module, std::vector<int64_t> chosen) {
-  return {portsOf(module.signature.inputs), portsOf(module.signature.outputs), std::move(chosen)};
+  const ModuleSignature &signature = module.signature;
+  SampleLayout layout(portsOf(signature.inputs), portsOf(signature.outputs), std::move(chosen),
+                      signature.openModel);
+  layout.mostOpenSamples = signature.info.batch;
+  return layout;
 }
 
 } // namespace tcc

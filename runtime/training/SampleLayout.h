@@ -77,7 +77,7 @@ private:
   void findOpenBatchAxis();
   std::span<const tcc_dimension> sampleDimensions(size_t input) const;
 
-  /// Absent for a trainable module.
+  /// Absent for a trainable module, unless it is open.
   std::optional<ModelCalls> model;
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/training/Trainer.h"
 
 #include "runtime/support/Text.h"
+#include "runtime/training/ReadAhead.h"
 #include "runtime/training/TrainingObjective.h"
 
 #include <algorithm>
@@ -24,6 +25,13 @@ void shuffleForEpoch(std::span<int64_t> samples, uint64_t seed, int64_t epoch) {
   shuffle(samples, mix(mix(seed, epoch), 0));
 }
 
+void Recipe::check() const {
+  if (!(labels.smoothing >= 0) || labels.smoothing > 1)
+    throw Error(labels.wording->option("label_smoothing") + " must be from 0 to 1");
+  if (!std::isfinite(warmUpEpochs) || warmUpEpochs < 0)
+    throw Error(labels.wording->option("warmup_epochs") + " must be 0 or more");
+}
+
 int64_t chooseBatchSize(const Module &module, std::optional<int64_t> asked,
                         const Wording &wording) {
   const int64_t most = trainingCallSize(module);
@@ -37,24 +45,26 @@ int64_t chooseBatchSize(const Module &module, std::optional<int64_t> asked,
 Trainer::Trainer(Module &module, Optimizer &optimizer, const Dataset &data,
                  const Dataset *validationData, const Recipe &recipe, TrainingHost &host)
     : objective(chooseTrainingObjective(module, data, recipe.labels)), module(module),
-      optimizer(optimizer), host(host), recipe(recipe), gradients(module, data, objective),
-      samples(consecutive(0, data.size())), moduleSeed(module.currentSeed()) {
+      optimizer(optimizer), host(host), data(data), recipe(recipe),
+      gradients(module, data, objective), samples(consecutive(0, data.size())),
+      moduleSeed(module.currentSeed()) {
   if (validationData)
     validation.emplace(Split{*validationData, objective.withLabels(validationData->labels),
                              consecutive(0, validationData->size())});
   else if (recipe.validationShare > 0)
-    holdBack(data);
+    holdBack();
   reached.samples = countEpochSamples();
 }
 
 /// Moves a random share of the samples, at least one, to validation.
-void Trainer::holdBack(const Dataset &data) {
+void Trainer::holdBack() {
   const int64_t count = std::max<int64_t>(1, std::llround(recipe.validationShare * data.size()));
   if (count >= data.size())
     throw Error(recipe.labels.wording->option("validation_split") +
                 " leaves no samples to train on");
   shuffle(samples, recipe.seed);
-  validation.emplace(Split{data, objective, {samples.end() - count, samples.end()}});
+  validation.emplace(
+      Split{data, objective.withLabels(data.labels), {samples.end() - count, samples.end()}});
   samples.resize(samples.size() - count);
   std::ranges::sort(samples);
 }
@@ -78,7 +88,7 @@ void Trainer::resumeFrom(const Progress &earlier) {
   }
   if (earlier.position)
     host.warn("the number of samples has changed, so the interrupted epoch starts again");
-  reached.epochs = earlier.epochs;
+  reached = {earlier.epochs, 0, reached.samples, {}, earlier.bestScore, earlier.bestEpoch};
 }
 
 bool Trainer::run() {
@@ -88,7 +98,14 @@ bool Trainer::run() {
     const auto validated = trained && validation ? validate(*validation) : std::nullopt;
     if (!trained || (validation && !validated))
       return false;
-    reached = {.epochs = reached.epochs + 1, .samples = reached.samples};
+    reached.epochs += 1;
+    reached.position = 0;
+    reached.scores = {};
+    if (validated)
+      if (const double score =
+              validated->top1.count ? validated->top1.accuracy() : -validated->loss();
+          reached.bestEpoch == 0 || score > reached.bestScore)
+        std::tie(reached.bestScore, reached.bestEpoch) = std::pair(score, reached.epochs);
     host.finishedEpoch(reached, *trained, validated);
   }
   return true;
@@ -99,6 +116,9 @@ std::optional<Scores> Trainer::finishEpoch() {
   if (recipe.shuffle)
     shuffleForEpoch(order, recipe.seed, reached.epochs);
   order.resize(reached.samples);
+  ReadAhead reader(data, order, mix(mix(~recipe.seed, reached.epochs), 0), recipe.batchSize,
+                   gradients.callSize);
+  gradients.read = std::bind_front(&ReadAhead::read, &reader);
   while (reached.position < reached.samples && !host.wantsStop()) {
     const auto batch = partOf(order, reached.position, recipe.batchSize);
     step(batch);
@@ -125,12 +145,11 @@ void Trainer::step(std::span<const int64_t> batch) {
     return;
   if (recipe.maxGradientNorm)
     module.clipGradients(*recipe.maxGradientNorm);
-  if (!recipe.cosineSchedule)
+  if (!recipe.cosineSchedule && recipe.warmUpEpochs == 0)
     return host.update(optimizer);
 
-  const double rate = optimizer.learningRate(),
-               done = (reached.epochs + double(reached.position) / reached.samples) / recipe.epochs;
-  optimizer.setLearningRate(rate * (1 + std::cos(std::numbers::pi * done)) / 2);
+  const double rate = optimizer.learningRate();
+  optimizer.setLearningRate(rate * shareOfRate(std::ssize(batch)));
   try {
     host.update(optimizer);
   } catch (...) {
@@ -138,6 +157,14 @@ void Trainer::step(std::span<const int64_t> batch) {
     throw;
   }
   optimizer.setLearningRate(rate);
+}
+
+double Trainer::shareOfRate(int64_t batchSize) const {
+  const double epochs = reached.epochs + double(reached.position) / reached.samples;
+  if (epochs < recipe.warmUpEpochs)
+    return std::min((epochs + double(batchSize) / reached.samples) / recipe.warmUpEpochs, 1.0);
+  const double done = (epochs - recipe.warmUpEpochs) / (recipe.epochs - recipe.warmUpEpochs);
+  return recipe.cosineSchedule ? (1 + std::cos(std::numbers::pi * done)) / 2 : 1;
 }
 
 std::optional<Scores> Trainer::validate(const Split &split) {

@@ -17,6 +17,11 @@ struct Recipe {
   /// The share of the samples that is held back for validation.
   double validationShare = 0;
   LabelOptions labels;
+  /// The learning rate rises from zero over so many epochs, before the schedule starts.
+  double warmUpEpochs = 0;
+
+  /// Throws `Error` unless its smoothing and warm-up are in range.
+  void check() const;
 };
 
 /// How far training has come.
@@ -27,6 +32,10 @@ struct Progress {
   int64_t position = 0;
   int64_t samples = 0;
   Scores scores;
+  /// The best validation so far, as its accuracy, or without classes its loss negated, and that
+  /// epoch.
+  double bestScore = 0;
+  int64_t bestEpoch = 0;
 };
 
 /// Whoever waits for the training, and may stop it.
@@ -72,18 +81,20 @@ private:
     std::vector<int64_t> samples;
   };
 
-  void holdBack(const Dataset &data);
+  void holdBack();
   int64_t countEpochSamples() const;
   /// These return nothing if the host stops them.
   std::optional<Scores> finishEpoch();
   std::optional<Scores> validate(const Split &split);
   void step(std::span<const int64_t> batch);
+  double shareOfRate(int64_t batchSize) const;
   void checkWeights() const;
   void checkFinite(const std::string &what, double value, bool wasStepTaken) const;
 
   Module &module;
   Optimizer &optimizer;
   TrainingHost &host;
+  const Dataset &data;
   Recipe recipe;
   BatchGradients gradients;
   std::vector<int64_t> samples;

@@ -39,7 +39,11 @@ Objective chooseTrainingObjective(Module &module, const Dataset &data,
   if (data.size() == 0)
     throw Error("there are no samples to train on");
   const Predictor predictor = Predictor::of(module, layoutOf(module));
-  Objective objective(predictor.layout.resultShape(), data.labels, options);
+  const SampleLayout &layout = predictor.layout;
+  Objective objective(layout.hasOpenResult()
+                          ? rowShape(predictor.run(data.read(consecutive(0, 1)))[0].shape())
+                          : layout.resultShape(),
+                      data.labels, options);
   if (objective.mayTakeLogits() &&
       !givesProbabilities(module, predictor, data.read(consecutive(0, 1))))
     objective.loss = LossKind::BceWithLogits;

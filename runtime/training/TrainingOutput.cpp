@@ -41,11 +41,11 @@ TrainingOutput::TrainingOutput(std::string output, const std::string &model)
   (void)OutputFile(path);
 }
 
-void TrainingOutput::write(const ModuleWeights &weights) const {
+void TrainingOutput::write(const ModuleWeights &weights, const std::string &hints) const {
   if (original.empty())
     weights.save(path);
   else
-    rewriteModel(InputFile::open(original), weights.stateDict(), path);
+    rewriteModel(InputFile::open(original), {weights.stateDict(), hints}, path);
 }
 
 } // namespace tcc

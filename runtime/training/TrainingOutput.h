@@ -10,11 +10,11 @@ public:
   /// Throws now if `path` cannot be written from `model`, which may be a library.
   TrainingOutput(std::string path, const std::string &model);
 
-  void write(const ModuleWeights &weights) const;
-
-  const std::string path;
+  /// Only a model file has room for the `Hints`.
+  void write(const ModuleWeights &weights, const std::string &hints) const;
 
 private:
+  std::string path;
   /// Empty for a checkpoint.
   std::string original;
 };

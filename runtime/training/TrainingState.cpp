@@ -12,12 +12,13 @@ namespace {
 
 /// A u8 tensor of JSON, with all that is no tensor.
 constexpr const char *headerName = "tcc_training";
-constexpr int64_t formatVersion = 1;
+/// Version 1 lacks the best epoch.
+constexpr int64_t formatVersion = 2;
 
 Json readHeader(const TensorFile &file) {
   const Tensor text = file.at(headerName).load().contiguous();
   Json header = Json::parse({text.data(), size_t(text.byteSize())});
-  if (header["version"].asInt() != formatVersion)
+  if (const int64_t version = header["version"].asInt(); version < 1 || version > formatVersion)
     throw Failure(TCC_ERROR_VERSION, "it was saved by a newer version of tcc");
   return header;
 }
@@ -64,6 +65,9 @@ Progress TrainingState::restore(Module &module, Optimizer &optimizer) const {
         throw Error("it is damaged: " + quote(name) + " is negative");
     });
     progress.scores.lossSum = header["loss_sum"].asNumber();
+    if (header["version"].asInt() > 1)
+      std::tie(progress.bestScore, progress.bestEpoch) =
+          std::pair(header["best_score"].asNumber(), header["best_epoch"].asInt());
     optimizer.load(file.select("optimizer"));
     module.weights->load(file, "model", /*allowPartial=*/false);
     return progress;
@@ -77,6 +81,8 @@ void TrainingState::save(const Module &module, const Optimizer &optimizer, const
     json.key("version").value(formatVersion);
     forEachCount(progress, [&](const char *name, int64_t count) { json.key(name).value(count); });
     json.key("loss_sum").value(progress.scores.lossSum);
+    json.key("best_score").value(progress.bestScore);
+    json.key("best_epoch").value(progress.bestEpoch);
     json.key("options").object([&] {
       for (const auto &[name, values] : options)
         json.key(name).values(values);

@@ -18,8 +18,8 @@ LAYERS = [
     "dialect compiler/signature compiler/target",
     "compiler/evaluate compiler/lowering compiler/backend",
     "compiler/import compiler/transforms compiler/translate",
-    "compiler/frontend compiler/precision compiler/codegen",
-    "compiler/calibration",
+    "compiler/frontend compiler/precision compiler/codegen compiler/export",
+    "compiler/calibration compiler/tuning",
     "compiler/driver",
     "tools/tcc tools/tcc-opt tools/tcc-op-reference python-scripts/extension",
 ]

@@ -24,6 +24,8 @@ tcc_unit_test(module_test SOURCES module/LossTest.cpp module/ModuleTest.cpp modu
                                   module/ToyModel.cpp training/FitTest.cpp
               LIBRARIES tcc_runtime tcc_support)
 tcc_unit_test(generate_test SOURCES generate/SamplerTest.cpp LIBRARIES tcc_generate)
+tcc_unit_test(image_test SOURCES image/AugmentationTest.cpp LIBRARIES tcc_image)
+tcc_unit_test(timing_test SOURCES timing/SimulationTest.cpp LIBRARIES tcc_timing)
 # Optimizing these takes far longer than running them.
 target_compile_options(api_test PRIVATE -O0)
 target_compile_options(io_test PRIVATE -O0)

@@ -11,13 +11,6 @@
 namespace tcc {
 namespace {
 
-Extents typicalExtents(const ModelCalls &model) {
-  Extents values;
-  for (const tcc_extent &extent : model.extents())
-    values.push_back(extent.typical);
-  return values;
-}
-
 /// The extent that the first input starts with.
 std::optional<size_t> batchExtent(const ModelCalls &model) {
   if (!model.isOpen())
@@ -45,7 +38,7 @@ size_t findExtent(const ModelCalls &model, const std::string &name) {
 }
 
 Extents chooseExtents(const ModelCalls &model, const Arguments &arguments) {
-  Extents values = model.isOpen() || !model.accepts({1}) ? typicalExtents(model) : Extents{1};
+  Extents values = model.typicalExtents();
   if (arguments.has("--batch")) {
     const std::optional<size_t> batch = batchExtent(model);
     if (!batch)
@@ -91,7 +84,7 @@ Measurement describeCall(const std::string &path, const OpenedModel &opened,
     return result;
   for (size_t i = 0; i < extents.size(); ++i)
     result.extents.emplace_back(model.extents()[i].name, extents[i]);
-  result.knowsFlops = extents == typicalExtents(model);
+  result.knowsFlops = extents == model.typicalExtents();
   return result;
 }
 
@@ -110,6 +103,7 @@ TimingBudget readBudget(const Arguments &arguments) {
 void bench(const Arguments &arguments) {
   const std::string &path = arguments.operands()[0];
   const TimingBudget budget = readBudget(arguments);
+  const auto simulated = int32_t(arguments.integer("--simulate-threads", 0, 1, maxThreads));
   // A mistake in it should not wait for the compiler.
   arguments.integer("--batch", 1, 1, INT32_MAX);
   if (arguments.has("--batch") && arguments.operands().size() > 1)
@@ -137,6 +131,9 @@ void bench(const Arguments &arguments) {
   result.latencies = timing.latencies;
   if (arguments.has("--layers"))
     result.layers = timing.layers;
+  if (simulated)
+    result.simulation =
+        inFile(path, [&] { return simulateThreads(model, inputs, simulated, budget); });
   status.clear();
 
   if (trace) {
@@ -149,29 +146,30 @@ void bench(const Arguments &arguments) {
 } // namespace
 
 Command benchCommand() {
-  return {.name = "bench",
-          .synopsis = "MODEL [INPUT...]",
-          .summary = "Measure a model's latency, whole or by layer",
-          .details =
-              "MODEL is a compiled library or a model file. Inputs are made up unless they are\n"
-              "given, as for 'tcc run'. Run-time extents are typical, unless they are set as\n"
-              "in --extent H=512. For --layers and --trace a library needs --profile.",
-          .operands = {"MODEL"},
-          .takesMoreOperands = true,
-          .groups = {{"Options",
-                      {{"--layers", "", "time, GFLOP/s and schedule per layer and per op type"},
-                       {"--trace", "FILE", "write the layers of the first runs for Perfetto"},
-                       {"--batch", "N", "the samples per call, for a run-time batch (default: 1)"},
-                       {"--seconds", "S", "how long to measure (default: 2)"},
-                       {"--runs", "N", "measure this many calls instead"},
-                       {"--warmup", "N", "calls before measuring (default: 3)"},
-                       {"--json", "", "print JSON"},
-                       entryOption(),
-                       threadsOption()}},
-                     runningOptions(),
-                     importOptions(),
-                     codeOptions()},
-          .run = bench};
+  return {
+      .name = "bench",
+      .synopsis = "MODEL [INPUT...]",
+      .summary = "Measure a model's latency, whole or by layer",
+      .details = "MODEL is a compiled library or a model file. Inputs are made up unless they are\n"
+                 "given, as for 'tcc run'. Run-time extents are typical, unless they are set as\n"
+                 "in --extent H=512. For --layers and --trace a library needs --profile.",
+      .operands = {"MODEL"},
+      .takesMoreOperands = true,
+      .groups = {{"Options",
+                  {{"--layers", "", "time, GFLOP/s and schedule per layer and per op type"},
+                   {"--trace", "FILE", "write the layers of the first runs for Perfetto"},
+                   {"--batch", "N", "the samples per call, for a run-time batch (default: 1)"},
+                   {"--seconds", "S", "how long to measure (default: 2)"},
+                   {"--runs", "N", "measure this many calls instead"},
+                   {"--warmup", "N", "calls before measuring (default: 3)"},
+                   {"--simulate-threads", "N", "also replay one thread's task times on this many"},
+                   {"--json", "", "print JSON"},
+                   entryOption(),
+                   threadsOption()}},
+                 runningOptions(),
+                 importOptions(),
+                 codeOptions()},
+      .run = bench};
 }
 
 } // namespace tcc

@@ -61,6 +61,22 @@ std::string layerTables(const Measurement &measurement) {
   return formatTable(layers, "llrrrrl") + "\n" + formatTable(ops, "lrrrrrl") + "\n";
 }
 
+std::string simulationText(const Simulation &simulation) {
+  return "  simulated on " + countedNoun(simulation.threads, "thread") + ": " +
+         milliseconds(simulation.simulatedNs) + " ms, " + fixed(simulation.speedUp(), 1) +
+         " times as fast as on one, with " + countedNoun(simulation.barriers, "barrier") + " of " +
+         fixed(simulation.barrierNs, 0) + " ns\n";
+}
+
+void writeSimulation(JsonWriter &json, const Simulation &simulation) {
+  json.key("simulated_threads").value(simulation.threads);
+  json.key("simulated_ms").value(simulation.simulatedNs / 1e6);
+  json.key("simulated_speedup").value(simulation.speedUp());
+  json.key("tasks").value(simulation.tasks);
+  json.key("barriers").value(simulation.barriers);
+  json.key("barrier_ns").value(simulation.barrierNs);
+}
+
 void writeRates(JsonWriter &json, int64_t flops, double nanoseconds,
                 const Measurement &measurement) {
   if (!measurement.knowsFlops) {
@@ -90,7 +106,8 @@ std::string benchText(const Measurement &measurement) {
          ", " + countedNoun(measurement.latencies.size(), "run") + "\n  latency  " +
          milliseconds(median) + " ms median, " + milliseconds(percentile(measurement, 0)) +
          " ms least, " + milliseconds(percentile(measurement, 90)) +
-         " ms at the 90th percentile\n  rate     " + rates + "\n";
+         " ms at the 90th percentile\n  rate     " + rates + "\n" +
+         (measurement.simulation ? simulationText(*measurement.simulation) : "");
 }
 
 std::string benchJson(const Measurement &measurement) {
@@ -119,6 +136,8 @@ std::string benchJson(const Measurement &measurement) {
                               1e6);
     json.key("peak_gflops").value(measurement.peakGflops);
     writeRates(json, measurement.flops, percentile(measurement, 50), measurement);
+    if (measurement.simulation)
+      writeSimulation(json, *measurement.simulation);
     if (measurement.layers.empty())
       return;
     json.key("layers").array([&] {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/timing/Timing.h"
+#include "runtime/timing/Simulation.h"
 
 #include <string>
 #include <vector>
@@ -23,6 +23,7 @@ struct Measurement {
   std::vector<double> latencies;
   /// Empty unless asked for.
   std::vector<LayerTime> layers;
+  std::optional<Simulation> simulation;
 };
 
 std::string benchText(const Measurement &measurement);

@@ -9,11 +9,13 @@ add_executable(
   Convert.cpp
   Evaluate.cpp
   Generate.cpp
+  HintOptions.cpp
   ImageOptions.cpp
   Inspect.cpp
   Interrupts.cpp
   Main.cpp
   ModelOptions.cpp
+  NewHead.cpp
   Predict.cpp
   Run.cpp
   SampleOptions.cpp

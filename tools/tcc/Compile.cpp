@@ -28,9 +28,11 @@ void compile(const Arguments &arguments) {
   asUsage([&] { checkEntryNames(names); });
   const std::string &model = sources.front().path;
   std::string output = arguments.required("--output");
-  if (!isNativeOutput(output) && !output.ends_with(".mlir") && !output.ends_with(".mlirbc"))
-    throw UsageError("the output " + quote(output) +
-                     " must end in .so, .o, .a, .mlir, .mlirbc, .ll or .s, which picks its format");
+  if (!isNativeOutput(output) && !output.ends_with(".mlir") && !output.ends_with(".mlirbc") &&
+      !output.ends_with(".onnx"))
+    throw UsageError(
+        "the output " + quote(output) +
+        " must end in .so, .o, .a, .onnx, .mlir, .mlirbc, .ll or .s, which picks its format");
   CompileOptions options = readCompileOptions(arguments);
   options.source.train = arguments.has("--train");
   options.training.batch = arguments.integer("--batch-size", options.training.batch, 1, 1 << 20);
@@ -38,6 +40,8 @@ void compile(const Arguments &arguments) {
   for (const char *option : {"--batch-size", "--freeze"})
     if (arguments.has(option) && !options.source.train)
       throw UsageError(std::string(option) + " needs --train");
+  if (options.tuning.search && options.tuning.file.empty())
+    options.tuning.file = std::filesystem::path(output).replace_extension(".tuning.json");
   // Opening leaves no trace, and reports a bad path before the long work.
   (void)OutputFile(output);
   StatusLine status("Compiling " + model);
@@ -54,8 +58,8 @@ Command compileCommand() {
       .synopsis = "[NAME=]MODEL... -o OUT",
       .summary = "Compile a model to a native library",
       .details = "MODEL is a .pt2, TorchScript, ONNX or tcc dialect file. OUT ends in .so, .o or\n"
-                 ".a, and gets a C header beside it; or in .mlir, .mlirbc, .ll or .s. Several\n"
-                 "models become entry points of one library, each under its NAME.",
+                 ".a, and gets a C header beside it; or in .onnx, .mlir, .mlirbc, .ll or .s.\n"
+                 "Several models become entry points of one library, each under its NAME.",
       .operands = {"MODEL"},
       .takesMoreOperands = true,
       .groups =

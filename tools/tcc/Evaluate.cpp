@@ -1,6 +1,7 @@
 #include "runtime/datasets/DatasetFiles.h"
 #include "runtime/support/JsonWriter.h"
 #include "runtime/training/Evaluation.h"
+#include "tools/tcc/HintOptions.h"
 #include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/ModelOptions.h"
 #include "tools/tcc/SampleOptions.h"
@@ -67,7 +68,9 @@ struct Report {
   int64_t firstClass;
 };
 
-void evaluate(const Arguments &arguments) {
+void evaluate(const Arguments &given) {
+  Arguments arguments = given;
+  const std::vector<std::string> names = takeHints(arguments);
   const std::string &input = arguments.operands()[1];
   const LabelOptions options = readLabelOptions(arguments);
   const int64_t batchSize = readBatchSize(arguments);
@@ -77,6 +80,8 @@ void evaluate(const Arguments &arguments) {
   Model model = openModel(arguments, {.evaluate = true}).model;
   DatasetFiles files(readSampleFormat(arguments, model), arguments.value("--classes"),
                      printWarning);
+  if (files.classNames.empty())
+    files.classNames = names;
   const Dataset data = files.open(input, arguments.value("--labels"));
   const Report report = {
       data.size(), measure(Predictor::of(model, files.format.layout), data, options, batchSize),

@@ -19,8 +19,6 @@
 namespace tcc {
 namespace {
 
-constexpr int64_t maxThreads = 4096;
-
 OpenedModel openLibrary(const std::string &path, const tcc_instance_options &options,
                         const Arguments &arguments) {
   Model first = Model::open(path, &options);
@@ -82,6 +80,8 @@ OptionGroup compilerOptions() {
         /*repeatable=*/true},
        {"--keep-float", "GLOB", "leave these layers in f32", "", /*repeatable=*/true},
        {"--tune", "CPU", "choose tiles for this processor, but use only the instructions of --cpu"},
+       {"--autotune", "", "time several schedules of each kernel here, and take the fastest"},
+       {"--tuning", "FILE", "repeat the choices in this file, or with --autotune save them there"},
        {"--no-winograd", "", "compute every convolution directly"},
        {"--exact", "",
         "no Winograd, no regrouping of constants, and 16-bit floats rounded after every op"},
@@ -146,6 +146,15 @@ CompileOptions readCompileOptions(const Arguments &arguments, ModelUse use) {
   options.separateWeights = arguments.has("--separate-weights");
   readPrecisionOptions(arguments, options);
   options.target.tune = arguments.value("--tune");
+  options.tuning = {arguments.value("--tuning"), arguments.has("--autotune")};
+  options.tuning.showProgress = [bar = std::shared_ptr<ProgressBar>()](int64_t done,
+                                                                       int64_t total) mutable {
+    if (!bar)
+      bar = std::make_shared<ProgressBar>("Tuning", total);
+    bar->show(done);
+    if (done == total)
+      bar.reset();
+  };
   options.passes.optimize = !arguments.has("-O0");
   options.passes.exact = arguments.has("--exact");
   options.passes.winograd = !options.passes.exact && !arguments.has("--no-winograd");

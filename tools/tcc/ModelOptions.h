@@ -8,6 +8,8 @@
 /// What the commands that take a MODEL share.
 namespace tcc {
 
+inline constexpr int64_t maxThreads = 4096;
+
 /// The options that say how a model file is read, and those that say what code it becomes.
 OptionGroup importOptions();
 OptionGroup codeOptions();

@@ -4,6 +4,7 @@
 #include "runtime/support/JsonWriter.h"
 #include "runtime/training/Predictor.h"
 #include "runtime/training/Probabilities.h"
+#include "tools/tcc/HintOptions.h"
 #include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/ModelOptions.h"
 #include "tools/tcc/SampleOptions.h"
@@ -97,7 +98,9 @@ int64_t countClasses(const SampleLayout &layout) {
   return classes;
 }
 
-void predict(const Arguments &arguments) {
+void predict(const Arguments &given) {
+  Arguments arguments = given;
+  std::vector<std::string> names = takeHints(arguments);
   const std::string &path = arguments.operands()[0];
   Report report(arguments);
   std::vector<std::string> files;
@@ -118,6 +121,8 @@ void predict(const Arguments &arguments) {
   int64_t classes = inFile(path, [&] { return countClasses(format.layout); });
   if (arguments.has("--classes"))
     report.names = readClassNames(InputFile::open(arguments.value("--classes")), classes);
+  else if (!names.empty())
+    (report.names = std::move(names)).resize(classes);
 
   // One bad file among thousands should not cost the results of the others.
   auto attempt = [&](const auto &step) {

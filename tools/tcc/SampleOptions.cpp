@@ -6,10 +6,9 @@
 namespace tcc {
 namespace {
 
-template <typename... Source>
-SampleLayout layoutOf(const Arguments &arguments, const Source &...source) {
+SampleLayout checkedLayout(const Arguments &arguments, const std::function<SampleLayout()> &make) {
   try {
-    return SampleLayout(source...);
+    return make();
   } catch (const Error &error) {
     throw FileError(arguments.operands()[0], std::string(error.what()) + "; use 'tcc run'");
   }
@@ -57,13 +56,12 @@ LabelOptions readLabelOptions(const Arguments &arguments) {
   return options;
 }
 
-SampleFormat readSampleFormat(const Arguments &arguments, std::span<const tcc_port> inputs,
-                              std::span<const tcc_port> outputs) {
-  return formatOf(arguments, layoutOf(arguments, inputs, outputs));
+SampleFormat readSampleFormat(const Arguments &arguments, const Module &module) {
+  return formatOf(arguments, checkedLayout(arguments, [&] { return layoutOf(module); }));
 }
 
 SampleFormat readSampleFormat(const Arguments &arguments, const Model &model) {
-  SampleLayout layout = layoutOf(arguments, model.calls);
+  SampleLayout layout = checkedLayout(arguments, [&] { return SampleLayout(model.calls); });
   layout.mostOpenSamples = readBatchSize(arguments);
   return formatOf(arguments, std::move(layout));
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/datasets/SampleFormat.h"
 #include "runtime/training/Objective.h"
+#include "runtime/training/Predictor.h"
 #include "tools/tcc/Command.h"
 
 namespace tcc {
@@ -16,8 +17,7 @@ Option oneBasedOption();
 LabelOptions readLabelOptions(const Arguments &arguments);
 
 /// How the model that is the first operand takes samples, given the options for images.
-SampleFormat readSampleFormat(const Arguments &arguments, std::span<const tcc_port> inputs,
-                              std::span<const tcc_port> outputs);
+SampleFormat readSampleFormat(const Arguments &arguments, const Module &module);
 SampleFormat readSampleFormat(const Arguments &arguments, const Model &model);
 
 } // namespace tcc

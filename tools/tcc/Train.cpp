@@ -1,16 +1,20 @@
 #include "runtime/datasets/DatasetFiles.h"
 #include "runtime/support/JsonWriter.h"
+#include "runtime/support/TemporaryFolder.h"
 #include "runtime/training/TrainingOutput.h"
 #include "runtime/training/TrainingState.h"
+#include "tools/tcc/HintOptions.h"
 #include "tools/tcc/ImageOptions.h"
 #include "tools/tcc/Interrupts.h"
 #include "tools/tcc/ModelOptions.h"
+#include "tools/tcc/NewHead.h"
 #include "tools/tcc/SampleOptions.h"
 #include "tools/tcc/Terminal.h"
 #include "tools/tcc/TrainingModel.h"
 #include "tools/tcc/TrainingOptions.h"
 
 #include <chrono>
+#include <filesystem>
 
 namespace tcc {
 namespace {
@@ -148,18 +152,30 @@ void train(const Arguments &given) {
   const TrainingState state(path);
   if (arguments.has("--resume"))
     restoreOptions(arguments, state.savedOptions());
+  std::vector<std::string> knownClasses = takeHints(arguments);
   const Optimizer::Options optimizerOptions = readOptimizer(arguments);
   Recipe recipe = readRecipe(arguments);
+  const Augmentation augmentation = readAugmentation(arguments);
   readPreprocessing(arguments, {1, 1}, 3);
-  const TrainingOutput output(path, arguments.value("--original", arguments.operands()[0]));
+  std::string model = arguments.operands()[0];
+  TrainingOutput output(path, arguments.value("--original", model));
   checkDataExists({input, arguments.value("--labels"), arguments.value("--classes"),
                    arguments.value("--validation"), arguments.value("--validation-labels")});
+  std::optional<TemporaryFolder> folder;
+  if (arguments.has("--new-head")) {
+    model = folder.emplace().pathOf(std::filesystem::path(model).filename().string());
+    writeWithNewHead(arguments, recipe.seed, model);
+    output = {path, model};
+    knownClasses.clear();
+  }
 
-  const std::shared_ptr<Module> module = openModule(arguments, recipe.batchSize);
-  const SampleFormat format = readSampleFormat(arguments, portsOf(module->signature.inputs),
-                                               portsOf(module->signature.outputs));
+  const std::shared_ptr<Module> module = openModule(arguments, model, recipe.batchSize);
+  SampleFormat format = readSampleFormat(arguments, *module);
+  format.augmentation = augmentation;
   recipe.batchSize = batchSizeFor(*module, recipe, arguments);
   DatasetFiles files(format, arguments.value("--classes"), printWarning);
+  if (files.classNames.empty())
+    files.classNames = knownClasses;
   const Dataset data = files.open(input, arguments.value("--labels"));
   std::optional<Dataset> validation;
   if (arguments.has("--validation"))
@@ -167,9 +183,14 @@ void train(const Arguments &given) {
         files.open(arguments.value("--validation"), arguments.value("--validation-labels"));
 
   Optimizer optimizer(module, optimizerOptions);
+  auto writeOutput = [&](const Progress &progress) {
+    const bool isBest = progress.bestEpoch == progress.epochs && progress.position == 0;
+    if (!arguments.has("--keep-best") || progress.bestEpoch == 0 || isBest)
+      output.write(*module->weights, hintsFrom(arguments, files.classNames).asJson());
+  };
   auto save = [&](const Progress &progress) {
     state.save(*module, optimizer, progress, optionsToSave(arguments));
-    output.write(*module->weights);
+    writeOutput(progress);
   };
   Console console(recipe.epochs, save);
   Trainer trainer(*module, optimizer, data, validation ? &*validation : nullptr, recipe, console);
@@ -179,7 +200,7 @@ void train(const Arguments &given) {
   deferInterrupts();
   console.startLog(arguments.has("--json"));
   if (const int64_t finished = trainer.progress().epochs; finished >= recipe.epochs) {
-    output.write(*module->weights);
+    writeOutput(trainer.progress());
     printWarning("the earlier run finished " + countedNoun(finished, "epoch") +
                  "; raise --epochs to train further");
   } else if (!trainer.run()) {

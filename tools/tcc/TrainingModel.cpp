@@ -13,8 +13,8 @@
 namespace tcc {
 namespace {
 
-ModelLibrary compileForBatch(const Arguments &arguments, int64_t batchSize) {
-  const std::string &path = arguments.operands()[0];
+ModelLibrary compileForBatch(const Arguments &arguments, const std::string &path,
+                             int64_t batchSize) {
   CompileOptions options = readCompileOptions(arguments);
   options.source.train = true;
   options.training.batch = batchSize;
@@ -22,7 +22,7 @@ ModelLibrary compileForBatch(const Arguments &arguments, int64_t batchSize) {
   TemporaryFolder folder;
   std::string library = folder.pathOf("model.so"), warning;
   {
-    StatusLine status("Compiling " + path);
+    StatusLine status("Compiling " + arguments.operands()[0]);
     warning = compileForTraining(path, library, options);
   }
   if (!warning.empty())
@@ -32,12 +32,12 @@ ModelLibrary compileForBatch(const Arguments &arguments, int64_t batchSize) {
 
 } // namespace
 
-std::shared_ptr<Module> openModule(const Arguments &arguments, int64_t batchSize) {
-  const std::string &path = arguments.operands()[0];
+std::shared_ptr<Module> openModule(const Arguments &arguments, const std::string &path,
+                                   int64_t batchSize) {
   const tcc_instance_options instance = readInstanceOptions(arguments);
   const ModelLibrary library = isCompiled(InputFile::open(path), arguments)
                                    ? ModelLibrary::load(path)
-                                   : compileForBatch(arguments, batchSize);
+                                   : compileForBatch(arguments, path, batchSize);
   return inFile(path, [&] {
     auto module = std::make_shared<Module>(library, &instance);
     for (const std::string &pattern : arguments.values("--freeze"))

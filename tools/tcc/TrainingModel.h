@@ -7,6 +7,7 @@ namespace tcc {
 
 /// The module of the library that is the first operand, or of the model file that it is, with the
 /// layers of --freeze frozen.
-std::shared_ptr<Module> openModule(const Arguments &arguments, int64_t batchSize);
+std::shared_ptr<Module> openModule(const Arguments &arguments, const std::string &path,
+                                   int64_t batchSize);
 
 } // namespace tcc

@@ -13,6 +13,8 @@ double readValidationShare(const Arguments &arguments) {
     throw UsageError("give --validation or --validation-split, not both");
   if (arguments.has("--validation-labels") && !arguments.has("--validation"))
     throw UsageError("--validation-labels needs --validation");
+  if (arguments.has("--keep-best") && share == 0 && !arguments.has("--validation"))
+    throw UsageError("--keep-best needs --validation or --validation-split");
   return share;
 }
 
@@ -49,6 +51,8 @@ OptionGroup recipeOptions() {
        {"--optimizer", "KIND", "sgd (default), adam or adamw"},
        {"--lr", "RATE", "the learning rate (default: 0.01 for sgd, otherwise 0.001)"},
        {"--lr-schedule", "KIND", "constant (default), or cosine, which falls to 0 at the end"},
+       {"--warmup-epochs", "E", "raise the rate from 0 over this many epochs first, such as 0.5"},
+       {"--label-smoothing", "S", "spread this share of each label over all classes"},
        {"--momentum", "M", "for sgd (default: 0)"},
        {"--nesterov", "", "use Nesterov's momentum"},
        {"--weight-decay", "W", "default: 0.01 for adamw, otherwise 0"},
@@ -56,14 +60,28 @@ OptionGroup recipeOptions() {
        {"--freeze", "GLOB", "leave these parameters or layers as they are", "",
         /*repeatable=*/true},
        {"--no-shuffle", "", "take the samples in their order"},
-       {"--seed", "N", "decides the order, the split and dropout (default: 0)"}}};
+       {"--seed", "N", "decides the order, the split, dropout, crops and a new head (default: 0)"},
+       {"--new-head", "", "replace the last layer by one for the classes of INPUT"},
+       {"--random-crop", "AREA",
+        "train on crops of at least this share of each image, such as 0.08"},
+       {"--random-flip", "", "mirror half of the images that are trained on"}}};
+}
+
+Augmentation readAugmentation(const Arguments &arguments) {
+  Augmentation augmentation{.flips = arguments.has("--random-flip")};
+  if (arguments.has("--random-crop"))
+    augmentation.leastArea = arguments.number("--random-crop", 1);
+  if (const double area = augmentation.leastArea.value_or(1); area <= 0 || area > 1)
+    throw UsageError("--random-crop must be above 0 and at most 1");
+  return augmentation;
 }
 
 OptionGroup validationOptions() {
   return {"Validation after each epoch",
           {{"--validation", "INPUT", "samples that are not trained on"},
            {"--validation-labels", "Y", "their labels"},
-           {"--validation-split", "SHARE", "or hold back this share of INPUT, such as 0.1"}}};
+           {"--validation-split", "SHARE", "or hold back this share of INPUT, such as 0.1"},
+           {"--keep-best", "", "leave the best epoch in OUT, and not the last"}}};
 }
 
 Optimizer::Options readOptimizer(const Arguments &arguments) {
@@ -85,6 +103,9 @@ Recipe readRecipe(const Arguments &arguments) {
     throw UsageError("--clip-norm must be above zero");
   recipe.labels = readLabelOptions(arguments);
   recipe.validationShare = readValidationShare(arguments);
+  recipe.labels.smoothing = arguments.number("--label-smoothing", 0);
+  recipe.warmUpEpochs = arguments.number("--warmup-epochs", 0);
+  asUsage([&] { recipe.check(); });
   return recipe;
 }
 

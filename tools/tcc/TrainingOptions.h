@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/image/Augmentation.h"
 #include "runtime/training/Trainer.h"
 #include "tools/tcc/Command.h"
 
@@ -10,6 +11,7 @@ OptionGroup validationOptions();
 
 /// These throw `UsageError`. Without --batch-size, the recipe has the default for a model file.
 Optimizer::Options readOptimizer(const Arguments &arguments);
+Augmentation readAugmentation(const Arguments &arguments);
 Recipe readRecipe(const Arguments &arguments);
 
 } // namespace tcc

@@ -22,7 +22,7 @@ std::string versionOf(llvm::StringRef function, const Target &target) {
   const VersionTuple changed = llvm::StringSwitch<VersionTuple>(function)
                                    .Case("sched_getaffinity", VersionTuple(2, 3, 4))
                                    .Case("memcpy", VersionTuple(2, 14))
-                                   .Case("aligned_alloc", VersionTuple(2, 16))
+                                   .Cases({"aligned_alloc", "getauxval"}, VersionTuple(2, 16))
                                    .Case("clock_gettime", VersionTuple(2, 17))
                                    .Case("pthread_sigmask", VersionTuple(2, 32))
                                    .Case("fstat", VersionTuple(2, 33))

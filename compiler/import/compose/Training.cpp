@@ -46,7 +46,8 @@ Expr dropout(Expr x, Expr::Operand p, int64_t dims) {
   // Vectors will run along an image's channels, or else along the last dimension.
   int64_t rank = rankOf(x), across = rank == 4 ? 1 : rank - 1;
   Value row = g.fullInt({}, DType::I64, 0), column = row;
-  for (auto [dim, stride] : llvm::enumerate(rowMajorStrides(shapeOf(x)))) {
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    Value stride = g.extent(sizesOf(x).dropFront(dim + 1).count());
     Value &part = dim == across ? column : row;
     if (dims < 0 || dim < dims)
       part = g.add(part, g.mul(g.iota(extentOf(x, dim), dim, rank), stride));
@@ -58,10 +59,10 @@ Expr dropout(Expr x, Expr::Operand p, int64_t dims) {
 
 BatchStatistics batchStatistics(Expr x, Value runningMean, Value runningVariance) {
   GraphBuilder &g = x.builder();
-  Dims shape = shapeOf(x);
+  Sizes shape = sizesOf(x);
   int64_t rank = shape.size();
   Expr samples(g, g.step->realSamples(shape[0]));
-  Expr count = (samples * product(shape.drop_front(2))).cast(x.dtype());
+  Expr count = (samples * g.extent(shape.dropFront(2).count())).cast(x.dtype());
   Expr isReal = samples > g.iota(shape[0], 0, rank);
   auto average = [&](Expr terms) {
     Value ofSamples = g.reduce(Reduction::Sum, terms, dimsFrom(2, rank));

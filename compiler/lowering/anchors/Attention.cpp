@@ -69,9 +69,9 @@ private:
                    [](Scalar x) { return clamp(x, 0, INT32_MAX).toInteger(32); });
     auto outermost = [&](Reduction kind, int64_t row) {
       View number = b.scratch(OpenLayout::rowMajor(1), integer);
-      b.reduce(
-          over(kind, DType::I32, bounds.sliced(0, row, 1).sliced(1, 0, queries).transposed({1, 0})),
-          number);
+      b.reduce(overRows(b, kind, DType::I32,
+                        bounds.sliced(0, row, 1).sliced(1, 0, queries).transposed({1, 0})),
+               number);
       return b.loadIndex(number, head.keys());
     };
     Scalar begin = outermost(Reduction::Min, 0);
@@ -79,22 +79,7 @@ private:
   }
 
   ReductionSpec product(const View &lhs, const View &rhs) {
-    return {Reduction::Sum,
-            dtype,
-            rhs.shape()[0],
-            {{b.memref(lhs), {b.loop(0), b.loop(2)}}, {b.memref(rhs), {b.loop(2), b.loop(1)}}},
-            addProduct,
-            tile,
-            /*vectorLoop=*/1};
-  }
-
-  /// Reduces the rows of a matrix.
-  ReductionSpec over(Reduction kind, DType element, const View &rows) {
-    return {kind,
-            element,
-            rows.shape()[0],
-            {{b.memref(rows), {b.loop(1), b.loop(0)}}},
-            [kind](Scalar partial, ArrayRef<Scalar> x) { return combine(kind, partial, x[0]); }};
+    return matrixProduct(b, dtype, tile, lhs, rhs);
   }
 
   /// A block of keys or values. Narrow ones are widened first, since every tile reads them.
@@ -143,7 +128,7 @@ private:
     b.reduce(product(keys, query), maskInputs(from, count), scores, [&](ArrayRef<Scalar> x) {
       return Scalars{masked(x.back() * head.op.getScale(), x.drop_back())};
     });
-    b.reduce(over(Reduction::Max, dtype, scores), largest, grown,
+    b.reduce(overRows(b, Reduction::Max, dtype, scores), largest, grown,
              [](ArrayRef<Scalar> x) { return Scalars{maximum(x[0], x[1])}; });
     b.map({largest, grown}, {largest, shift, decay}, [&](ArrayRef<Scalar> x) {
       Scalar finite = shiftFor(x[1]);
@@ -152,7 +137,7 @@ private:
     b.map({scores, shift}, scores,
           [&](ArrayRef<Scalar> x) { return Scalars{head.exp(x[0] - x[1])}; });
     auto addToDecayed = [](ArrayRef<Scalar> x) { return Scalars{multiplyAdd(x[0], x[1], x[2])}; };
-    b.reduce(over(Reduction::Sum, dtype, scores), {total, decay}, total, addToDecayed);
+    b.reduce(overRows(b, Reduction::Sum, dtype, scores), {total, decay}, total, addToDecayed);
     View values = blockOf(head.value, head.op.getValue(), from, count);
     b.reduce(product(values.transposed({1, 0}), scores), {mixed, decay}, mixed, addToDecayed);
   }
@@ -196,6 +181,7 @@ void lowerAttention(LinalgBuilder &b, BoundRegion &region) {
 
 void addAttentionLowerings(AnchorLowerings &lowerings) {
   lowerings.add<StreamedAttentionOp>(lowerAttention);
+  lowerings.add<AttentionGradientsOp>(lowerAttentionGradients);
 }
 
 } // namespace tcc

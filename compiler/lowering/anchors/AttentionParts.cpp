@@ -31,6 +31,25 @@ Scalar AttentionHead::exp(Scalar x) const {
   return y;
 }
 
+ReductionSpec matrixProduct(LinalgBuilder &b, DType dtype, RegisterTileAttr tile, const View &lhs,
+                            const View &rhs) {
+  return {Reduction::Sum,
+          dtype,
+          rhs.shape()[0],
+          {{b.memref(lhs), {b.loop(0), b.loop(2)}}, {b.memref(rhs), {b.loop(2), b.loop(1)}}},
+          addProduct,
+          tile,
+          /*vectorLoop=*/1};
+}
+
+ReductionSpec overRows(LinalgBuilder &b, Reduction kind, DType dtype, const View &rows) {
+  return {kind,
+          dtype,
+          rows.shape()[0],
+          {{b.memref(rows), {b.loop(1), b.loop(0)}}},
+          [kind](Scalar partial, ArrayRef<Scalar> x) { return combine(kind, partial, x[0]); }};
+}
+
 Scalar maskScore(Scalar score, Scalar mask) {
   Scalar hidden = score.constant(-INFINITY);
   return mask.isFloat() ? select(equal(mask, hidden), hidden, score + mask)

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two kernels of attention share.
+// What the kernels of attention share.
 
 #include "compiler/lowering/Region.h"
 #include "dialect/LinearOps.h"
@@ -22,6 +22,10 @@ struct AttentionHead {
   Scalar exp(Scalar x) const;
 };
 
+ReductionSpec matrixProduct(LinalgBuilder &b, DType dtype, RegisterTileAttr tile, const View &lhs,
+                            const View &rhs);
+ReductionSpec overRows(LinalgBuilder &b, Reduction kind, DType dtype, const View &rows);
+
 Scalar maskScore(Scalar score, Scalar mask);
 /// What to take off scores with this maximum. It is finite, so that hidden keys weigh nothing.
 Scalar shiftFor(Scalar largest);
@@ -30,5 +34,7 @@ Scalar normalizerOf(Scalar total);
 
 /// Builds a task for each query of each head.
 void lowerQueriesSingly(LinalgBuilder &b, BoundRegion &region);
+
+void lowerAttentionGradients(LinalgBuilder &b, BoundRegion &region);
 
 } // namespace tcc

@@ -37,6 +37,10 @@ typedef struct tcc_instance_options {
   uint64_t seed;
   /* A call fails once its loops on data have gone round this often in all. 0 sets no limit. */
   int64_t max_iterations;
+  /* With this, every task runs on the caller's thread and is then reported. Kernels that could run
+     side by side are numbered from 0, so a barrier comes before task 0 of kernel 0. */
+  void (*observe_task)(void *context, int32_t kernel, int64_t task, int64_t nanoseconds);
+  void *observe_task_context;
 } tcc_instance_options;
 
 /* An input or output. */
@@ -105,7 +109,11 @@ enum {
   /* One float for each parameter gradient, in their order, which multiplies what is added. */
   TCC_ROLE_GRADIENT_SCALES = 9,
   /* A tcc_training_settings. */
-  TCC_ROLE_SETTINGS = 10
+  TCC_ROLE_SETTINGS = 10,
+  /* The last array of a step with run-time extents other than the batch: one int64_t for each of
+     the model's. Inputs, outputs and their gradients then have the shapes that the model has at
+     those, where the batch is the step's own. */
+  TCC_ROLE_EXTENTS = 11
 };
 
 typedef struct tcc_training_settings {

@@ -151,9 +151,13 @@ typedef struct tcc_fit_options {
   /* If not NULL, it is called in place of tcc_optimizer_step. */
   tcc_status (*update)(void *context);
   void *context;
+  /* The learning rate rises from 0 over so many epochs, or a share of one, before any schedule. */
+  double warmup_epochs;
+  /* The share of each class label that is spread evenly over all classes, in training only. */
+  double label_smoothing;
 } tcc_fit_options;
 #define TCC_FIT_DEFAULTS                                                                           \
-  {sizeof(tcc_fit_options), TCC_LOSS_AUTO, 0, 1, 0, 1, 0, 0, 0, NULL, 0, NULL, NULL, NULL}
+  {sizeof(tcc_fit_options), TCC_LOSS_AUTO, 0, 1, 0, 1, 0, 0, 0, NULL, 0, NULL, NULL, NULL, 0, 0}
 
 /* Trains the module's first output towards the labels, and leaves it in training mode. Every label
  * is checked first. A loss or a weight that is not finite gives TCC_ERROR_INVALID_VALUE. */

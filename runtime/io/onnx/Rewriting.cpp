@@ -1,7 +1,9 @@
 // Replaces tensors in an ONNX model and copies all other bytes, so that whatever we do not know of
 // stays as it is. Tensors that were in external files go into one beside the new model.
+#include "runtime/io/Hints.h"
 #include "runtime/io/ModelRewriting.h"
 #include "runtime/io/onnx/ExternalFiles.h"
+#include "runtime/io/onnx/Metadata.h"
 #include "runtime/io/onnx/Proto.h"
 #include "runtime/io/onnx/Wire.h"
 #include "runtime/support/OutputFile.h"
@@ -12,28 +14,64 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <span>
 
 namespace tcc::onnx {
 namespace {
 
 using protozero::pbf_writer;
 
-/// The fields of a TensorProto that hold its elements, or say where they are.
-constexpr uint32_t rawDataField = 9, externalDataField = 13, dataLocationField = 14;
-constexpr uint32_t dataFields[] = {4, 5, 7, 10, rawDataField, externalDataField, dataLocationField};
+/// The fields of a TensorProto that hold its shape and its elements, or say where those are.
+constexpr uint32_t dimsField = 1, rawDataField = 9, externalDataField = 13, dataLocationField = 14;
+constexpr uint32_t dataFields[] = {dimsField,        4, 5, 7, 10, rawDataField, externalDataField,
+                                   dataLocationField};
 
-/// Copies the fields of a message, but for those that `replace(field, out)` returns true for.
-std::string copyFields(std::string_view message, const auto &replace) {
-  std::string out;
-  size_t start = 0;
-  forEachField(message, [&](Field &field, uint32_t) {
-    const bool isReplaced = replace(field, out);
-    const size_t end = message.size() - field.finish();
-    if (!isReplaced)
-      out += message.substr(start, end - start);
-    start = end;
+/// The last `dim_value` of `from` in an output's shape becomes `to`. `path` has the fields that
+/// lead to it.
+std::string resizeLast(std::string_view message, std::span<const uint32_t> path, int64_t from,
+                       int64_t to) {
+  bool isDone = false;
+  std::vector<std::string> parts;
+  forEachField(message, [&](Field &field, uint32_t number) {
+    if (number == path[0] && path.size() > 1)
+      parts.emplace_back(field.bytes());
   });
-  return out;
+  if (path.size() == 1)
+    return copyFields(message, [&](Field &field, std::string &out) {
+      if (field.number() != path[0] || field.integer() != from)
+        return false;
+      pbf_writer(out).add_int64(path[0], to);
+      return true;
+    });
+  for (auto part = parts.rbegin(); part != parts.rend() && !isDone; ++part) {
+    std::string resized = resizeLast(*part, path.subspan(1), from, to);
+    isDone = std::exchange(*part, resized) != resized;
+  }
+  return copyFields(message, [&, next = parts.begin()](Field &field, std::string &out) mutable {
+    if (field.number() == path[0])
+      pbf_writer(out).add_message(path[0], *next++);
+    return field.number() == path[0];
+  });
+}
+
+/// The shapes that the file records between its inputs and outputs go, since some no longer hold.
+std::string withClasses(std::string_view model, ClassCounts classes) {
+  constexpr uint32_t graphField = 7, outputField = 12, valueInfoField = 13;
+  constexpr uint32_t toExtent[] = {2, 1, 2, 1, 1};
+  return copyFields(model, [&](Field &graph, std::string &out) {
+    if (graph.number() != graphField)
+      return false;
+    bool isFirst = true;
+    pbf_writer(out).add_message(
+        graphField, copyFields(graph.bytes(), [&](Field &field, std::string &inner) {
+          if (field.number() != outputField || !std::exchange(isFirst, false))
+            return field.number() == valueInfoField;
+          pbf_writer(inner).add_message(
+              outputField, resizeLast(field.bytes(), toExtent, classes.before, classes.after));
+          return true;
+        }));
+    return true;
+  });
 }
 
 class Rewriter {
@@ -41,12 +79,15 @@ public:
   Rewriter(const InputFile &original, std::string path)
       : original(original), path(std::move(path)) {}
 
-  void write(const std::vector<TensorEntry> &weights) {
+  void write(const ModelChanges &wanted) {
     OutputFile file(path);
     const Bytes content = original.loadAll();
     const ModelProto model = parseModel(content.view());
-    findChanges(model, weights);
-    file.write(rewrite(content.view()));
+    findChanges(model, wanted);
+    std::string bytes = rewrite(content.view());
+    if (wanted.classes)
+      bytes = withClasses(bytes, *wanted.classes);
+    file.write(wanted.hints ? withMetadata(bytes, hintsKey, *wanted.hints) : bytes);
     if (dataFile)
       OutputFile::commitTogether({&*dataFile, &file});
     else
@@ -60,15 +101,16 @@ private:
     const TensorEntry *weight;
   };
 
-  void findChanges(const ModelProto &model, const std::vector<TensorEntry> &weights) {
+  void findChanges(const ModelProto &model, const ModelChanges &wanted) {
     for (const TensorProto &tensor : model.externalTensors)
       changes[tensor.message.data()] = {&tensor, nullptr};
     std::map<Name, const TensorProto *> initializers;
     for (const TensorProto &tensor : model.graph.initializers)
       initializers.emplace(tensor.name, &tensor);
-    for (const TensorEntry &weight : weights) {
+    for (const TensorEntry &weight : wanted.weights) {
       const TensorProto *tensor = initializers[weight.name];
-      checkReplaceable(weight, tensor && findType(tensor->type) ? &tensor->dims : nullptr);
+      if (!wanted.classes)
+        checkReplaceable(weight, tensor && findType(tensor->type) ? &tensor->dims : nullptr);
       if (tensor)
         changes[tensor->message.data()] = {tensor, &weight};
     }
@@ -93,9 +135,9 @@ private:
     const TensorProto &tensor = *change.tensor;
     if (const std::optional<DType> dtype = findType(tensor.type); change.weight && dtype) {
       const Tensor values = change.weight->load().contiguous(*dtype);
-      return withData(tensor, {values.data(), size_t(values.byteSize())});
+      return withData(tensor, values.shape(), {values.data(), size_t(values.byteSize())});
     }
-    return withData(tensor, readExternal(tensor).view());
+    return withData(tensor, tensor.dims, readExternal(tensor).view());
   }
 
   Bytes readExternal(const TensorProto &tensor) const {
@@ -112,11 +154,13 @@ private:
     }
   }
 
-  std::string withData(const TensorProto &tensor, std::string_view data) {
+  std::string withData(const TensorProto &tensor, const Extents &shape, std::string_view data) {
     std::string out = copyFields(tensor.message, [](Field &field, std::string &) {
       return std::ranges::count(dataFields, field.number()) > 0;
     });
     pbf_writer writer(out);
+    for (int64_t extent : shape)
+      writer.add_int64(dimsField, extent);
     if (!tensor.external) {
       writer.add_bytes(rawDataField, data.data(), data.size());
       return out;
@@ -147,7 +191,7 @@ private:
 } // namespace
 } // namespace tcc::onnx
 
-void tcc::rewriteOnnxModel(const InputFile &original, const std::vector<TensorEntry> &weights,
+void tcc::rewriteOnnxModel(const InputFile &original, const ModelChanges &changes,
                            const std::string &path) {
-  onnx::Rewriter(original, path).write(weights);
+  onnx::Rewriter(original, path).write(changes);
 }

@@ -93,4 +93,18 @@ void forEachField(std::string_view message, const Visit &visit) {
   }
 }
 
+/// Copies the fields of a message, but for those that `replace(field, out)` returns true for.
+std::string copyFields(std::string_view message, auto &&replace) {
+  std::string out;
+  size_t start = 0;
+  forEachField(message, [&](Field &field, uint32_t) {
+    const bool isReplaced = replace(field, out);
+    const size_t end = message.size() - field.finish();
+    if (!isReplaced)
+      out += message.substr(start, end - start);
+    start = end;
+  });
+  return out;
+}
+
 } // namespace tcc::onnx

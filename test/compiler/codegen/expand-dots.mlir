@@ -49,3 +49,17 @@ func.func @words_cannot_be_written(%x: memref<64xi8>, %at: index, %word: i32) {
   memref.store %word, %words[%at] : memref<64xi32>
   return
 }
+
+// -----
+
+!words = vector<8xi32>
+
+// CHECK-LABEL: @small_pairs_add_in_16_bits
+// CHECK: llvm.call_intrinsic "llvm.x86.avx2.pmadd.ub.sw"
+// CHECK: llvm.call_intrinsic "llvm.x86.avx2.pmadd.wd"
+module attributes {tcc.machine = {vector_bytes = 32, short_dot_bytes = 32}} {
+  func.func @small_pairs_add_in_16_bits(%a: !words, %b: !words) -> !words {
+    %0 = tcc.dot %a, %b, %a {small_pairs} : !words, !words
+    return %0 : !words
+  }
+}

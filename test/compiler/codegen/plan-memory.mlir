@@ -43,3 +43,13 @@ tcc.plan @branches_share_what_is_free reads(%flag: memref<1xi8>) writes() {
     tcc.launch @kernel reads(%outer : !buffer) writes(%b : !buffer) at [0, 0]
   }
 }
+
+// CHECK-LABEL: @a_wave_frees_nothing_before_its_end
+// CHECK: tcc.buffer at 0
+// CHECK: tcc.buffer at 64
+tcc.plan @a_wave_frees_nothing_before_its_end reads(%x: !buffer) writes(%y: !buffer) {
+  %a = tcc.buffer : !buffer
+  tcc.launch @kernel reads(%a : !buffer) writes(%y : !buffer) at [0, 0]
+  %b = tcc.buffer : !buffer
+  tcc.launch @kernel reads(%x : !buffer) writes(%b : !buffer) at [0, 0] {joins}
+}

@@ -1,6 +1,7 @@
 // DEFINE: %{quietly} = --mlir-elide-elementsattrs-if-larger=8 --mlir-elide-resource-strings-if-larger=8
 // RUN: tcc-opt %s %{quietly} --tcc-schedule | FileCheck %s
 // RUN: tcc-opt %s %{quietly} --tcc-schedule=winograd=false | not grep tcc.winograd
+// RUN: tcc-opt %s %{quietly} --tcc-schedule=narrow-panels | grep narrow_panels
 
 !rows = tensor<96x512xf32>
 !weights = tensor<512x110xf32>

@@ -17,7 +17,7 @@
 
 //--- int8.mlir
 func.func @main(%x: tensor<84x512xui8>) -> tensor<84x96xi32> {
-  %w = tcc.constant dense<-3> : tensor<512x96xi8>
+  %w = tcc.constant dense<-65> : tensor<512x96xi8>
   %y = tcc.matmul %x, %w : (tensor<84x512xui8>, tensor<512x96xi8>) -> tensor<84x96xi32>
   return %y : tensor<84x96xi32>
 }

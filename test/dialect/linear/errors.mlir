@@ -40,3 +40,13 @@ func.func @f(%arg0: tensor<4x4xf32>, %arg1: tensor<4x3xi64>) {
       : (tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x3xi64>) -> tensor<4x4xf32>
   return
 }
+
+// -----
+
+func.func @gradients_of_shared_keys(%q: tensor<2x9x8xf32>, %k: tensor<9x8xf32>) {
+  // expected-error @below {{needs the same leading extents in all operands but the mask}}
+  %dq, %dk, %dv = tcc.attention_gradients %q, %k, %k, %q scale 0.25
+      : (tensor<2x9x8xf32>, tensor<9x8xf32>, tensor<9x8xf32>, tensor<2x9x8xf32>)
+      -> (tensor<2x9x8xf32>, tensor<9x8xf32>, tensor<9x8xf32>)
+  return
+}

@@ -30,3 +30,12 @@ func.func @causal_attention(%arg0: tensor<5x4xf32>, %arg1: tensor<5x2xi64>) {
       : (tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x4xf32>, tensor<5x2xi64>) -> tensor<5x4xf32>
   return
 }
+
+// CHECK-LABEL: @attention_gradients
+// CHECK: tcc.attention_gradients %arg0, %arg0, %arg0, %arg0 scale 2.500000e-01 causal
+func.func @attention_gradients(%x: tensor<9x8xf32>) -> tensor<9x8xf32> {
+  %dq, %dk, %dv = tcc.attention_gradients %x, %x, %x, %x scale 0.25 causal
+      : (tensor<9x8xf32>, tensor<9x8xf32>, tensor<9x8xf32>, tensor<9x8xf32>)
+      -> (tensor<9x8xf32>, tensor<9x8xf32>, tensor<9x8xf32>)
+  return %dk : tensor<9x8xf32>
+}

@@ -1,6 +1,7 @@
 """Models cross-compiled for AArch64, run under qemu-user and compared with PyTorch."""
 
 import functools
+import random
 import subprocess
 
 import pytest
@@ -9,11 +10,12 @@ from torch import nn
 
 import harness
 from cases import check_cases
-from emulation import ARM_CC, ARM_QEMU, EmulatedLibrary, build_runner, needs_qemu
+from emulation import ARM_CC, ARM_LIBC, ARM_QEMU, EmulatedLibrary, build_runner, needs_qemu
 from harness import NETWORK_TOLERANCE, ROOT, Variant, assert_matches, check, export, tcc, tcc_error
 from networks import build
 from op_cases import GROUPS
 from schedules import test_kernels as kernels
+from schedules import test_narrow_kernels as narrow
 from sweeps import SWEEPS, draw
 
 pytestmark = needs_qemu
@@ -71,6 +73,42 @@ def test_schedules(make, count, tmp_path):
 )
 def test_networks(name, side, tmp_path):
     check(*build(name, side), tmp_path, variants=[NEON], tolerance=NETWORK_TOLERANCE)
+
+
+# What a library with narrow products chooses on each of qemu's processors.
+DOT_LEVELS = {
+    "cortex-a53": "generic",
+    "neoverse-n1": "generic+dotprod",
+    "max": "generic+dotprod+i8mm+bf16",
+}
+
+
+def run_on(cpu, runner, library, inputs):
+    emulated = EmulatedLibrary(("qemu-aarch64", "-cpu", cpu, "-L", ARM_LIBC, runner), library)
+    outputs = emulated(*inputs)
+    assert emulated.cpu == DOT_LEVELS[cpu]
+    return outputs
+
+
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_each_level_of_dot_products_is_exact(precision, runner, tmp_path):
+    module, dice = narrow.Module(precision), random.Random(0)
+    for _ in range(6):
+        narrow.add_random_ops(module, dice)
+    tcc("compile", module.save(tmp_path), "-o", tmp_path / "a.so", "--name=model", *TARGET)
+    for cpu in DOT_LEVELS:
+        assert_matches(run_on(cpu, runner, tmp_path / "a.so", module.inputs), module.expected, 0)
+
+
+@pytest.mark.parametrize("kind", ["int8", "int4"])
+def test_narrow_weights_give_the_same_at_each_level(kind, runner, tmp_path):
+    layer, inputs = nn.Linear(200, 70), [torch.randn(7, 200)]
+    model = export(layer, inputs, tmp_path / "m.pt2")
+    tcc("compile", model, "-o", tmp_path / "a.so", "--name=model", "--weight-type", kind, *TARGET)
+    plain, *others = (run_on(cpu, runner, tmp_path / "a.so", inputs) for cpu in DOT_LEVELS)
+    assert_matches(plain, harness.reference(layer, inputs), 0.15 if kind == "int4" else 0.02)
+    for outputs in others:
+        assert_matches(outputs, plain, 0)
 
 
 def test_a_training_step(runner, tmp_path):

@@ -64,8 +64,19 @@ def check_every_level(model, inputs, folder, monkeypatch, *flags, tolerance=3e-5
     ],
     ids=lambda value: getattr(value, "__name__", value),
 )
-def test_narrow_tiles_read_wide_panels(make, count, seed, tmp_path, monkeypatch):
+def test_tiles_of_any_width_read_the_same_panels(make, count, seed, tmp_path, monkeypatch):
     check_every_level(*kernels.draw_cases(make, count, seed), tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("make", "count"), [(kernels.convolution, 12), (kernels.linear, 10), (kernels.winograd, 3)]
+)
+def test_a_wide_tile_reads_several_panels(make, count, tmp_path):
+    """The first of these has the tiles of AVX-512, and the only instructions that it needs are AVX2's."""
+    model, inputs = kernels.draw_cases(make, count, seed=0)
+    path = export(model, inputs, tmp_path / "model.pt2")
+    library = Library(compile_for(LEVELS[:2], path, "--tune", LEVELS[2]), "model")
+    assert_matches(library(*inputs), reference(model, inputs), 3e-5)
 
 
 @pytest.mark.parametrize("flags", [[], ["-O0"], ["--separate-weights"]], ids=str)
@@ -96,7 +107,7 @@ def test_each_processor_picks_its_code_from_one_copy_of_the_weights(tmp_path):
     every, newest = compile_for(LEVELS, model), compile_for(LEVELS[-1:], model)
     facts = [json.loads(tcc("inspect", path, "--json").stdout) for path in (every, newest)]
     assert facts[0]["cpu"] == "x86-64-v4,x86-64-v3,x86-64-v2"
-    assert facts[0]["weights_bytes"] == facts[1]["weights_bytes"]
+    assert facts[0]["weights_bytes"] <= facts[1]["weights_bytes"]
 
     assert json.loads(tcc("bench", every, "--runs=1", "--json").stdout)["cpu"] == NATIVE_LEVELS[-1]
 

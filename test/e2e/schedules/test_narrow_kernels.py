@@ -27,7 +27,9 @@ class Module:
     """Independent ops in the tcc dialect, each with its own input and output."""
 
     def __init__(self, precision):
-        self.in_bytes = precision == "int8"
+        self.in_bytes = precision != "bf16"
+        # Any two weights of 7 bits are a small pair.
+        self.weight_divisor = 2 if precision == "int7" else 1
         self.inputs, self.expected, self.lines = [], [], []
 
     def draw(self, shape, signed=False):
@@ -35,7 +37,7 @@ class Module:
         if not self.in_bytes:
             return torch.randint(-15, 16, shape).bfloat16()
         values = torch.randint(256, shape, dtype=torch.uint8)
-        return values.view(torch.int8) if signed else values
+        return values.view(torch.int8) // self.weight_divisor if signed else values
 
     def add(self, op, x, weight, attributes, expected):
         index = len(self.inputs)
@@ -54,14 +56,18 @@ class Module:
         window = f"stride {[stride] * 2} padding {[padding] * 4} dilation {[dilation] * 2}"
         self.add("conv2d", x, weight, f"{window} groups {groups}", y)
 
-    def check(self, folder, variant):
+    def save(self, folder):
         arguments = ", ".join(f"%x{i}: {type_of(x)}" for i, x in enumerate(self.inputs))
         results = ", ".join(f"%y{i}" for i in range(len(self.expected)))
         types = ", ".join(map(type_of, self.expected))
         lines = [f"func.func @main({arguments}) -> ({types}) {{", *self.lines]
         path = folder / "model.mlir"
         path.write_text("\n".join([*lines, f"return {results} : {types}", "}"]))
-        assert_matches(compile_library(path, *variant.flags)(*self.inputs), self.expected, 0)
+        return path
+
+    def check(self, folder, variant):
+        library = compile_library(self.save(folder), *variant.flags)
+        assert_matches(library(*self.inputs), self.expected, 0)
 
 
 def add_random_ops(module, draw):
@@ -90,7 +96,7 @@ def add_random_ops(module, draw):
 @pytest.mark.parametrize(
     "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))]
 )
-@pytest.mark.parametrize("precision", ["int8", "bf16"])
+@pytest.mark.parametrize("precision", ["int8", "int7", "bf16"])
 @pytest.mark.parametrize("cpu", CPUS, ids=lambda cpu: cpu.name)
 def test_narrow_ops_are_exact(cpu, precision, seed, tmp_path):
     module, draw = Module(precision), random.Random(f"{seed} {cpu.name} {precision}")
@@ -99,10 +105,13 @@ def test_narrow_ops_are_exact(cpu, precision, seed, tmp_path):
     module.check(tmp_path, cpu)
 
 
+@pytest.mark.parametrize(
+    "pair", [(-128, -128), (127, 127), (127, 1), (127, 2), (-128, 0), (-128, -1)]
+)
 @pytest.mark.parametrize("cpu", CPUS, ids=lambda cpu: cpu.name)
-def test_the_largest_bytes_do_not_saturate(cpu, tmp_path):
+def test_the_largest_bytes_do_not_saturate(cpu, pair, tmp_path):
     module = Module("int8")
-    weight = torch.tensor([-128, 127] * 16, dtype=torch.int8).view(32, 1, 1, 1)
+    weight = torch.tensor(pair * 256, dtype=torch.int8).view(1, 512, 1, 1)
     x = torch.full((1, 512, 4, 4), 255, dtype=torch.uint8)
     module.add_convolution(x, weight.expand(32, 512, 3, 3), padding=1)
     module.check(tmp_path, cpu)

@@ -378,8 +378,11 @@ TEST(Target, AListIsRankedAndHasNoTwins) {
   EXPECT_THAT(names("x86-64-v3, x86-64-v4,nehalem,znver4,haswell,x86-64-v2"),
               ElementsAre("znver4", "x86-64-v4", "x86-64-v3", "nehalem"));
   for (const char *triple : {"aarch64", "arm64", "aarch64-linux-gnu", "aarch64-unknown-linux-gnu"})
-    EXPECT_THAT(names("host", triple), ElementsAre("generic")) << triple;
-  EXPECT_THAT(names("cortex-a72,neoverse-n1", "aarch64"), ElementsAre("cortex-a72"));
+    EXPECT_THAT(names("host", triple),
+                ElementsAre("generic+dotprod+i8mm+bf16", "generic+dotprod", "generic"))
+        << triple;
+  EXPECT_THAT(names("cortex-a72,neoverse-n1", "aarch64"),
+              ElementsAre("cortex-a72+dotprod+i8mm+bf16", "cortex-a72+dotprod", "cortex-a72"));
   EXPECT_THAT(names("x86-64-v2", "x86_64-pc-linux-gnu"), ElementsAre("x86-64-v2"));
 }
 

@@ -25,7 +25,8 @@ public:
   static constexpr int64_t scratchBytes = 64;
 
   explicit Pool(int workers, tcc_parallel_for parallelFor = nullptr)
-      : scratch(workers * scratchBytes), pool(tccPoolCreate(workers, parallelFor, nullptr)) {
+      : scratch(workers * scratchBytes), options{.parallel_for = parallelFor},
+        pool(tccPoolCreate(workers, &options)) {
     tccPoolSetScratch(pool, scratch.data(), scratchBytes);
   }
   Pool(const Pool &) = delete;
@@ -42,7 +43,20 @@ public:
           task, (static_cast<char *>(own) - static_cast<char *>(arguments[1])) / scratchBytes);
     };
     tccPoolAdopt(pool);
-    tccPoolRun(pool, kernel, arguments, tasks);
+    TccJob job{kernel, arguments, tasks};
+    tccPoolRun(pool, &job, 1);
+  }
+
+  /// Runs one job for each list, whose tasks add one to their elements.
+  void countVisits(std::vector<std::vector<int>> &lists) {
+    std::array<void *, TccMostJobs> arguments{};
+    std::vector<TccJob> jobs;
+    auto visit = [](void *const *list, int64_t task, void *) { ++static_cast<int *>(*list)[task]; };
+    for (std::vector<int> &list : lists) {
+      arguments[jobs.size()] = list.data();
+      jobs.push_back({visit, &arguments[jobs.size()], std::ssize(list)});
+    }
+    tccPoolRun(pool, jobs.data(), static_cast<int32_t>(jobs.size()));
   }
 
   /// Runs one task on each worker. It returns only if all of them take part.
@@ -58,8 +72,24 @@ public:
 
 private:
   std::vector<char> scratch;
+  tcc_instance_options options;
   TccPool *pool;
 };
+
+TEST(Pool, RunsEachTaskOfAWaveOnce) {
+  std::mt19937 random(2);
+  for (int workers : {1, 2, 5}) {
+    Pool pool(workers);
+    for (int wave = 0; wave < 500; ++wave) {
+      std::vector<std::vector<int>> lists(1 + random() % TccMostJobs);
+      for (std::vector<int> &list : lists)
+        list.resize(random() % (wave % 2 ? 4 : 40));
+      pool.countVisits(lists);
+      for (const std::vector<int> &list : lists)
+        ASSERT_EQ(list, std::vector<int>(list.size(), 1));
+    }
+  }
+}
 
 /// Each step reads what the one before wrote, in another order.
 void checkRandomSteps(Pool &pool, int steps) {

@@ -4,6 +4,7 @@ import random
 import warnings
 from dataclasses import dataclass, replace
 
+import onnx
 import torch
 from torch.export import Dim
 
@@ -63,7 +64,7 @@ class Route:
     def draw_program(self, seed):
         avoided = _NOT_TRACED if self.form == "traced" else UNEXPORTABLE.get(self.form)
         # ONNX Runtime, which vouches for the file, lacks many ops in other types.
-        real = torch.float32 if self.form in UNEXPORTABLE else None
+        real = torch.float32 if "onnx" in self.form else None
         return generate(seed, real, avoided, self.is_open)
 
 
@@ -90,7 +91,7 @@ def _save(program, form, folder):
     module, inputs = ProgramModule(program), copy_of(tuple(program.inputs.values()))
     if form == "traced":
         return scripting.save(scripting.trace(module, inputs), folder), None
-    if "onnx" in form:
+    if form in UNEXPORTABLE:
         return _save_onnx(program, module, inputs, form, folder)
     path = folder / "model.pt2"
     if not program.resizings:
@@ -146,9 +147,32 @@ def find_fault(program, route, folder):
         # The file's own runtime refuses these extents, in whichever way it has.
         except Exception:
             continue
-        if fault := _find_fault_in_call(call, library, flags, "onnx" in route.form and peer):
+        if fault := _find_fault_in_call(call, library, flags, route.form in UNEXPORTABLE and peer):
             return f"for {[tuple(x.shape) for x in call.inputs.values()]}: {fault}"
+        if route.form == ".onnx" and (fault := _find_fault_in_written_file(call, path)):
+            return f"in ONNX Runtime, for {[tuple(x.shape) for x in call.inputs.values()]}: {fault}"
     return None
+
+
+def _meets_nan(program):
+    values = program.start(program.real)
+    for line in program.lines:
+        values[line.name] = line.run(values, program.real)
+    return any(x.isnan().any() for x in values.values())
+
+
+def _find_fault_in_written_file(program, path):
+    try:
+        onnx.checker.check_model(path, full_check=True)
+        session = runtime_session(path)
+        feeds = zip(session.get_inputs(), program.inputs.values(), strict=True)
+        outputs = session.run(None, {port.name: x.numpy() for port, x in feeds})
+    except Exception as error:
+        return str(error)
+    # ONNX leaves it to a runtime what pools, maxima and sorting make of a NaN.
+    if _meets_nan(program):
+        return None
+    return _find_fault_in_call(program, lambda *_: list(map(to_torch, outputs)), (), None)
 
 
 def _find_fault_in_call(program, library, flags, peer):
