@@ -186,6 +186,11 @@ Window CorrelateOp::getWindow(int axis) {
           getDilation()[axis],           getPadding()[axis], getPadding()[2 + axis]};
 }
 
+int64_t CorrelateOp::getBands() {
+  int64_t images = shapeOf(getInput())[0];
+  return images > 0 ? std::max<int64_t>(getParts() / images, 1) : 1;
+}
+
 InferredType CorrelateOp::inferType() {
   if (failed(verifyRank(*this, "input", getInput(), 4)) ||
       failed(verifyRank(*this, "gradient", getGradient(), 4)) ||
@@ -194,7 +199,8 @@ InferredType CorrelateOp::inferType() {
     return failure();
   Dims input = shapeOf(getInput());
   int64_t filters = shapeOf(getGradient())[1], groups = getGroups(), parts = getParts();
-  if (groups < 1 || parts < 1 || input[0] % parts || input[1] % groups || filters % groups)
+  if (groups < 1 || parts < 1 || input[0] * getBands() % parts ||
+      shapeOf(getGradient())[2] % getBands() || input[1] % groups || filters % groups)
     return emitOpError() << "cannot split " << formatShape(input) << " into " << parts
                          << " parts and " << groups << " groups";
   if (failed(verifyShape(*this, "gradient", getGradient(),

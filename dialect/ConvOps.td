@@ -48,6 +48,8 @@ def Tcc_CorrelateOp : Tcc_TensorOp<"correlate", [
     DeclareOpInterfaceMethods<Tcc_Windowed, ["isChannelwise", "givesMaps"]>]> {
   let summary = "The gradient of `conv2d`'s weight, for each of `parts` equal runs of the images";
   let description = [{
+    With more parts than images, each image's gradient is cut into equal bands of rows.
+
     ```mlir
     %w = tcc.correlate %x, %g kernel [3, 3] stride [1, 1] padding [0, 0, 0, 0] dilation [1, 1]
         groups 1 parts 2 : (tensor<8x3x8x8xf32>, tensor<8x4x6x6xf32>) -> tensor<2x4x3x3x3xf32>
@@ -59,4 +61,8 @@ def Tcc_CorrelateOp : Tcc_TensorOp<"correlate", [
     $input `,` $gradient `kernel` $kernel `stride` $stride `padding` $padding `dilation` $dilation
     `groups` $groups `parts` $parts
   }] # types;
+  let extraClassDeclaration = [{
+    /// The parts of one image.
+    int64_t getBands();
+  }];
 }

@@ -30,7 +30,8 @@ LogicalResult verifyAnchor(FusedOp fused, Anchor anchor) {
 LogicalResult verifySchedule(FusedOp fused, Anchor anchor) {
   if (fused.getTile() && !(anchor && anchor.getProductShape()))
     return fused.emitOpError() << "has a tile, but no product";
-  if ((fused.getWinograd() || fused.getSpansGroups()) && !(fused.getTile() && hasWindows(anchor)))
+  if ((fused.getWinograd() || fused.getSpansGroups()) &&
+      !(fused.getTile() && isa<Windowed>(*anchor)))
     return fused.emitOpError() << "has a convolution's schedule, but no tile or no convolution";
   return success();
 }

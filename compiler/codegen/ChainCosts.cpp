@@ -19,12 +19,12 @@ int64_t bytesIn(const Box &box, Value tensor) {
   return box.size.count().fixed() * elementSize(dtypeOf(tensor));
 }
 
-/// How much longer the tasks take for leaving threads idle, on average over small machines.
+/// How much longer the tasks take for leaving threads idle, on average over machines.
 double idleFactor(double blocks, int64_t tasks, double cycles) {
   if (cycles < 4 * kernelCycles)
     return 1 + (tasks > 1) * 0.1;
   double sum = 0;
-  for (auto [threads, weight] : {std::pair(1, 0.4), {2, 0.45}, {4, 0.1}, {8, 0.05}})
+  for (auto [threads, weight] : {std::pair(1, 0.35), {2, 0.35}, {4, 0.1}, {8, 0.12}, {16, 0.08}})
     sum += weight * std::min<double>(ceilDiv(tasks, threads), blocks) * threads / blocks;
   return sum;
 }

@@ -5,6 +5,7 @@
 
 #include "compiler/codegen/Dots.h"
 #include "compiler/lowering/Loops.h"
+#include "dialect/ConvOps.h"
 
 #include "mlir/IR/Operation.h"
 
@@ -85,6 +86,9 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedF
     int64_t panelBytes = shape.steps * vectors * lanes * shape.elementBytes;
     if (shape.rows > rows && panelBytes > machine.l1Bytes / 2)
       cycles *= 1 + (panelBytes > machine.l2Bytes / 2 ? 0.3 : 0.1) / rows;
+    // A single row waits for its weights, which more panels let more threads fetch.
+    if (shape.rows == 1 && panelBytes > 2 * machine.l1Bytes && panels < 3)
+      cycles *= 4 - panels;
     if (best.rows == 0 || cycles < best.cyclesPerStep)
       best = {rows, vectors, lanes, cycles};
   }
@@ -97,6 +101,11 @@ TileChoice chooseChannelwiseTile(int64_t channels, int64_t taps, int64_t element
   return {std::min<int64_t>(spare, 16), 1, chooseLanes(channels, elementBytes, machine)};
 }
 
+TileChoice chooseSummingTile(int64_t channels, const Machine &machine) {
+  int64_t lanes = chooseLanes(channels, 4, machine), vectors = ceilDiv(channels, lanes);
+  return {1, ceilDiv(vectors, ceilDiv(vectors, machine.vectorRegisters * 3 / 4)), lanes};
+}
+
 double streamingCycles(int64_t weightBytes) { return weightBytes / memoryBytesPerCycle; }
 
 double withStreaming(double cycles, int64_t weightBytes) {
@@ -105,7 +114,8 @@ double withStreaming(double cycles, int64_t weightBytes) {
 }
 
 ConvShape ConvShape::of(mlir::Operation *conv) {
-  Shape result = typicalShapeOf(conv->getResult(0));
+  Shape result =
+      typicalShapeOf(mlir::isa<CorrelateOp>(conv) ? conv->getOperand(1) : conv->getResult(0));
   return {result[0], result[2],
           result[3], typicalShapeOf(conv->getOperand(0))[1],
           result[1], tcc::isOpen(conv->getResult(0))};
@@ -120,13 +130,16 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
 
   // A task that transforms its own input reads all the weights, so it needs enough tiles to pay for
   // them, and there must be enough such tasks. Otherwise it is the input that all tasks read.
-  constexpr int64_t fewestTiles = 14, fewestTasks = 6;
+  constexpr int64_t fewestTiles = 14, fewestTasks = 6, sharedTasks = 16;
   choice.shared =
       wishes.shared.value_or(rows * across < std::max(fewestTasks * fewestTiles, shape.filters));
   int64_t depth = choice.shared ? 2 * lanes + 16 : shape.channels;
   int64_t tiles = std::max(machine.l2Bytes / 2 / (pointBytes * depth), fewestTiles);
   if (!choice.shared)
     tiles = std::min(tiles, std::max(rows * across / (4 * fewestTasks), fewestTiles));
+  else if (int64_t blocks = ceilDiv(shape.filters, 2 * lanes); blocks < sharedTasks)
+    tiles = std::min(tiles, std::max(roundUp(ceilDiv(rows * across * blocks, sharedTasks), across),
+                                     2 * fewestTiles));
   tiles = std::max<int64_t>(std::lround(std::min(tiles, rows * across) * wishes.band), 1);
   choice.strip = ceilDiv(across, ceilDiv(across, tiles));
   int64_t strips = rows * ceilDiv(across, choice.strip);
@@ -144,7 +157,9 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
     choice.tile = chooseTile(product, machine, {.vectors = choice.tile.vectors - 1});
   }
   int64_t columns = choice.tile.columns();
-  choice.filters = columns < 32 && padding(2 * columns) == padding(columns) ? 2 * columns : columns;
+  bool canWiden = columns < 32 && padding(2 * columns) == padding(columns) &&
+                  (!choice.shared || bands * shape.filters / (2 * columns) >= sharedTasks);
+  choice.filters = canWiden ? 2 * columns : columns;
   if (wishes.filters)
     choice.filters = wishes.filters;
 
@@ -157,6 +172,30 @@ WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machin
   // A larger map than the typical one should fill its bands as well.
   if (shape.isOpen)
     choice.band = std::max(choice.band, tiles / choice.strip);
+  return choice;
+}
+
+std::optional<WinogradChoice> chooseWinogradGradient(const ConvShape &shape, int64_t parts,
+                                                     const Machine &machine) {
+  constexpr int64_t size = 4, points = 36, longestStrip = 16, mostBytes = 256 << 20;
+  // What a product's transform to taps costs, in its own steps.
+  constexpr int64_t stepsOfTaps = 16;
+  auto blockOf = [](int64_t extent, int64_t most) {
+    while (most > 0 && extent % most != 0)
+      most -= 16;
+    return most;
+  };
+  int64_t across = ceilDiv(shape.width, size), perRow = ceilDiv(across, longestStrip);
+  WinogradChoice choice{size, ceilDiv(across, perRow), blockOf(shape.channels, 64),
+                        blockOf(shape.filters, 32), /*shared=*/true};
+  int64_t tiles = shape.images * ceilDiv(shape.height, size) * perRow * choice.strip;
+  if (choice.band == 0 || choice.filters == 0 ||
+      tiles * points * 4 * (shape.channels + shape.filters) > mostBytes ||
+      points * (tiles + parts * stepsOfTaps) >
+          9 * shape.images * shape.height * shape.width * 2 / 3)
+    return std::nullopt;
+  choice.tile = chooseTile({choice.band, choice.filters, tiles / parts}, machine,
+                           {.panelColumns = choice.filters});
   return choice;
 }
 

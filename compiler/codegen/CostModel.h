@@ -30,6 +30,9 @@ TileChoice chooseTile(const ProductShape &shape, const Machine &machine, PackedF
 TileChoice chooseChannelwiseTile(int64_t channels, int64_t taps, int64_t elementBytes,
                                  const Machine &machine);
 
+/// For the gradient of a depthwise convolution's weights, whose taps share no loads.
+TileChoice chooseSummingTile(int64_t channels, const Machine &machine);
+
 /// The widest useful vector, up to the machine's, for `extent` elements.
 int64_t chooseLanes(int64_t extent, int64_t elementBytes, const Machine &machine);
 
@@ -64,6 +67,11 @@ struct WinogradWishes {
 
 WinogradChoice chooseWinograd(const ConvShape &shape, int64_t size, const Machine &machine,
                               WinogradWishes wishes = {});
+
+/// The same for the gradient of its weights, if that pays and the points of all tiles fit in
+/// memory. Here `band` counts the channels of a task.
+std::optional<WinogradChoice> chooseWinogradGradient(const ConvShape &shape, int64_t parts,
+                                                     const Machine &machine);
 
 /// The cycles that weights take to arrive from memory.
 double streamingCycles(int64_t weightBytes);

@@ -2,6 +2,7 @@
 #include "compiler/codegen/Machine.h"
 #include "compiler/codegen/Passes.h"
 #include "dialect/Anchors.h"
+#include "dialect/ConvOps.h"
 #include "dialect/Forms.h"
 #include "dialect/RegionOps.h"
 
@@ -24,6 +25,9 @@ int64_t panelColumnsOf(FusedOp fused) {
 TileChoice retileWinograd(FusedOp fused, const Machine &machine) {
   WinogradAttr packed = fused.getWinogradAttr();
   ConvShape shape = ConvShape::of(fused.getAnchor());
+  if (auto op = dyn_cast<CorrelateOp>(*fused.getAnchor()))
+    return chooseTile({packed.getBand(), packed.getFilters(), countSteps(op) / 16}, machine,
+                      {.panelColumns = packed.getFilters()});
   WinogradChoice own = chooseWinograd(shape, packed.getSize(), machine);
   fused.setWinogradAttr(WinogradAttr::get(fused.getContext(), packed.getSize(), own.strip, own.band,
                                           packed.getFilters(), own.shared));
@@ -40,6 +44,8 @@ TileChoice retile(FusedOp fused, const Machine &machine) {
   Operation *anchor = fused.getAnchor();
   RegisterTileAttr wide = fused.getTileAttr();
   ProductShape shape = *fused.getAnchor().getProductShape();
+  if (isChannelwise(anchor) && isa<CorrelateOp>(anchor))
+    return chooseSummingTile(extentOf(anchor->getResult(0), 1).fixed(), machine);
   if (isChannelwise(anchor) || fused.getSpansGroups())
     return chooseChannelwiseTile(wide.getLanes(), getWindow(anchor, 1).kernel, shape.elementBytes,
                                  machine);

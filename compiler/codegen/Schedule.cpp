@@ -38,14 +38,20 @@ struct Layer : ProductSchedule {
   OpOperand &weights() { return weightsOf(op); }
 };
 
+template <typename Op>
+bool suitsWinograd(Op op) {
+  return op && !isExact(op) && dtypeOf(op.getInput()) == DType::F32 && op.getGroups() == 1 &&
+         op.getWindow(0).kernel == 3 && op.getWindow(1).kernel == 3 &&
+         op.getStride() == Dims{1, 1} && op.getDilation() == Dims{1, 1} &&
+         *llvm::max_element(op.getPadding()) <= 2;
+}
+
 std::optional<ConvShape> shapeForWinograd(Layer &layer) {
   auto conv = dyn_cast<Conv2dOp>(*layer.op.getAnchor());
-  if (!conv || dtypeOf(conv.getInput()) != DType::F32 || conv.getGroups() != 1 ||
-      shapeOf(conv.getWeight()).take_back(2) != Dims{3, 3} || conv.getStride() != Dims{1, 1} ||
-      conv.getDilation() != Dims{1, 1} || *llvm::max_element(conv.getPadding()) > 2)
+  if (!suitsWinograd(conv))
     return std::nullopt;
   std::optional<HostTensor> weights = getConstantView(layer.weights().get());
-  if (isExact(conv) || (weights && !isModerate(*weights)))
+  if (weights && !isModerate(*weights))
     return std::nullopt;
   ConvShape shape = ConvShape::of(conv);
   return std::min(shape.channels, shape.filters) >= 8 ? std::optional(shape) : std::nullopt;
@@ -103,8 +109,14 @@ private:
     ProductShape shape = *fused.getAnchor().getProductShape();
     layer.weightBytes = typicalBytesOf(anchor->getOperand(1));
     if (!isa<Product>(anchor)) {
-      if (!isChannelwise(anchor) && shape.columns > 1)
+      if (isChannelwise(anchor))
+        layer.tile = chooseSummingTile(extentOf(anchor->getResult(0), 1).fixed(), machine);
+      else if (shape.columns > 1)
         layer.tile = chooseTile(layer.shape.emplace(shape), machine);
+      if (auto op = dyn_cast<CorrelateOp>(anchor);
+          allowWinograd && suitsWinograd(op) &&
+          (op.getBands() == 1 || shapeOf(op.getGradient())[2] % (4 * op.getBands()) == 0))
+        layer.winograd = chooseWinogradGradient(ConvShape::of(op), op.getParts(), machine);
       return layer;
     }
     if (isChannelwise(anchor) || hasNarrowGroups(layer)) {

@@ -25,9 +25,11 @@ public:
     if (!parallel)
       return emitBlock({b.index(0), b.index(tiling.rowTiles)},
                        {b.index(0), b.index(tiling.columnTiles)});
-    b.forAll(tiling.rowBlocks * tiling.columnBlocks, [&](Scalar task) {
-      SmallVector<Scalar> at = b.delinearize(task, {tiling.rowBlocks, tiling.columnBlocks});
-      Range rows = share(tiling.rowTiles, tiling.rowBlocks, at[0]);
+    Sizes grid{tiling.rowBlocks, tiling.columnBlocks, tiling.rowParts};
+    b.forAll(grid.count(), [&](Scalar task) {
+      SmallVector<Scalar> at = b.delinearize(task, grid);
+      Range rows = share(tiling.rowTiles, tiling.rowBlocks * tiling.rowParts,
+                         at[0] * b.index(tiling.rowParts) + at[2]);
       emitBlock(rows, share(tiling.columnTiles, tiling.columnBlocks, at[1]));
     });
   }

@@ -18,13 +18,14 @@ bool isFar(const Access &access, const Machine &machine) {
 namespace {
 
 /// A smaller task would spend a noticeable share of its time being handed out.
-constexpr double cyclesPerTask = 8000;
+constexpr double cyclesPerTask = 4000;
 constexpr int64_t mostTasks = 256;
-/// Fewer tasks leave threads idle, so a nest is then cut along its other axis too. Each block of
-/// rows reads all of the streaming weights again, so it needs several tiles.
-constexpr int64_t fewestRowBlocks = 16;
-constexpr int64_t fewestStreamingTasks = 32;
-constexpr int64_t fewestTilesPerPanel = 8;
+/// Fewer tasks leave threads idle, so a nest is then cut along its other axis too.
+constexpr int64_t fewestTasks = 64;
+/// Each block of rows reads all of the streaming weights again, so it needs several tiles. The
+/// parts of a block follow one another, and read them again only if threads share the block.
+constexpr int64_t fewestTilesPerBlock = 8;
+constexpr int64_t fewestTilesPerPart = 3;
 
 // Cycles of a core that starts two vector operations or loads in each, and one store.
 constexpr double opCycles = 0.5;
@@ -176,6 +177,10 @@ void chooseRegisterTile(const Nest &nest, Tiling &tiling) {
       tiling.rows = 1;
     tiling.vectors =
         nest.narrowTerm && tiling.reducesLanes ? mostNarrowTerms : independentSums / tiling.rows;
+    // Few results, each of many terms, would otherwise make a single task.
+    if (!tiling.reducesLanes && tiling.rows == 1 &&
+        typicalCount(nest, nest.parallelLoops) < independentSums * independentSums * tiling.lanes)
+      tiling.vectors /= 2;
   } else if (int64_t loop = transposedLoop(nest, tiling); loop >= 0) {
     tiling.rowLoop = loop;
     tiling.rows = std::min(roomAlong(nest, loop), std::max(tiling.lanes, fewestTransposedRows));
@@ -306,16 +311,17 @@ Tiling chooseTiling(const Nest &nest, const Machine &machine, bool parallel) {
     // The rows of a block stay in cache while the panels go by.
     int64_t bytes = factorBytes(nest, tiling, /*ofWeights=*/false) * 2;
     Extent needed = ceilDiv(bytes, machine.l2Bytes),
-           mostBlocks = ceilDiv(tiling.rowTiles, fewestTilesPerPanel);
+           mostBlocks = ceilDiv(tiling.rowTiles, fewestTilesPerBlock);
     if (!tiling.rowTiles.isFixed())
       needed = ceilDiv(tiling.rowTiles, tiling.rowTiles.typical() * machine.l2Bytes / bytes);
     tiling.rowBlocks = smaller(larger(needed, 1), mostBlocks);
     tiling.columnBlocks = smaller(tiling.columnTiles, ceilDiv(tasks, tiling.rowBlocks));
-    Extent enough = floorDiv(smaller(tasks, fewestStreamingTasks), tiling.columnBlocks);
-    tiling.rowBlocks = smaller(larger(enough, tiling.rowBlocks), mostBlocks);
+    Extent enough = floorDiv(smaller(tasks, fewestTasks), tiling.rowBlocks * tiling.columnBlocks),
+           mostParts = floorDiv(tiling.rowTiles, tiling.rowBlocks * fewestTilesPerPart);
+    tiling.rowParts = larger(smaller(enough, mostParts), 1);
   } else {
     tiling.rowBlocks = smaller(tiling.rowTiles, tasks);
-    Extent hasFew = Claim::atMost(tiling.rowBlocks, fewestRowBlocks - 1).asNumber();
+    Extent hasFew = Claim::atMost(tiling.rowBlocks, fewestTasks - 1).asNumber();
     tiling.columnBlocks =
         larger(hasFew * smaller(tiling.columnTiles, ceilDiv(tasks, tiling.rowBlocks)), 1);
   }

@@ -45,7 +45,8 @@ struct Tiling {
   Shape outerRowLoops, outerColumnLoops;
   RowCuts cuts;
   Extent rowTiles = 1, columnTiles = 1;
-  Extent rowBlocks = 1, columnBlocks = 1;
+  /// The tasks, from the outermost factor on: the parts of a block share its columns.
+  Extent rowBlocks = 1, columnBlocks = 1, rowParts = 1;
   /// Whether a panel of weights meets all the rows of a block before the next one is read.
   bool columnsOutside = false;
 

@@ -105,7 +105,8 @@ Value accumulate(TensorBuilder &b, Value sum, Value gradient, Value scale) {
   while (auto view = source.getDefiningOp<ReshapeOp>())
     source = view.getInput();
   auto rows = source.getDefiningOp<ScatterOp>();
-  if (!rows || rows.getKind() != Reduction::Sum || getSplat(rows.getInput()) != 0.0)
+  auto zeros = rows ? rows.getInput().getDefiningOp<BroadcastOp>() : nullptr;
+  if (!zeros || rows.getKind() != Reduction::Sum || getSplat(zeros.getInput()) != 0.0)
     return b.add(b.mul(gradient, scale), sum);
   return b.reshape(b.scatter(b.reshape(sum, sizesOf(rows)), rows.getDim(), rows.getIndices(),
                              b.mul(rows.getUpdates(), scale), Reduction::Sum),

@@ -3,6 +3,8 @@
 #include "compiler/lowering/Passes.h"
 #include "compiler/lowering/Placement.h"
 #include "compiler/lowering/Winograd.h"
+#include "compiler/lowering/WinogradGradient.h"
+#include "dialect/ConvOps.h"
 #include "dialect/Forms.h"
 #include "dialect/HostTensor.h"
 #include "dialect/PlanOps.h"
@@ -220,41 +222,54 @@ private:
     return {createBuffer(location, layout.span(), builder.getF32Type()), layout};
   }
 
+  /// One of the kernels of a region, which hand each other a buffer. Each takes all the operands
+  /// and the result, from which it knows the sizes.
+  template <typename Lowering>
+  LaunchOp launchPhase(FusedOp fused, ArrayRef<View> operands, std::optional<View> read,
+                       const View &written, bool writesResult,
+                       void (Lowering::*build)(const View &between)) {
+    SmallVector<View> all(operands);
+    if (read)
+      all.push_back(*read);
+    auto body = [&](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
+      BoundRegion region(fused, reads.take_front(operands.size()),
+                         writesResult ? writes[0] : reads.back());
+      (Lowering(b, region).*build)(writesResult ? reads.back() : writes[0]);
+    };
+    return kernels.launch(builder, fused.getLoc(), all, written, body);
+  }
+
   /// Weights that are no constants, and a shared input, are transformed by kernels of their own.
   LaunchOp lowerWinograd(FusedOp fused, SmallVector<View> operands, const View &result) {
     BoundRegion outer(fused, operands, result);
     LinalgBuilder unused(builder, fused.getLoc());
-    WinogradLowering shapes(unused, outer);
     SmallVector<LaunchOp> launches;
-    // Each phase takes all the operands and the result, from which it knows the sizes.
-    auto phase = [&](std::optional<View> read, const View &written, auto build) {
-      SmallVector<View> all(operands);
-      if (read)
-        all.push_back(*read);
-      auto body = [&](LinalgBuilder &b, ArrayRef<View> reads, ArrayRef<View> writes) {
-        bool writesResult = written.buffer == result.buffer;
-        BoundRegion region(fused, reads.take_front(operands.size()),
-                           writesResult ? writes[0] : reads.back());
-        WinogradLowering lowering(b, region);
-        build(lowering, writesResult ? reads.back() : writes[0]);
-      };
-      launches.push_back(kernels.launch(builder, fused.getLoc(), all, written, body));
+    auto prepare = [&](const View &between, auto build) {
+      launches.push_back(launchPhase(fused, operands, result, between, false, build));
+    };
+    auto finish = [&](std::optional<View> between, auto build) {
+      launches.push_back(launchPhase(fused, operands, between, result, true, build));
+      return launches.front();
     };
 
+    if (isa<CorrelateOp>(*fused.getAnchor())) {
+      View points =
+          allocate(fused.getLoc(), WinogradGradientLowering(unused, outer).sharedLayout());
+      prepare(points, &WinogradGradientLowering::buildInputTransform);
+      prepare(points, &WinogradGradientLowering::buildGradientTransform);
+      return finish(points, &WinogradGradientLowering::buildProducts);
+    }
+    WinogradLowering shapes(unused, outer);
     if (Value weight = fused.getAnchor()->getOperand(1); !weight.getDefiningOp<UnpackOp>()) {
       View packed = allocate(fused.getLoc(), shapes.weightsLayout());
-      phase(result, packed, std::mem_fn(&WinogradLowering::buildWeightTransform));
+      prepare(packed, &WinogradLowering::buildWeightTransform);
       operands[fused.getOperandFor(weight)->getOperandNumber()] = packed;
     }
-    if (fused.getWinogradAttr().getShared()) {
-      View points = allocate(fused.getLoc(), shapes.sharedLayout());
-      phase(result, points, std::mem_fn(&WinogradLowering::buildInputTransform));
-      phase(points, result, std::mem_fn(&WinogradLowering::buildProducts));
-    } else {
-      phase(std::nullopt, result,
-            [](WinogradLowering &lowering, const View &) { lowering.buildWhole(); });
-    }
-    return launches.front();
+    if (!fused.getWinogradAttr().getShared())
+      return finish(std::nullopt, &WinogradLowering::buildWhole);
+    View points = allocate(fused.getLoc(), shapes.sharedLayout());
+    prepare(points, &WinogradLowering::buildInputTransform);
+    return finish(points, &WinogradLowering::buildProducts);
   }
 
   /// A training step reads and writes each sum of gradients through two arguments.

@@ -6,98 +6,13 @@
 using namespace mlir;
 
 namespace tcc {
-namespace {
 
 using namespace winograd;
-using Scalars = LinalgBuilder::Scalars;
-
-Scalar addScaled(Scalar base, Scalar x, double factor) {
-  return multiplyAdd(x, x.constant(factor), base);
-}
-
-Scalars inputTransform(ArrayRef<Scalar> d) {
-  if (d.size() == 4)
-    return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};
-  Scalar innerEven = addScaled(d[4], d[2], -outerSquared);
-  Scalar innerOdd = addScaled(d[3], d[1], -outerSquared);
-  Scalar outerEven = addScaled(d[4], d[2], -innerSquared);
-  Scalar outerOdd = addScaled(d[3], d[1], -innerSquared);
-  return {addScaled(outerEven, addScaled(d[2], d[0], -innerSquared), -outerSquared),
-          addScaled(innerEven, innerOdd, inner),
-          addScaled(innerEven, innerOdd, -inner),
-          addScaled(outerEven, outerOdd, outer),
-          addScaled(outerEven, outerOdd, -outer),
-          addScaled(addScaled(d[5], d[3], -innerSquared), outerOdd, -outerSquared)};
-}
-
-Scalars outputTransform(ArrayRef<Scalar> p) {
-  Scalar innerEven = p[1] + p[2], innerOdd = p[1] - p[2];
-  if (p.size() == 4)
-    return {p[0] + innerEven, innerOdd + p[3]};
-  Scalar outerEven = p[3] + p[4], outerOdd = p[3] - p[4];
-  return {
-      p[0] + innerEven + outerEven, addScaled(innerOdd * inner, outerOdd, outer),
-      addScaled(innerEven * innerSquared, outerEven, outerSquared),
-      addScaled(addScaled(p[5], innerOdd, inner * innerSquared), outerOdd, outer * outerSquared)};
-}
-
-/// The view at each position of `dim`.
-SmallVector<View> unstack(const View &view, int64_t dim) {
-  SmallVector<View> parts;
-  for (int64_t i = 0; i < view.shape()[dim].fixed(); ++i)
-    parts.push_back(view.sliced(dim, i, 1));
-  return parts;
-}
-
-/// Dense, except that planes of dimension 0 are a cache line further apart: the transforms touch
-/// every plane at once, and at a power of two apart they would share one set of the cache.
-OpenLayout staggered(const Sizes &shape) {
-  OpenLayout layout = OpenLayout::rowMajor(shape);
-  layout.strides[0] = roundUp(layout.strides[0], 32) + 16;
-  return layout;
-}
-
-/// Of `length` positions from `start`, the first inside [0, extent), and how many are.
-Sizes visiblePart(Extent start, Extent length, Extent extent) {
-  Extent first = larger(-start, 0);
-  return {first, smaller(length, extent - start) - first};
-}
-
-/// Builds `body` for the `part` at `position`, which is one of `count`. Parts of fixed sizes get
-/// code for each size.
-void forPart(LinalgBuilder &b, Scalar position, Extent count, function_ref<Sizes(Extent)> part,
-             function_ref<void(const Sizes &)> body) {
-  if (!count.isFixed())
-    return body(part(b.bind(position)));
-  b.dispatch(position, findRuns(count.fixed(), [&](int64_t i) { return part(i); }),
-             [&](Run run) { body(part(run.first)); });
-}
-
-} // namespace
 
 WinogradLowering::WinogradLowering(LinalgBuilder &b, BoundRegion &region)
-    : b(b), region(region), schedule(region.op.getWinogradAttr()), m(schedule.getSize()),
-      side(m + 2) {
-  const Sizes &result = region.result.shape();
-  channels = extentOf(region.op.getAnchor()->getOperand(0), 1).fixed();
-  filters = result[1].fixed();
-  blocks = ceilDiv(filters, schedule.getFilters());
-  mostTiles = schedule.getStrip() * schedule.getBand();
-  Extent across = ceilDiv(result[3], m);
-  // The scratch memory has room for the longest strip.
-  int64_t longest =
-      across.isFixed() ? schedule.getStrip() : std::min(2 * schedule.getStrip(), mostTiles);
-  Extent perRow = ceilDiv(across, longest);
-  tiles = across.isFixed() ? longest : smaller(ceilDiv(across, perRow), longest);
-  grid = {result[0], ceilDiv(result[2], m), perRow};
-  strips = grid.count();
-  bands = ceilDiv(strips, floorDiv(mostTiles, tiles));
-}
-
-/// [point, tile, channel]
-OpenLayout WinogradLowering::pointsLayout(Extent tileCount, int64_t depth) const {
-  return staggered({side * side, tileCount, depth});
-}
+    : WinogradStrips(b, region, region.result.shape()), filters(region.result.shape()[1].fixed()),
+      blocks(ceilDiv(filters, schedule.getFilters())),
+      bands(ceilDiv(strips, floorDiv(mostTiles, tiles))) {}
 
 View WinogradLowering::scratchForPoints(Extent stripCount, int64_t depth) {
   Extent count = stripCount * tiles;
@@ -112,75 +27,6 @@ void WinogradLowering::forBand(Scalar band, Scalar first, function_ref<void(Exte
   }
   EvenSplit split{strips.fixed(), bands.fixed()};
   b.dispatch(band, split.runs(), [&](Run run) { body(split.size(run.first)); });
-}
-
-/// [point row, point column, tile, channel]
-View WinogradLowering::stripOf(const View &points, Scalar strip) {
-  return b.shifted(points, 1, strip, tiles)
-      .sliced(1, 0, tiles)
-      .reshaped({side, side, tiles, points.shape()[2]});
-}
-
-void WinogradLowering::transformInput(Scalar strip, Scalar firstChannel, const View &points) {
-  auto conv = region.anchor<Conv2dOp>();
-  Extent width = tiles * m + 2;
-  Window columns = conv.getWindow(1);
-  SmallVector<Scalar> at = b.delinearize(strip, grid);
-  View input = region.viewOf(conv.getInput()).transposed({0, 2, 3, 1}).sliced(0, 0, 1);
-  input = b.shifted(b.shifted(b.shifted(input, 0, at[0]), 1, at[1], m), 2, at[2], tiles * m);
-  Extent depth = points.shape()[3];
-  input = b.shifted(input, 3, firstChannel).sliced(3, 0, depth);
-  View half = b.scratch(staggered({side, width.most(), depth}), input.elementType())
-                  .sliced(1, 0, width)
-                  .reshaped({1, side, width, depth});
-
-  auto columnsOf = [&](Extent i) {
-    return visiblePart(columns.position(i * tiles * m, 0), width, columns.input);
-  };
-  forPart(b, at[2], grid[2], columnsOf, [&](const Sizes &x) {
-    for (auto [start, end] : {std::pair<Extent, Extent>{0, x[0]}, {x[0] + x[1], width}})
-      if (!alwaysAtMost(end, start))
-        b.fill(half.sliced(2, start, end - start), DType::F32, 0);
-    transformColumns(input.sliced(2, x[0] - columns.padBefore, x[1]), at[1],
-                     half.sliced(2, x[0], x[1]));
-  });
-
-  SmallVector<View> taps;
-  for (int64_t i = 0; i < side; ++i)
-    taps.push_back(half.transposed({1, 0, 2, 3}).sliced(2, i, tiles, m));
-  b.map(taps, unstack(points, 1), inputTransform);
-}
-
-/// Transforms down each column. `input` starts at the tile's first row, less any padding.
-void WinogradLowering::transformColumns(const View &input, Scalar tileRow, const View &half) {
-  Window rows = region.anchor<Conv2dOp>().getWindow(0);
-  if (rows.input.isFixed()) {
-    auto rowsOf = [&](Extent i) { return visiblePart(rows.position(i * m, 0), side, rows.input); };
-    return forPart(b, tileRow, grid[1], rowsOf, [&](const Sizes &y) {
-      b.map(unstack(input.sliced(1, y[0] - rows.padBefore, y[1]), 1), unstack(half, 1),
-            [&](ArrayRef<Scalar> d) {
-              Scalars all(side, d[0].constant(0));
-              llvm::copy(d, all.begin() + y[0].fixed());
-              return inputTransform(all);
-            });
-    });
-  }
-  // A row of padding is read from the nearest real one, and then cleared.
-  SmallVector<View> nearest;
-  Scalars isReal;
-  Scalar top = tileRow * m;
-  for (int64_t i = 0; i < side; ++i) {
-    Scalar row = top + (i - rows.padBefore),
-           inside = minimum(maximum(row, b.index(0)), b.index(rows.input - 1));
-    nearest.push_back(b.shifted(input, 1, inside - top).sliced(1, 0, 1));
-    isReal.push_back(equal(row, inside));
-  }
-  b.map(nearest, unstack(half, 1), [&](ArrayRef<Scalar> d) {
-    Scalars all;
-    for (auto [x, real] : llvm::zip(d, isReal))
-      all.push_back(select(real, x, x.constant(0)));
-    return inputTransform(all);
-  });
 }
 
 void WinogradLowering::multiplyAndStore(Scalar firstStrip, Extent stripCount, Scalar block,
@@ -231,7 +77,7 @@ void WinogradLowering::transformOutput(Scalar strip, Scalar block, const View &p
       return storeRows(half.sliced(2, 0, sizes[2]).sliced(3, 0, sizes[3]), locate, sizes[1]);
     }
     auto sizeOf = [&](Extent i) { return visiblePart(i * steps[dim], steps[dim], result[dim]); };
-    forPart(b, at[dim], ceilDiv(result[dim], steps[dim]), sizeOf, [&](const Sizes &part) {
+    forPart(at[dim], ceilDiv(result[dim], steps[dim]), sizeOf, [&](const Sizes &part) {
       sizes[dim] = part[1];
       clip(dim + 1);
     });
@@ -300,7 +146,7 @@ void WinogradLowering::buildWeightTransform(const View &packed) {
   });
 }
 
-void WinogradLowering::buildWhole() {
+void WinogradLowering::buildWhole(const View &) {
   b.forAll(bands, [&](Scalar band) {
     Scalar first = b.startOfPart(strips, bands, band);
     forBand(band, first, [&](Extent count) {
@@ -325,11 +171,11 @@ void WinogradLowering::buildInputTransform(const View &points) {
 
 void WinogradLowering::buildProducts(const View &points) {
   b.forAll(bands * blocks, [&](Scalar task) {
-    SmallVector<Scalar> at = b.delinearize(task, {bands, blocks});
-    Scalar first = b.startOfPart(strips, bands, at[0]);
+    SmallVector<Scalar> at = b.delinearize(task, {blocks, bands});
+    Scalar first = b.startOfPart(strips, bands, at[1]);
     View rest = b.shifted(points, 1, first, tiles);
-    forBand(at[0], first, [&](Extent count) {
-      multiplyAndStore(first, count, at[1], rest.sliced(1, 0, count * tiles));
+    forBand(at[1], first, [&](Extent count) {
+      multiplyAndStore(first, count, at[0], rest.sliced(1, 0, count * tiles));
     });
   });
 }

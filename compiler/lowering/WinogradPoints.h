@@ -12,6 +12,10 @@ inline constexpr double inner = 0.625;
 inline constexpr double outer = 1.5;
 inline constexpr double innerSquared = inner * inner;
 inline constexpr double outerSquared = outer * outer;
+/// The divisions of the interpolation, for each of the finite points.
+inline constexpr double zeroScale = 1 / (innerSquared * outerSquared);
+inline constexpr double innerScale = 0.5 / (innerSquared * (innerSquared - outerSquared));
+inline constexpr double outerScale = 0.5 / (outerSquared * (outerSquared - innerSquared));
 
 /// Evaluates the polynomial of three taps at the points. The divisions of the interpolation are
 /// done here too, where they mostly cost nothing at run time.
@@ -25,10 +29,9 @@ std::array<Number, Side> transformTaps(Number a, Number b, Number c) {
     auto [plus, minus] = atBothSigns(1, 0.5);
     return {a, plus, minus, c};
   } else {
-    auto near = atBothSigns(inner, 0.5 / (innerSquared * (innerSquared - outerSquared)));
-    auto far = atBothSigns(outer, 0.5 / (outerSquared * (outerSquared - innerSquared)));
-    return {
-        a * (1 / (innerSquared * outerSquared)), near.first, near.second, far.first, far.second, c};
+    auto near = atBothSigns(inner, innerScale);
+    auto far = atBothSigns(outer, outerScale);
+    return {a * zeroScale, near.first, near.second, far.first, far.second, c};
   }
 }
 

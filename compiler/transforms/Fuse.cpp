@@ -130,23 +130,31 @@ private:
   llvm::SetVector<Operation *> candidates;
 };
 
-/// One instruction on a tensor that is stored anyway costs less than storing its result.
-bool isCheaperToRepeat(Operation *op) {
-  if (!isa<AddOp, SubOp, MulOp>(op) ||
-      !llvm::all_of(op->getUsers(), llvm::IsaPred<Elementwise, ReduceOp>))
+/// Whether at most `most` instructions lead to the result of `op` from one tensor that is reduced,
+/// and therefore stored anyway.
+bool isNearStored(Operation *op, int most) {
+  if (most == 0 || !isa_and_nonnull<AddOp, SubOp, MulOp, CompareOp>(op))
     return false;
-  Value result = op->getResult(0);
-  auto large = llvm::filter_to_vector(
-      op->getOperands(), [&](Value x) { return sizesOf(x).count() == sizesOf(result).count(); });
+  auto large = llvm::filter_to_vector(op->getOperands(), [&](Value x) {
+    return sizesOf(x).count() == sizesOf(op->getResult(0)).count();
+  });
+  return large.size() == 1 && (llvm::any_of(large[0].getUsers(), llvm::IsaPred<ReduceOp>) ||
+                               isNearStored(large[0].getDefiningOp(), most - 1));
+}
+
+/// Three instructions cover a norm's scale and shift, and the mask of an activation after it.
+bool isCheaperToRepeat(Operation *op) {
   auto isAlike = [&](Operation *user) {
-    return isa<ReduceOp>(user) || sizesOf(user->getResult(0)) == sizesOf(result);
+    return isa<ReduceOp>(user) ||
+           (isa<Elementwise>(user) && sizesOf(user->getResult(0)) == sizesOf(op->getResult(0)));
   };
-  return large.size() == 1 && llvm::all_of(op->getUsers(), isAlike) &&
-         llvm::any_of(large[0].getUsers(), [](Operation *user) { return isa<ReduceOp>(user); });
+  return isNearStored(op, 3) && llvm::all_of(op->getUsers(), isAlike);
 }
 
 void repeatCheapOps(Block &body) {
-  for (Operation *op : llvm::filter_to_vector(llvm::make_pointer_range(body), isCheaperToRepeat)) {
+  auto cheap = llvm::filter_to_vector(llvm::make_pointer_range(body), isCheaperToRepeat);
+  // Users come first, so that each of their copies gets a copy of its own.
+  for (Operation *op : llvm::reverse(cheap)) {
     for (Operation *user : llvm::SetVector<Operation *>(op->user_begin(), op->user_end()))
       user->replaceUsesOfWith(op->getResult(0), OpBuilder(user).clone(*op)->getResult(0));
     op->erase();

@@ -63,8 +63,8 @@ struct LimitLiberties : impl::LimitLibertiesPassBase<LimitLiberties> {
 } // namespace
 
 bool canBeExact(Operation *op) {
-  return isa<Product, AttentionOp, CausalAttentionOp, StreamedAttentionOp, ConvTranspose2dOp, ExpOp,
-             LinearOp, LogOp, SoftmaxOp>(op);
+  return isa<Product, AttentionOp, CausalAttentionOp, StreamedAttentionOp, ConvTranspose2dOp,
+             CorrelateOp, ExpOp, LinearOp, LogOp, SoftmaxOp>(op);
 }
 
 void limitLiberties(Operation *function, bool exact) {

@@ -8,6 +8,8 @@ namespace {
 
 /// A part's gradient should stay in the second-level cache while all the taps pass over it.
 constexpr int64_t elementsPerPart = 1 << 17;
+/// The same for both maps of a band.
+constexpr int64_t elementsPerBand = 5 << 14;
 
 /// `op` is a convolution, or a transposed one with its two sides swapped.
 template <typename Op>
@@ -16,6 +18,12 @@ Value weightGradient(TensorBuilder &b, Op op, Value input, Value gradient, Dims 
   for (int64_t more = 2; more <= images && countOf(gradient) > parts * elementsPerPart; ++more)
     if (images % more == 0 && more * countOf(op.getWeight()) <= 2 * countOf(gradient))
       parts = more;
+  // A large image is cut into bands of rows, as long as their sums stay a small share of the work.
+  int64_t rows = shapeOf(gradient)[2], elements = countOf(input) + countOf(gradient);
+  for (int64_t bands = 2; parts >= images && bands <= rows && elements > parts * elementsPerBand;
+       ++bands)
+    if (rows % bands == 0 && 4 * images * bands * countOf(op.getWeight()) <= countOf(gradient))
+      parts = images * bands;
   Value sums =
       b.create<CorrelateOp>(input, gradient, shapeOf(op.getWeight()).take_back(2), op.getStride(),
                             padding, op.getDilation(), op.getGroups(), parts);

@@ -35,22 +35,29 @@ public:
     for (int64_t dim : resultOrder)
       if (llvm::none_of(indices, [&](Value x) { return variesAlong(x, dim); }))
         indexShape[dim] = 1;
-    for (int64_t dim = 0; dim < rankOf(op); ++dim)
-      if (!llvm::is_contained(resultOrder, dim))
-        resultOrder.push_back(dim);
+    at = indexedDims.empty() ? std::ssize(walked) : indexedDims.front();
+    auto isWalked = [&](int64_t dim) { return llvm::is_contained(resultOrder, dim); };
+    Shape others = identityPermutation(rankOf(op));
+    llvm::erase_if(others, isWalked);
+    resultOrder.insert(resultOrder.begin() + at, others.begin(), others.end());
   }
 
   Value of(Value g) {
-    Sizes shape = walked.followedBy(extents);
-    Value zeros = b.broadcast(b.scalar(g, 0), walked.followedBy(extents.count()));
-    Value sums = b.reshape(
-        b.scatter(zeros, std::ssize(walked), targets(), asRows(g), Reduction::Sum), shape);
-    // A gather may walk just the start of a dimension.
-    for (auto [dim, own] : llvm::enumerate(inputOrder))
-      sums = surround(b, sums, dim, 0, sizesOf(op.getInput())[own]);
+    auto around = [&](const Sizes &middle) {
+      return walked.takeFront(at).followedBy(middle).followedBy(walked.dropFront(at));
+    };
+    Value zeros = b.broadcast(b.scalar(g, 0), around(Sizes{extents.count()}));
+    Value sums =
+        b.reshape(b.scatter(zeros, at, targets(), asRows(g), Reduction::Sum), around(extents));
     Shape order = inputOrder;
-    order.append(indexedDims);
-    return b.transpose(sums, invertPermutation(order));
+    order.insert(order.begin() + at, indexedDims.begin(), indexedDims.end());
+    if (!llvm::is_sorted(order))
+      sums = b.transpose(sums, invertPermutation(order));
+    // A gather may walk just the start of a dimension.
+    for (int64_t dim : inputOrder)
+      if (Extent whole = extentOf(op.getInput(), dim); extentOf(sums, dim) != whole)
+        sums = surround(b, sums, dim, 0, whole);
+    return sums;
   }
 
 private:
@@ -59,12 +66,12 @@ private:
     return own >= 0 && sizesOf(index)[own] != 1;
   }
 
-  /// [walked..., count]
-  Sizes rowsShape(const Sizes &shape) const {
-    Sizes rows = shape.permuted(resultOrder);
-    return rows.takeFront(walked.size()).followedBy(rows.dropFront(walked.size()).count());
+  Value asRows(Value x) {
+    Sizes shape = sizesOf(x).permuted(resultOrder), after = shape.takeBack(walked.size() - at);
+    Extent count = shape.dropFront(at).dropBack(after.size()).count();
+    return b.reshape(b.transpose(x, resultOrder),
+                     shape.takeFront(at).followedBy(count).followedBy(after));
   }
-  Value asRows(Value x) { return b.reshape(b.transpose(x, resultOrder), rowsShape(sizesOf(x))); }
 
   Value targets() {
     Value flat = b.fullInt({}, DType::I64, 0);
@@ -82,7 +89,10 @@ private:
   /// The input's walked and indexed dimensions, and their extents.
   Shape inputOrder, indexedDims;
   Sizes walked, extents;
-  /// The result's dimensions, the walked ones first.
+  /// Where the indexed dimensions go among the walked ones: a table's gradient then has the table's
+  /// own order.
+  int64_t at;
+  /// The result's dimensions: the walked ones, with the others at that place.
   Shape resultOrder;
   /// The result's shape, less the walked dimensions along which no index varies.
   Sizes indexShape;

@@ -66,25 +66,26 @@ void lowerConv(LinalgBuilder &b, BoundRegion &region) {
   lowerReduction(b, region, reduction, space);
 }
 
-void lowerCorrelate(LinalgBuilder &b, BoundRegion &region) {
+/// `rows` is the window along the rows of `input`, which may be a band of the op's own.
+void correlate(LinalgBuilder &b, BoundRegion &region, View input, View gradient,
+               const Window &rows) {
   Sizes space = region.result.shape();
   auto op = region.anchor<CorrelateOp>();
   bool depthwise = isChannelwise(op);
-  int64_t groups = depthwise ? 1 : op.getGroups(), parts = op.getParts();
+  int64_t groups = depthwise ? 1 : op.getGroups(), parts = space[0].fixed();
   space = {parts, groups, floorDiv(space[1], groups), space[2], space[3], space[4]};
   AffineExpr part = b.loop(0), group = b.loop(1), filter = b.loop(2), channel = b.loop(3);
   AffineExpr image = b.loop(6);
-  auto split = [&](Value maps) {
-    Dims shape = shapeOf(maps);
-    return region.viewOf(maps).reshaped(
-        {parts, shape[0] / parts, groups, shape[1] / groups, shape[2], shape[3]});
-  };
-  View input = split(op.getInput()), gradient = split(op.getGradient());
+  for (View *maps : {&input, &gradient}) {
+    Shape shape = maps->shape().fixed();
+    *maps =
+        maps->reshaped({parts, shape[0] / parts, groups, shape[1] / groups, shape[2], shape[3]});
+  }
 
   SmallVector<AffineExpr> indices{part, image, group, depthwise ? filter : channel};
   Shape low(4, 0), padded = input.shape().fixed();
   for (int axis : {0, 1}) {
-    Window window = op.getWindow(axis);
+    Window window = axis == 0 ? rows : op.getWindow(1);
     low.push_back(window.padBefore);
     padded[4 + axis] += window.padBefore + window.overhang();
     indices.push_back(b.loop(7 + axis) * window.stride + b.loop(4 + axis) * window.dilation);
@@ -100,6 +101,42 @@ void lowerCorrelate(LinalgBuilder &b, BoundRegion &region) {
       region.op.getTileAttr(),
       /*vectorLoop=*/2};
   lowerReduction(b, region, reduction, space);
+}
+
+void lowerCorrelate(LinalgBuilder &b, BoundRegion &region) {
+  auto op = region.anchor<CorrelateOp>();
+  View input = region.viewOf(op.getInput()), gradient = region.viewOf(op.getGradient());
+  FixedWindow whole = op.getWindow(0).fixed();
+  int64_t bands = op.getBands(), height = whole.output() / bands;
+  if (bands == 1)
+    return correlate(b, region, input, gradient, op.getWindow(0));
+
+  int64_t reach = (height - 1) * whole.stride + whole.span();
+  // The rows of padding that a band has above and below.
+  auto paddingOf = [&](int64_t band) {
+    int64_t top = whole.position(band * height, 0), above = std::clamp<int64_t>(-top, 0, reach);
+    return Sizes{above, std::clamp<int64_t>(top + reach - whole.input, 0, reach - above)};
+  };
+  b.forAll(op.getParts(), [&](Scalar part) {
+    SmallVector<Scalar> at = b.delinearize(part, {input.shape()[0], bands});
+    auto bandOf = [&](const View &maps, int64_t step, int64_t first, int64_t size) {
+      return b.shifted(b.shifted(maps, 0, at[0]), 2, at[1], step)
+          .sliced(0, 0, 1)
+          .sliced(2, first, size);
+    };
+    auto partOf = [&](const View &view) {
+      bool hasParts = view.shape().size() == 5 && view.shape()[0] != 1;
+      return hasParts ? b.shifted(view, 0, part).sliced(0, 0, 1) : view;
+    };
+    BoundRegion own(region.op, llvm::map_to_vector(region.operands, partOf), partOf(region.result));
+    b.dispatch(at[1], findRuns(bands, paddingOf), [&](Run run) {
+      Shape padding = paddingOf(run.first).fixed();
+      int64_t rows = reach - padding[0] - padding[1];
+      correlate(b, own, bandOf(input, height * whole.stride, padding[0] - whole.padBefore, rows),
+                bandOf(gradient, height, 0, height),
+                {rows, whole.kernel, whole.stride, whole.dilation, padding[0], padding[1]});
+    });
+  });
 }
 
 } // namespace

@@ -8,6 +8,7 @@
 !result = tensor<96x110xf32>
 !map = tensor<1x32x64x64xf32>
 !filters = tensor<32x32x3x3xf32>
+!sums = tensor<2x32x32x3x3xf32>
 
 module attributes {tcc.machine = {vector_bytes = 32, vector_registers = 16, fma = 1}} {
 
@@ -45,6 +46,18 @@ func.func @winograd_on_a_large_map(%x: !map) -> !map {
     tcc.yield %out : !map
   }
   return %y : !map
+}
+
+// CHECK-LABEL: @winograd_for_the_gradient_of_weights
+// CHECK: winograd = #tcc.winograd<size = 4,
+func.func @winograd_for_the_gradient_of_weights(%x: !map, %g: !map) -> !sums {
+  %y = tcc.fused %x, %g attributes {order = array<i64: 0, 2, 3, 4, 1>} : (!map, !map) -> !sums {
+  ^bb0(%a: !map, %b: !map):
+    %out = tcc.correlate %a, %b kernel [3, 3] stride [1, 1] padding [1, 1, 1, 1] dilation [1, 1]
+        groups 1 parts 2 : (!map, !map) -> !sums
+    tcc.yield %out : !sums
+  }
+  return %y : !sums
 }
 
 // CHECK-LABEL: @not_if_exact

@@ -23,7 +23,7 @@ tcc.kernel @a_tail_is_masked reads(%x: memref<13xf32>) writes(%y: memref<13xf32>
 }
 
 // CHECK-LABEL: @much_work_makes_many_tasks
-// CHECK: scf.forall (%{{.*}}) in (32)
+// CHECK: scf.forall (%{{.*}}) in (64)
 tcc.kernel @much_work_makes_many_tasks reads(%x: memref<1048576xf32>) writes(%y: memref<1048576xf32>) {
   %from = tcc.view %x start 0 strides [1] : memref<1048576xf32> to memref<1048576xf32>
   %to = tcc.view %y start 0 strides [1] : memref<1048576xf32> to memref<1048576xf32>

@@ -147,6 +147,25 @@ def test_schedules_for_weights_that_change(seed, tmp_path):
         check_step(Step(path, *variant.flags, outputs=len(layers)), network, inputs)
 
 
+def test_weight_gradients_in_bands_and_by_winograd(tmp_path):
+    torch.manual_seed(0)
+    pairs = [
+        (nn.Conv2d(32, 48, 3, padding=(2, 0)), torch.randn(2, 32, 17, 75)),
+        (nn.Conv2d(80, 16, 3, padding=1), torch.randn(7, 80, 8, 11)),
+        (nn.ConvTranspose2d(16, 32, 3), torch.randn(3, 16, 22, 19)),
+        # These are cut into bands, of which some hold nothing but padding.
+        (nn.Conv2d(16, 16, 3, padding=1), torch.randn(2, 16, 96, 90)),
+        (nn.Conv2d(3, 24, 7, 2, 3), torch.randn(2, 3, 180, 201)),
+        (nn.Conv2d(72, 72, 5, 1, 4, 2, groups=72), torch.randn(1, 72, 45, 60)),
+        (nn.Conv2d(8, 8, 2, padding=(9, 0)), torch.randn(1, 8, 6, 9000)),
+    ]
+    layers, inputs = zip(*pairs, strict=True)
+    network = Parallel(layers)
+    path = export(network, inputs, tmp_path / "model.pt2")
+    for flags in (AVX2.flags, AVX512.flags, ["--cpu", "x86-64-v2,x86-64-v3"]):
+        check_step(Step(path, *flags, outputs=len(layers)), network, inputs)
+
+
 def small_network():
     torch.manual_seed(0)
     layers = [nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(3, 2), nn.Flatten()]
