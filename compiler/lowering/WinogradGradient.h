@@ -7,7 +7,8 @@ namespace tcc {
 /// Builds the kernels of a `tcc.correlate`, as the transpose of F(4x4, 3x3) in its weights.
 ///
 /// Both the input and the gradient are transformed to points. Each point is then one matrix product
-/// over the tiles of a part, and the 36 products give the 9 taps.
+/// over the tiles of a part, and the 36 products give the 9 taps. The schedule's band counts the
+/// channels of a task.
 class WinogradGradientLowering : WinogradStrips {
 public:
   WinogradGradientLowering(LinalgBuilder &b, BoundRegion &region);

@@ -101,6 +101,7 @@ def load(
     """Opens a .so that tcc compiled. It is native code, so open only those that you trust.
 
     Without `threads`, TCC_NUM_THREADS decides, or else the CPUs that the process may use. `seed`
-    decides what random ops draw. With `max_iterations`, a call fails if its loops on data go on longer.
+    decides what random ops draw. With `max_iterations`, a call fails if its loops on data go on
+    longer.
     """
     return Model(Library(path), threads, seed, max_iterations)

@@ -87,8 +87,8 @@ def _loudness(outputs: list[Array]) -> list[Array]:
 def _kokoro(folder: Path) -> Whole:
     """The voices are not at hand, so the style is drawn.
 
-    It reads the phases of a spectrum, which rounding flips between -pi and pi, so even ONNX Runtime's
-    own optimizations give another waveform. The tests compare its halves exactly.
+    It reads the phases of a spectrum, which rounding flips between -pi and pi, so even ONNX
+    Runtime's own optimizations give another waveform. The tests compare its halves exactly.
     """
     repository = "onnx-community/Kokoro-82M-v1.0-ONNX"
     ids = json.loads(_download(repository, "tokenizer.json").read_bytes())["model"]["vocab"]

@@ -1,7 +1,7 @@
 """inner_loop.py ASSEMBLY INSTRUCTION CPU LEAST
 
-Fails unless the block with the most of an instruction spills nothing, and llvm-mca expects the CPU to run at least
-so many of them in a cycle.
+Fails unless the block with the most of an instruction spills nothing, and llvm-mca expects the CPU
+to run at least so many of them in a cycle.
 """
 
 import re

@@ -72,7 +72,7 @@ def test_tiles_of_any_width_read_the_same_panels(make, count, seed, tmp_path, mo
     ("make", "count"), [(kernels.convolution, 12), (kernels.linear, 10), (kernels.winograd, 3)]
 )
 def test_a_wide_tile_reads_several_panels(make, count, tmp_path):
-    """The first of these has the tiles of AVX-512, and the only instructions that it needs are AVX2's."""
+    """The first of these has the tiles of AVX-512, but needs only AVX2's instructions."""
     model, inputs = kernels.draw_cases(make, count, seed=0)
     path = export(model, inputs, tmp_path / "model.pt2")
     library = Library(compile_for(LEVELS[:2], path, "--tune", LEVELS[2]), "model")

@@ -164,7 +164,7 @@ def test_as_onnx(name, tmp_path):
 class Steered(nn.Module):
     def forward(self, x):
         x, rounds = x.nan_to_num(), 0
-        if bool(x[0, 0] > 0):
+        if bool(x[0, 0] > 0):  # noqa: SIM108
             x = x[x[:, 1] > 0] + 1
         else:
             x = x * 3

@@ -1,4 +1,4 @@
-"""tcc train on images: a new head, augmentation, the recipe's options, and what the model remembers."""
+"""tcc train on images: a new head, augmentation, the recipe, and what the model remembers."""
 
 import copy
 import json

@@ -219,7 +219,7 @@ def sorting(p):
     )
 
 
-# Ops that follow their data. What decides a size or a path is an integer, which no rounding changes.
+# Ops that follow their data. Integers decide each size and path, so that no rounding changes them.
 
 
 @op(Rounding.NONE, 2)
@@ -260,7 +260,8 @@ def steering(p):
     x, i = p.floats(finite=True), p.indices([2], 4)
     return p.one_of(
         f"torch.cond({i}[0] > 1, lambda a: a * 2, lambda a: a.tanh(), [{x}.contiguous()])",
-        f"torch.while_loop(lambda n, a: n > 0, lambda n, a: (n - 1, a.sin()), ({i}[0].clone(), {x}.contiguous()))[1]",
+        f"torch.while_loop(lambda n, a: n > 0, lambda n, a: (n - 1, a.sin()), "
+        f"({i}[0].clone(), {x}.contiguous()))[1]",
     )
 
 
