@@ -192,10 +192,10 @@ class Handle:
     def __init__(self, address: int | None, release: Any) -> None:
         self.address = address
         self._as_parameter_ = c_void_p(address)
-        self._release = release
+        self._release = functools.partial(release, address)
 
-    def __del__(self) -> None:
-        self._release(self.address)
+    # This runs no Python code, in which a Ctrl-C would be raised and then dropped.
+    __del__ = property(operator.attrgetter("_release"))
 
     def __reduce__(self) -> Any:
         raise TypeError("this object of tcc cannot be copied or pickled")

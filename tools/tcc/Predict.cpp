@@ -99,6 +99,8 @@ int64_t countClasses(const SampleLayout &layout) {
 }
 
 void predict(const Arguments &given) {
+  // Mistakes in these options should not wait for the model.
+  readPreprocessing(given, {1, 1}, 3);
   Arguments arguments = given;
   std::vector<std::string> names = takeHints(arguments);
   const std::string &path = arguments.operands()[0];
@@ -106,8 +108,6 @@ void predict(const Arguments &given) {
   std::vector<std::string> files;
   for (const std::string &input : std::span(arguments.operands()).subspan(1))
     std::ranges::move(listSampleFiles(input), std::back_inserter(files));
-  // Mistakes in these options should not wait for the compiler.
-  readPreprocessing(arguments, {1, 1}, 3);
 
   Model model = openModel(arguments, {.evaluate = true}).model;
   const SampleFormat format = readSampleFormat(arguments, model);
