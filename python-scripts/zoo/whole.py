@@ -80,15 +80,16 @@ def _piper(folder: Path) -> Whole:
     return Whole(_download("rhasspy/piper-voices", PIPER_VOICE), calls)
 
 
-def _loudness(outputs: list[Array]) -> list[Array]:
-    return [np.sqrt(np.square(outputs[0].reshape(-1, 1200)).mean(1))]
+def _duration(outputs: list[Array]) -> list[Array]:
+    return [np.array([np.isfinite(outputs[0]).sum()])]
 
 
 def _kokoro(folder: Path) -> Whole:
     """The voices are not at hand, so the style is drawn.
 
-    It reads the phases of a spectrum, which rounding flips between -pi and pi, so even ONNX
-    Runtime's own optimizations give another waveform. The tests compare its halves exactly.
+    It reads the phases of a spectrum, which rounding flips between -pi and pi. Noise of 1e-8 in
+    that spectrum doubles the loudness of some syllables in ONNX Runtime itself, so only the
+    duration is compared here. A test compares the phases, and what comes before and after them.
     """
     repository = "onnx-community/Kokoro-82M-v1.0-ONNX"
     ids = json.loads(_download(repository, "tokenizer.json").read_bytes())["model"]["vocab"]
@@ -96,7 +97,7 @@ def _kokoro(folder: Path) -> Whole:
     for text in SENTENCES:
         row = [0, *(ids[sign] for sign in _phonemes(text)), 0]
         calls[f"{len(row)} ids"] = [np.array([row]), style, np.ones(1, np.float32)]
-    return Whole(_download(repository, "onnx/model.onnx"), calls, _loudness, 0.1)
+    return Whole(_download(repository, "onnx/model.onnx"), calls, _duration, 0)
 
 
 def _photographs() -> dict[str, list[Array]]:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import onnx
 import onnxruntime
 import pytest
@@ -51,14 +52,14 @@ def test_kokoro_before_and_after_its_phases(tmp_path):
     for inputs in whole.calls.values():
         feeds = {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)}
         *expected, feeds["phases"] = session.run(None, feeds)
+        *actual, own_phases = model(**feeds)
         # Its pitch adds up to angles of thousands, so ONNX Runtime's own rounding is the measure.
-        for got, own, wanted in zip(
-            model(**feeds), optimized.run(None, feeds), expected, strict=False
-        ):
-            print(abs(got - wanted).max(), abs(own - wanted).max(), abs(wanted).max())
+        for got, own, wanted in zip(actual, optimized.run(None, feeds), expected, strict=False):
             assert abs(got - wanted).max() < min(
                 4 * abs(own - wanted).max(), abs(wanted).max() / 20
             )
+        bins = (actual[-1] @ [1, 1j]).swapaxes(1, 2)
+        assert abs(abs(bins) * np.exp(1j * own_phases) - bins).max() < 1e-5
 
 
 def test_the_guide_and_boxes_from_c(tmp_path):
