@@ -1,15 +1,82 @@
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.25)
 
+# The value of --target that suits the project's own compiler.
+function(_tcc_own_platform result)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Windows")
+    set(${result} x86_64-windows PARENT_SCOPE)
+  elseif(CMAKE_SYSTEM_NAME MATCHES "^(Emscripten|WASI)$")
+    set(${result} wasm32 PARENT_SCOPE)
+  else()
+    set(${result} "${CMAKE_SYSTEM_PROCESSOR}-linux-gnu" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# The endings of the files that tcc is to write, the output's first, and whether the project can
+# link that output.
+function(_tcc_endings platform shared endings linkable)
+  _tcc_own_platform(own)
+  set(${linkable} FALSE PARENT_SCOPE)
+  string(REGEX REPLACE "^arm64" aarch64 platform "${platform}")
+  if(platform MATCHES "^wasm")
+    set(list .wasm .mjs .d.mts)
+  elseif(platform MATCHES "windows|mingw")
+    if(own MATCHES "windows")
+      set(list .obj .h)
+      set(${linkable} TRUE PARENT_SCOPE)
+    elseif(shared)
+      set(list .dll .lib .h)
+    else()
+      set(list .lib .h)
+    endif()
+  elseif(own MATCHES "linux" AND platform MATCHES "^${CMAKE_SYSTEM_PROCESSOR}")
+    set(list .o .h)
+    set(${linkable} TRUE PARENT_SCOPE)
+  elseif(shared)
+    set(list .so .h)
+  else()
+    set(list .a .h)
+  endif()
+  set(${endings} ${list} PARENT_SCOPE)
+endfunction()
+
+# Installs what a program needs when it runs, where an installed program finds it.
+function(_tcc_install_model target shared weights)
+  set(BINDIR bin)
+  set(LIBDIR lib)
+  foreach(folder BINDIR LIBDIR)
+    if(CMAKE_INSTALL_${folder})
+      set(${folder} "${CMAKE_INSTALL_${folder}}")
+    endif()
+  endforeach()
+  set(place "${BINDIR}")
+  if(shared AND NOT WIN32)
+    set(place "${LIBDIR}")
+    cmake_path(ABSOLUTE_PATH BINDIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+    cmake_path(ABSOLUTE_PATH LIBDIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+    file(RELATIVE_PATH way "${BINDIR}" "${LIBDIR}")
+    # Generators disagree on how to escape a dollar sign in an option.
+    set(options "${CMAKE_CURRENT_BINARY_DIR}/${target}.tcc/rpath")
+    file(GENERATE OUTPUT "${options}" CONTENT "\"-Wl,-rpath,$ORIGIN/${way}\"\n")
+    target_link_options(${target} INTERFACE "$<BUILD_INTERFACE:@${options}>")
+  endif()
+  if(shared)
+    # The header is for building, so it is left to an install(TARGETS) of the user's.
+    install(PROGRAMS "$<TARGET_FILE:${target}>" DESTINATION "${place}")
+  endif()
+  install(FILES "${weights}" DESTINATION "${place}" OPTIONAL)
+endfunction()
+
 # Compiles a model into the library `target`, whose users get its header. See docs/embedding.md.
 #
 #   tcc_add_model(target MODEL [entry=]file... [STATIC | SHARED] [NAME name] [WEIGHTS file] [TRAIN]
 #                 [KEEP_STATE] [STATE input=output...] [WEIGHT_TYPE type] [TUNING file]
+#                 [TARGET triple] [SEPARATE_WEIGHTS] [NO_INSTALL]
 #                 [INPUT_SHAPE shape...] [EXTENT range...] [CPU cpu...] [PRECISION type]
 #                 [CALIBRATION input...] [OUTPUT_LAYER layer...] [OPTIONS option...] [DEPENDS file...])
 function(tcc_add_model target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;TRAIN;KEEP_STATE"
-                        "NAME;WEIGHTS;PRECISION;WEIGHT_TYPE;TUNING"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;TRAIN;KEEP_STATE;SEPARATE_WEIGHTS;NO_INSTALL"
+                        "NAME;WEIGHTS;PRECISION;WEIGHT_TYPE;TUNING;TARGET"
                         "MODEL;STATE;INPUT_SHAPE;EXTENT;CPU;CALIBRATION;OUTPUT_LAYER;OPTIONS;DEPENDS")
   set(call "tcc_add_model(${target})")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
@@ -69,24 +136,40 @@ function(tcc_add_model target)
   if(arg_KEEP_STATE)
     list(APPEND options --keep-state)
   endif()
-  if(CMAKE_CROSSCOMPILING AND NOT arg_OPTIONS MATCHES "--target")
-    list(APPEND options "--target=${CMAKE_SYSTEM_PROCESSOR}-linux-gnu")
+  if(arg_SEPARATE_WEIGHTS)
+    list(APPEND options --separate-weights)
+  endif()
+  _tcc_own_platform(platform)
+  if(DEFINED arg_TARGET)
+    set(platform "${arg_TARGET}")
+  endif()
+  if((DEFINED arg_TARGET OR CMAKE_CROSSCOMPILING) AND NOT arg_OPTIONS MATCHES "--target")
+    list(APPEND options "--target=${platform}")
   endif()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.tcc")
-  set(outputs "${folder}/${arg_NAME}.o" "${folder}/${arg_NAME}.h")
+  set(weights "${folder}/${arg_NAME}.tccweights")
+  _tcc_endings("${platform}" ${arg_SHARED} outputs linkable)
+  list(TRANSFORM outputs PREPEND "${folder}/${arg_NAME}")
+  list(GET outputs 0 output)
+  if("${options};${arg_OPTIONS}" MATCHES "--separate-weights")
+    list(APPEND outputs "${weights}")
+  endif()
   # Makefiles do not notice a changed command, but they do notice this file.
   file(GENERATE OUTPUT "${folder}/options" CONTENT "${arg_MODEL};${options};${arg_OPTIONS}\n")
   add_custom_command(
     OUTPUT ${outputs}
-    COMMAND "${compiler}" compile ${arg_MODEL} -o "${folder}/${arg_NAME}.o" ${options}
-            ${arg_OPTIONS}
+    COMMAND "${compiler}" compile ${arg_MODEL} -o "${output}" ${options} ${arg_OPTIONS}
     DEPENDS "${compiler}" "${folder}/options" ${inputs}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Compiling the model ${arg_MODEL}"
     VERBATIM)
 
-  if(arg_SHARED)
+  if(NOT linkable)
+    add_custom_target(${target} ALL DEPENDS ${outputs})
+    set_target_properties(${target} PROPERTIES TCC_FILES "${outputs}")
+    return()
+  elseif(arg_SHARED)
     add_library(${target} SHARED ${outputs})
   else()
     add_library(${target} STATIC ${outputs})
@@ -97,7 +180,16 @@ function(tcc_add_model target)
     set(language C)
   endif()
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE ${language}
-                                             PUBLIC_HEADER "${folder}/${arg_NAME}.h")
+                                             PUBLIC_HEADER "${folder}/${arg_NAME}.h"
+                                             TCC_FILES "${outputs}"
+                                             WINDOWS_EXPORT_ALL_SYMBOLS ON)
+  if(arg_SHARED AND weights IN_LIST outputs)
+    add_custom_command(TARGET ${target} POST_BUILD
+                       COMMAND "${CMAKE_COMMAND}" -E copy "${weights}" "$<TARGET_FILE_DIR:${target}>")
+  endif()
+  if(NOT arg_NO_INSTALL)
+    _tcc_install_model(${target} ${arg_SHARED} "${weights}")
+  endif()
 endfunction()
 
 cmake_policy(POP)

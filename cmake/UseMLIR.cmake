@@ -6,15 +6,22 @@ if(NOT LLVM_VERSION_MAJOR EQUAL 22)
 endif()
 find_program(TCC_MLIR_TBLGEN mlir-tblgen HINTS "${LLVM_TOOLS_BINARY_DIR}" NO_DEFAULT_PATH REQUIRED)
 
-# The shared libraries only: mixing in MLIR's static archives duplicates its type IDs.
 add_library(tcc_llvm INTERFACE)
 target_include_directories(tcc_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(tcc_llvm INTERFACE LLVM)
 
+# MLIR's shared library or its archives, never both: that would duplicate its type IDs.
 add_library(tcc_mlir INTERFACE)
 target_include_directories(tcc_mlir SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS}
                            "${PROJECT_BINARY_DIR}/generated")
-target_link_libraries(tcc_mlir INTERFACE MLIR tcc_llvm)
+if(SKBUILD)
+  # A wheel has room only for the parts of MLIR that the compiler uses.
+  file(GLOB mlir_archives "${LLVM_LIBRARY_DIR}/libMLIR*.a")
+  list(JOIN mlir_archives "," mlir_archives)
+  target_link_libraries(tcc_mlir INTERFACE "$<LINK_GROUP:RESCAN,${mlir_archives}>" tcc_llvm)
+else()
+  target_link_libraries(tcc_mlir INTERFACE MLIR tcc_llvm)
+endif()
 
 # Generates `output` from the TableGen file `source` before `target` is built. The result is
 # included by the path of the current folder, as in "dialect/Ops.h.inc".

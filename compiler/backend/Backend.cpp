@@ -1,14 +1,15 @@
 #include "compiler/backend/Backend.h"
 
 #include "compiler/backend/Embedded.h"
-#include "compiler/backend/Header.h"
 #include "compiler/backend/MachineCode.h"
 #include "compiler/backend/Names.h"
 #include "compiler/backend/ObjectFormat.h"
 #include "compiler/backend/RuntimeModule.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/OutputFile.h"
+#include "runtime/support/Text.h"
+#include "runtime/support/UsageError.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/Path.h"
@@ -65,17 +66,37 @@ void verify(const llvm::Module &kernels, const Program &program) {
            /*hasState=*/false);
 }
 
-std::string withExtension(llvm::StringRef path, const char *extension) {
-  return path.drop_back(llvm::sys::path::extension(path).size()).str() + extension;
+std::optional<LibraryKind> kindOf(const std::string &output, const Platform &platform) {
+  std::vector<llvm::StringRef> extensions = ObjectFormat::of(platform).extensions();
+  auto found = llvm::find(extensions, llvm::sys::path::extension(output));
+  if (found == extensions.end())
+    return std::nullopt;
+  return static_cast<LibraryKind>(found - extensions.begin());
+}
+
+/// The first platform that has such libraries, or null.
+const Platform *platformFor(const std::string &output) {
+  for (const Platform &platform : allPlatforms())
+    if (kindOf(output, platform))
+      return &platform;
+  return nullptr;
 }
 
 } // namespace
 
-void requireRuntimeCore(const Target &target) {
-  if (embedded::coreBitcode(*target.architecture).empty())
-    throw Error("this tcc was built without the C library's headers for " + target.triple +
-                "; install libc6-dev-" + std::string(target.architecture->names().debian) +
-                "-cross, run cmake again and rebuild");
+int64_t mostEmbeddedBytes(const Platform &platform) {
+  return ObjectFormat::of(platform).mostEmbeddedBytes();
+}
+
+void checkPlatform(const Platform &platform, const std::string &output) {
+  if (const Platform *other = platformFor(output); other && !kindOf(output, platform))
+    throw UsageError("the output " + quote(output) + " must end in " +
+                     llvm::join(ObjectFormat::of(platform).extensions(), " or ") + " for " +
+                     platform.name + "; a " + llvm::sys::path::extension(output).str() +
+                     " needs --target " + other->name);
+  if (embedded::coreBitcode(platform).empty())
+    throw Error("this tcc was built without the C library's headers for " + platform.name +
+                "; install " + platform.packages + ", run cmake again and rebuild");
 }
 
 std::string weightsFileName(const EmitOptions &options) {
@@ -83,7 +104,7 @@ std::string weightsFileName(const EmitOptions &options) {
 }
 
 bool isNativeOutput(const std::string &output) {
-  return llvm::is_contained({".so", ".o", ".a", ".ll", ".s"}, llvm::sys::path::extension(output));
+  return platformFor(output) || output.ends_with(".ll") || output.ends_with(".s");
 }
 
 void emitModel(std::vector<Variant> variants, const EmitOptions &options) {
@@ -91,6 +112,8 @@ void emitModel(std::vector<Variant> variants, const EmitOptions &options) {
   for (const Variant &variant : variants)
     verify(*variant.kernels, variant.program);
   EmittedModel model{variants, options};
+  const ObjectFormat &format = ObjectFormat::of(*model.target.platform);
+  format.checkSize(model);
   std::unique_ptr<llvm::Module> kernels = joinKernels(variants, model);
 
   llvm::StringRef extension = llvm::sys::path::extension(options.output);
@@ -99,29 +122,21 @@ void emitModel(std::vector<Variant> variants, const EmitOptions &options) {
   if (extension == ".s")
     return writeFile(options.output, printKernelAssembly(*kernels, model));
 
-  LibraryKind kind = extension == ".so"  ? LibraryKind::Shared
-                     : extension == ".a" ? LibraryKind::Archive
-                                         : LibraryKind::Object;
-  OutputFile library(options.output, /*executable=*/kind == LibraryKind::Shared);
-  OutputFile header(withExtension(options.output, ".h"));
-  header.write(generateHeader(model));
-  std::vector<OutputFile *> files = {&library, &header};
-
+  Linkable code{.kind = *kindOf(options.output, *model.target.platform),
+                .weights = {model.program.weightsBytes, model.program.writeWeights}};
+  ModelFiles files(options.output, /*executable=*/extension == ".so" || extension == ".dll");
   // The library holds the checksum of separate weights, so they come first.
-  Weights weights{model.program.weightsBytes, model.program.writeWeights};
-  std::optional<OutputFile> weightsFile;
-  if (options.separateWeights) {
-    files.push_back(&weightsFile.emplace(withExtension(options.output, ".tccweights")));
-    model.weightsHeader = writeWeightsFile(std::exchange(weights, {}), *weightsFile);
-  }
+  if (options.separateWeights)
+    model.weightsHeader =
+        writeWeightsFile(std::exchange(code.weights, {}), files.add(".tccweights"));
 
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> runtime = buildRuntimeModule(context, model);
-  std::vector<std::string> imports = libcFunctions(*runtime);
-  ObjectFormat::of(model.target)
-      .write(generateObjects(*runtime, std::move(kernels), model), imports, weights, model.target,
-             kind, library);
-  OutputFile::commitTogether(files);
+  std::unique_ptr<llvm::Module> runtime = buildRuntimeModule(kernels->getContext(), model);
+  listSymbols(*runtime, code);
+  code.objects = format.needsOneObject(code.kind)
+                     ? std::vector{generateOneObject(*runtime, std::move(kernels), model)}
+                     : generateObjects(*runtime, std::move(kernels), model);
+  format.write(std::move(code), model, files);
+  files.commit();
 }
 
 } // namespace tcc

@@ -14,7 +14,7 @@ namespace tcc {
 struct EmitOptions {
   /// The symbol prefix, from `symbolPrefix`.
   std::string name;
-  /// A path that ends in .so, .o, .a, .ll or .s. The last two show the kernels alone.
+  /// A path that ends as the target's libraries do, or in .ll or .s to show the kernels alone.
   std::string output;
   bool optimize = true;
   bool profile = false;
@@ -22,9 +22,6 @@ struct EmitOptions {
   /// See `Hints`.
   std::string hints;
 };
-
-/// Beyond this, a program that links the model would overflow its 32-bit offsets.
-constexpr int64_t mostEmbeddedBytes = 2'000'000'000;
 
 /// A model's code for one kind of processor. The module needs no triple, data layout or function
 /// attributes, and may call nothing but memcpy, memmove and memset.
@@ -34,13 +31,17 @@ struct Variant {
   std::unique_ptr<llvm::Module> kernels;
 };
 
-/// Throws `Error` if tcc was built without the runtime core for the target's architecture.
-void requireRuntimeCore(const Target &target);
+/// More weights than this must be separate.
+int64_t mostEmbeddedBytes(const Platform &platform);
+
+/// Throws `UsageError` if `output` is a library of another system, and `Error` if tcc was built
+/// without the platform's runtime core.
+void checkPlatform(const Platform &platform, const std::string &output);
 
 /// The name of the file, in the output's folder, that separate weights go into.
 std::string weightsFileName(const EmitOptions &options);
 
-/// Whether `emitModel` knows the extension of `output`.
+/// Whether `emitModel` knows the extension of `output`, for some target.
 bool isNativeOutput(const std::string &output);
 
 /// Checks the name that the user `requested`, or if that is empty derives one from `output`.

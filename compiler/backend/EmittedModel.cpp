@@ -1,5 +1,8 @@
 #include "compiler/backend/EmittedModel.h"
 
+#include "compiler/backend/Instructions.h"
+#include "extents/Text.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -53,6 +56,20 @@ Sizes sizesOf(const Port &port, const OpenExtents &extents) {
   if (port.batched && !extents.symbols.empty())
     sizes[0] *= Extent(extents.symbols.front());
   return sizes;
+}
+
+Dimension Dimension::of(Extent size, const OpenExtents &extents) {
+  Dimension dimension{formatExtent(size), size.isFixed(),
+                      extents.dependsOnData(size) ? TCC_FROM_DATA : -1, 0, size.constant()};
+  if (size.linearSymbol() && llvm::is_contained(extents.symbols, *size.linearSymbol())) {
+    dimension.extent = indexOfSymbol(extents.symbols, *size.linearSymbol());
+    dimension.scale = size.terms()[0].coefficient;
+  }
+  return dimension;
+}
+
+const std::string &EmittedModel::targetName() const {
+  return target.platform->system == System::Linux ? target.platform->triple : target.platform->name;
 }
 
 std::string EmittedModel::cpus() const {

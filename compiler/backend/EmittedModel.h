@@ -21,6 +21,15 @@ bool hasRuntimeBatch(const EntrySignature &entry);
 /// The port's shape in terms of the model's symbols, whichever kind of model it belongs to.
 Sizes sizesOf(const Port &port, const OpenExtents &extents);
 
+/// A `tcc_dimension`.
+struct Dimension {
+  std::string formula;
+  bool isFixed;
+  int64_t extent, scale, offset;
+
+  static Dimension of(Extent size, const OpenExtents &extents);
+};
+
 /// What every stage of the back end reads.
 struct EmittedModel {
   llvm::ArrayRef<Variant> variants;
@@ -31,6 +40,8 @@ struct EmittedModel {
   /// Set once separate weights have been written.
   std::optional<TccWeightsHeader> weightsHeader;
 
+  /// As the header and the note show it.
+  const std::string &targetName() const;
   /// The variants' processors, with commas between them.
   std::string cpus() const;
 

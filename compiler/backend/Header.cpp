@@ -130,7 +130,7 @@ private:
 
 void writeSummary(llvm::raw_ostream &out, const EmittedModel &model,
                   std::vector<EntryWriter> &entries) {
-  out << "/* The model " << model.options.name << ", compiled by tcc for " << model.target.triple
+  out << "/* The model " << model.options.name << ", compiled by tcc for " << model.targetName()
       << "\n * (" << model.cpus() << "). It needs only the C library";
   if (model.options.separateWeights)
     out << ",\n * and the file \"" << commentText(weightsFileName(model.options))

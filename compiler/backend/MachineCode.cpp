@@ -1,4 +1,6 @@
 #include "compiler/backend/MachineCode.h"
+
+#include "compiler/backend/ObjectFormat.h"
 #include "compiler/target/Architecture.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -29,9 +31,11 @@ constexpr llvm::StringLiteral kernelPasses =
 constexpr int64_t instructionsPerPart = 3000;
 constexpr int64_t maxParts = 32;
 
+bool isWasm(const Target &target) { return target.platform->system == System::Wasm; }
+
 /// Named features alone select instructions; the processor's name only tunes.
 llvm::StringRef baselineCpu(const Target &target) {
-  return target.architecture->names().baselineCpu;
+  return target.platform->architecture->names().baselineCpu;
 }
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, bool optimize) {
@@ -40,7 +44,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, bool op
     for (const Architecture *architecture : allArchitectures())
       architecture->initializeLlvm();
   });
-  llvm::Triple triple(target.triple);
+  llvm::Triple triple(target.platform->triple);
   std::string error;
   const llvm::Target *generator = llvm::TargetRegistry::lookupTarget(triple, error);
   if (!generator)
@@ -49,7 +53,8 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, bool op
   options.UseInitArray = true;
   options.LoopAlignment = 32;
   return std::unique_ptr<llvm::TargetMachine>(generator->createTargetMachine(
-      triple, baselineCpu(target), "", options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+      triple, baselineCpu(target), "", options,
+      isWasm(target) ? llvm::Reloc::Static : llvm::Reloc::PIC_, llvm::CodeModel::Small,
       optimize ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::Less));
 }
 
@@ -149,8 +154,10 @@ void prepareKernels(llvm::Module &kernels, const Variant &variant, const Emitted
   for (llvm::GlobalObject &object : kernels.global_objects()) {
     if (object.isDeclaration())
       continue;
-    if (auto *function = llvm::dyn_cast<llvm::Function>(&object))
+    if (auto *function = llvm::dyn_cast<llvm::Function>(&object)) {
       addAttributes(*function, variant.target);
+      ObjectFormat::of(*model.target.platform).adapt(*function, model);
+    }
     if (!object.hasName() || !used.contains(object.getName())) {
       object.setLinkage(llvm::GlobalValue::InternalLinkage);
       continue;
@@ -183,6 +190,18 @@ std::string printKernelIr(llvm::Module &kernels, const EmittedModel &model) {
 
 std::string printKernelAssembly(llvm::Module &kernels, const EmittedModel &model) {
   return generate(kernels, model, kernelPasses, llvm::CodeGenFileType::AssemblyFile);
+}
+
+std::string generateOneObject(llvm::Module &runtime, std::unique_ptr<llvm::Module> kernels,
+                              const EmittedModel &model) {
+  runPasses(*kernels, *createMachine(model.target, model.options.optimize), kernelPasses);
+  if (llvm::Linker::linkModules(runtime, std::move(kernels)))
+    llvm::reportFatalInternalError("the kernels clash with the runtime");
+  // Microsoft's linker would warn of the directive that hides a symbol.
+  for (llvm::Function &function : runtime)
+    if (function.hasHiddenVisibility())
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+  return generate(runtime, model, "globaldce", llvm::CodeGenFileType::ObjectFile);
 }
 
 std::vector<std::string> generateObjects(llvm::Module &runtime,

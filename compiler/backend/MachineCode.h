@@ -12,6 +12,10 @@ std::unique_ptr<llvm::Module> joinKernels(llvm::MutableArrayRef<Variant> variant
 std::string printKernelIr(llvm::Module &kernels, const EmittedModel &model);
 std::string printKernelAssembly(llvm::Module &kernels, const EmittedModel &model);
 
+/// The modules share a context.
+std::string generateOneObject(llvm::Module &runtime, std::unique_ptr<llvm::Module> kernels,
+                              const EmittedModel &model);
+
 /// Relocatable objects for both modules, generated in parallel. How the kernels are divided among
 /// them does not depend on the number of CPUs.
 std::vector<std::string> generateObjects(llvm::Module &runtime,

@@ -1,13 +1,15 @@
 #include "compiler/backend/RuntimeModule.h"
 
 #include "compiler/backend/Embedded.h"
-#include "compiler/backend/ObjectFormat.h"
 #include "compiler/backend/Summary.h"
 #include "compiler/backend/Tables.h"
+#include "runtime/core/Note.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/EndianStream.h"
 
 #include <set>
 
@@ -27,7 +29,9 @@ void nameFunctions(llvm::Module &module, const EmittedModel &model) {
   };
   for (GlobalValue &value : module.global_values()) {
     llvm::StringRef name = value.getName();
-    if (value.isDeclaration() || !value.hasExternalLinkage())
+    auto *function = llvm::dyn_cast<llvm::Function>(&value);
+    if (value.isDeclaration() || !value.hasExternalLinkage() ||
+        (function && function->hasFnAttribute("wasm-export-name")))
       continue;
     if (name.consume_front("model_") && isWanted(name))
       value.setName(model.options.name + "_" + name.str());
@@ -58,9 +62,8 @@ public:
   void passNumber(int64_t number) { arguments.push_back(builder.getInt64(number)); }
   void passNull() { arguments.push_back(llvm::Constant::getNullValue(builder.getPtrTy())); }
 
-  /// Extents and pointers both have eight bytes.
   void passList(size_t count) {
-    llvm::Type *word = builder.getInt64Ty();
+    llvm::Type *word = count ? function->getArg(taken)->getType() : builder.getInt64Ty();
     llvm::Value *list = builder.CreateAlloca(word, builder.getInt64(count));
     for (size_t i = 0; i < count; ++i)
       builder.CreateStore(function->getArg(taken++), builder.CreateConstGEP1_64(word, list, i));
@@ -133,16 +136,6 @@ llvm::Constant *bindFunctions(llvm::Module &module, int64_t entry) {
   return llvm::ConstantStruct::getAnon(functions);
 }
 
-/// A stand-in, which the object format replaces.
-GlobalVariable *defineWeights(llvm::Module &module, const Target &target) {
-  auto *type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), weightsAlignment);
-  auto *weights = new GlobalVariable(module, type, /*isConstant=*/true, GlobalValue::PrivateLinkage,
-                                     llvm::Constant::getNullValue(type), "weights");
-  weights->setAlignment(llvm::Align(weightsAlignment));
-  ObjectFormat::of(target).placeWeights(*weights, target);
-  return weights;
-}
-
 void define(llvm::Module &module, llvm::StringRef name, llvm::Constant *value) {
   auto *definition = new GlobalVariable(module, value->getType(), /*isConstant=*/true,
                                         GlobalValue::InternalLinkage, value);
@@ -158,7 +151,8 @@ llvm::Constant *arrayOf(llvm::ArrayRef<llvm::Constant *> items) {
 
 void defineTables(llvm::Module &module, const EmittedModel &model) {
   llvm::IRBuilder<> builder(module.getContext());
-  Tables tables = buildTables(module, model, defineWeights(module, model.target));
+  Tables tables = buildTables(
+      module, model, ObjectFormat::of(*model.target.platform).defineWeights(module, model.target));
   define(module, "tccVariantCount", builder.getInt64(model.variants.size()));
   define(module, "tccPrograms", arrayOf(tables.programs));
   if (!tables.trainings.empty())
@@ -171,11 +165,22 @@ void defineTables(llvm::Module &module, const EmittedModel &model) {
   builder.CreateRet(llvm::Constant::getNullValue(builder.getPtrTy()));
 }
 
+std::string noteOf(const EmittedModel &model) {
+  std::string bytes, content = model.options.name + '\0' + generateSummary(model) + '\0';
+  llvm::raw_string_ostream out(bytes);
+  static_assert(sizeof TCC_NOTE_OWNER == 4, "the owner needs no padding");
+  for (size_t word : {sizeof TCC_NOTE_OWNER, content.size(), size_t{TCC_MODEL_ABI_VERSION}})
+    llvm::support::endian::write<uint32_t>(out, word, llvm::endianness::little);
+  out << TCC_NOTE_OWNER << '\0' << content;
+  out.write_zeros(llvm::offsetToAlignment(content.size(), llvm::Align(4)));
+  return bytes;
+}
+
 } // namespace
 
 std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
                                                  const EmittedModel &model) {
-  llvm::MemoryBufferRef core(embedded::coreBitcode(*model.target.architecture), "core");
+  llvm::MemoryBufferRef core(embedded::coreBitcode(*model.target.platform), "core");
   std::unique_ptr<llvm::Module> module = llvm::cantFail(llvm::parseBitcodeFile(core, context));
   module->setSourceFileName("runtime");
   nameFunctions(*module, model);
@@ -188,17 +193,28 @@ std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
   }
   define(*module, "tccEntryFunctions", arrayOf(functions));
   defineTables(*module, model);
-  ObjectFormat::of(model.target)
-      .addNote(*module, model.options.name + '\0' + generateSummary(model) + '\0');
+  const ObjectFormat &format = ObjectFormat::of(*model.target.platform);
+  for (llvm::Function &function : *module)
+    if (!function.isDeclaration())
+      format.adapt(function, model);
+  format.finishRuntime(*module, noteOf(model), model);
   return module;
 }
 
-std::vector<std::string> libcFunctions(const llvm::Module &runtimeModule) {
-  std::set<std::string> names = {"memcpy", "memmove", "memset"};
-  for (const llvm::Function &function : runtimeModule)
-    if (function.isDeclaration() && !function.isIntrinsic() && !function.hasHiddenVisibility())
-      names.insert(function.getName().str());
-  return {names.begin(), names.end()};
+void listSymbols(const llvm::Module &runtimeModule, Linkable &code) {
+  std::set<std::string> libc = {"memcpy", "memmove", "memset"};
+  for (const llvm::Function &function : runtimeModule) {
+    if (function.isIntrinsic() || function.hasLocalLinkage())
+      continue;
+    if (!function.isDeclaration())
+      code.exports.push_back(function.getName().str());
+    // Only the functions of Windows start with a capital.
+    else if (llvm::isUpper(function.getName().front()) && !function.hasHiddenVisibility())
+      code.systemImports.push_back(function.getName().str());
+    else if (!function.hasHiddenVisibility())
+      libc.insert(function.getName().str());
+  }
+  code.libcImports.assign(libc.begin(), libc.end());
 }
 
 } // namespace tcc

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/backend/EmittedModel.h"
+#include "compiler/backend/ObjectFormat.h"
 
 namespace llvm {
 class LLVMContext;
@@ -13,7 +13,7 @@ namespace tcc {
 std::unique_ptr<llvm::Module> buildRuntimeModule(llvm::LLVMContext &context,
                                                  const EmittedModel &model);
 
-/// The C library's functions that the runtime module and the kernels may call.
-std::vector<std::string> libcFunctions(const llvm::Module &runtimeModule);
+/// Notes the module's exports, and the functions that it and the kernels may call.
+void listSymbols(const llvm::Module &runtimeModule, Linkable &code);
 
 } // namespace tcc

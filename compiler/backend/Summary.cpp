@@ -112,7 +112,7 @@ void writePorts(JsonWriter &json, std::string_view key, const std::vector<PortTe
 std::string generateSummary(const EmittedModel &model) {
   JsonWriter json;
   json.object([&] {
-    json.key("target").value(model.target.triple);
+    json.key("target").value(model.targetName());
     json.key("cpu").value(model.cpus());
     json.key("features").value(model.variants.back().target.features);
     if (model.options.separateWeights)

@@ -2,7 +2,6 @@
 
 #include "compiler/backend/CallSizes.h"
 #include "compiler/target/Architecture.h"
-#include "extents/Text.h"
 #include "runtime/core/Tables.h"
 #include "runtime/storage/Shape.h"
 #include "runtime/support/Text.h"
@@ -116,13 +115,8 @@ private:
   }
 
   Constant *dimension(Extent size) {
-    const std::vector<Symbol> &given = sized->extents.symbols;
-    bool isLinear = size.linearSymbol() && llvm::is_contained(given, *size.linearSymbol());
-    return record<tcc_dimension>(string(formatExtent(size)), size.isFixed(),
-                                 isLinear ? indexOfSymbol(given, *size.linearSymbol())
-                                 : sized->extents.dependsOnData(size) ? TCC_FROM_DATA
-                                                                      : -1,
-                                 isLinear ? size.terms()[0].coefficient : 0, size.constant());
+    Dimension x = Dimension::of(size, sized->extents);
+    return record<tcc_dimension>(string(x.formula), x.isFixed, x.extent, x.scale, x.offset);
   }
 
   Constant *dimensions(const std::vector<Port> &list) {
@@ -167,7 +161,9 @@ private:
   template <typename Struct, typename... Fields>
   Constant *record(Fields... fields) {
     Constant *value = llvm::ConstantStruct::getAnon({field(fields)...});
-    if (module.getDataLayout().getTypeAllocSize(value->getType()) != sizeof(Struct))
+    const llvm::DataLayout &layout = module.getDataLayout();
+    if (layout.getPointerSize() == sizeof(void *) &&
+        layout.getTypeAllocSize(value->getType()) != sizeof(Struct))
       llvm::reportFatalInternalError("a table's fields do not match its struct");
     return value;
   }
@@ -234,7 +230,10 @@ private:
   }
 
   Constant *kernel(const std::string &name) {
-    auto *type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), /*isVarArg=*/false);
+    llvm::Type *pointer = null()->getType();
+    auto *type = llvm::FunctionType::get(llvm::Type::getVoidTy(context),
+                                         {pointer, llvm::Type::getInt64Ty(context), pointer},
+                                         /*isVarArg=*/false);
     auto *function = llvm::cast<llvm::Function>(
         module.getOrInsertFunction(model.kernelSymbol(variant, name), type).getCallee());
     function->setVisibility(llvm::GlobalValue::HiddenVisibility);
@@ -281,7 +280,7 @@ private:
 
   std::vector<Constant *> cpuChecks() {
     std::vector<Constant *> checks;
-    for (const CpuFeature &feature : variant.target.architecture->optionalFeatures()) {
+    for (const CpuFeature &feature : variant.target.platform->architecture->optionalFeatures()) {
       std::string name(feature.name);
       if (!llvm::is_contained(llvm::split(variant.target.features, ','), "+" + name))
         continue;

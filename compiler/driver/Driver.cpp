@@ -6,6 +6,7 @@
 #include "compiler/tuning/Autotune.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/OutputFile.h"
+#include "runtime/support/UsageError.h"
 
 using namespace mlir;
 
@@ -36,6 +37,9 @@ void compileModel(const std::vector<EntrySource> &sources, const std::string &ou
     Trial repeat{.wished = Choices::read(tuning.file), .file = tuning.file};
     return compile(output, &repeat);
   }
+  if (!Platform::of(options.target.triple).isThisMachine())
+    throw UsageError("--autotune times the model on this machine, so it does not go with another "
+                     "--target");
   // Opened first, since a bad path should not wait for the search.
   std::optional<OutputFile> saved;
   if (!tuning.file.empty())

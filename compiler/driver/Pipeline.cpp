@@ -201,7 +201,8 @@ Variant translate(ModuleOp module, const ModelGraphs &model, const Target &targe
 void emitFiles(std::vector<Variant> variants, WeightsBlob &weights, EmitOptions emit) {
   Program &first = variants.front().program;
   weights.moveInto(first);
-  if (!emit.separateWeights && first.weightsBytes > mostEmbeddedBytes) {
+  if (!emit.separateWeights &&
+      first.weightsBytes > mostEmbeddedBytes(*variants.front().target.platform)) {
     emit.separateWeights = true;
     llvm::errs() << "tcc: note: " << formatBytes(first.weightsBytes)
                  << " of weights are too many to embed, so they go beside the library, into "
@@ -311,6 +312,9 @@ void checkRequest(ArrayRef<EntrySource> sources, const std::string &output,
              (!native || !options.passes.optimize || StringRef(options.target.cpu).contains(',')),
          "--autotune and --tuning are for a library with one --cpu, and do not go with -O0");
   refuse(narrows && !options.passes.optimize, "--weight-type does not go with -O0");
+  refuse(Platform::of(options.target.triple).system == System::Wasm &&
+             (options.source.train || options.profile),
+         "--train and --profile are not available for wasm32");
 }
 
 } // namespace
@@ -319,7 +323,7 @@ void runPipeline(MLIRContext &context, ArrayRef<EntrySource> sources, const std:
                  const CompileOptions &options, Trial *trial) {
   bool isTimed = trial && trial->isTimed;
   std::vector<Target> targets = resolveTargets(options.target);
-  requireRuntimeCore(targets.front());
+  checkPlatform(*targets.front().platform, output);
   bool native = isNativeOutput(output), optimize = options.passes.optimize;
   EmitOptions emit{native ? symbolPrefix(options.name, output) : "", output, optimize,
                    options.profile || isTimed, options.separateWeights};

@@ -8,8 +8,8 @@ namespace {
 
 class AArch64 : public Architecture {
   Names names() const override {
-    return {"aarch64", "arm64",   "Arm",
-            "generic", "generic", "generic, or an LLVM name such as cortex-a72 or neoverse-n1"};
+    return {"an Arm", "generic", "generic",
+            "generic, or an LLVM name such as cortex-a72 or neoverse-n1"};
   }
 
   bool hasCpu(const std::string &cpu) const override {

@@ -28,8 +28,8 @@ inline constexpr std::string_view hostCpu = "host";
 class Architecture {
 public:
   struct Names {
-    /// As in a triple, as in Debian's packages, and in a sentence.
-    std::string_view triple, debian, prose;
+    /// As in a sentence, with its article.
+    std::string_view prose;
     /// LLVM's processor with no optional features.
     std::string_view baselineCpu;
     /// A list for `--cpu` that suits every processor, and what to tell a user who names none.
@@ -54,6 +54,7 @@ public:
 
 const Architecture &x86Architecture();
 const Architecture &aarch64Architecture();
+const Architecture &wasmArchitecture();
 std::span<const Architecture *const> allArchitectures();
 
 } // namespace tcc

@@ -13,33 +13,31 @@
 namespace tcc {
 namespace {
 
-std::string shortTriple(const Architecture *architecture) {
-  return std::string(architecture->names().triple) + "-linux-gnu";
+std::optional<System> systemOf(const llvm::Triple &triple, bool isBare) {
+  llvm::StringRef environment = triple.getEnvironmentName();
+  if (triple.isWasm())
+    return System::Wasm;
+  if (triple.isWindowsMSVCEnvironment() || triple.isWindowsGNUEnvironment())
+    return System::Windows;
+  if ((triple.isOSLinux() || isBare) && (environment.empty() || environment == "gnu"))
+    return System::Linux;
+  return std::nullopt;
 }
 
-/// Takes the usual spellings of a triple, down to the architecture alone. Empty is this machine's.
-const Architecture &architectureOf(const std::string &text) {
-  llvm::Triple triple(llvm::Triple::normalize(text.empty() ? llvm::sys::getProcessTriple() : text));
-  bool isLinux = triple.isOSLinux() || !llvm::StringRef(text).contains('-');
-  bool hasGlibc = triple.getEnvironmentName().empty() || triple.getEnvironmentName() == "gnu";
-  for (const Architecture *architecture : allArchitectures())
-    if (isLinux && hasGlibc &&
-        triple.getArch() == llvm::Triple(shortTriple(architecture)).getArch())
-      return *architecture;
-  throw Error("--target " + quote(text) + " is not supported; use " +
-              llvm::join(llvm::map_range(allArchitectures(), shortTriple), " or "));
+bool runsHere(const Architecture &architecture) {
+  return &architecture == Platform::of("").architecture;
 }
 
 void checkCpu(const std::string &cpu, std::string_view option, const Architecture &architecture) {
-  if (cpu == hostCpu ? &architecture == &architectureOf("") : architecture.hasCpu(cpu))
+  if (cpu == hostCpu ? runsHere(architecture) : architecture.hasCpu(cpu))
     return;
   std::string subject = std::string(option) + " " + quote(cpu);
   if (cpu == hostCpu)
     throw Error(subject + " is this machine's processor, but --target names another architecture");
-  for (const Architecture *other : allArchitectures())
-    if (other->hasCpu(cpu))
-      throw Error(subject + " is an " + std::string(other->names().prose) +
-                  " processor, which needs --target " + shortTriple(other));
+  for (const Platform &other : allPlatforms())
+    if (other.architecture->hasCpu(cpu))
+      throw Error(subject + " is " + std::string(other.architecture->names().prose) +
+                  " processor, which needs --target " + other.name);
   throw Error(subject + " is not a known processor; use " +
               std::string(architecture.names().cpuAdvice));
 }
@@ -62,17 +60,41 @@ bool ranksAbove(const Target &a, const Target &b) {
 } // namespace
 
 std::span<const Architecture *const> allArchitectures() {
-  static const std::array all = {&x86Architecture(), &aarch64Architecture()};
+  static const std::array all = {&x86Architecture(), &aarch64Architecture(), &wasmArchitecture()};
   return all;
 }
 
+std::span<const Platform> allPlatforms() {
+  static const Platform all[] = {
+      {&x86Architecture(), System::Linux, "x86_64-linux-gnu", "x86_64-unknown-linux-gnu",
+       "libc6-dev-amd64-cross"},
+      {&aarch64Architecture(), System::Linux, "aarch64-linux-gnu", "aarch64-unknown-linux-gnu",
+       "libc6-dev-arm64-cross"},
+      // MinGW's objects suit Microsoft's linker too, and ask less of the C library than its own.
+      {&x86Architecture(), System::Windows, "x86_64-windows", "x86_64-w64-windows-gnu",
+       "mingw-w64-x86-64-dev"},
+      {&wasmArchitecture(), System::Wasm, "wasm32", "wasm32-unknown-wasip1",
+       "wasi-libc and libclang-rt-22-dev-wasm32"}};
+  return all;
+}
+
+const Platform &Platform::of(const std::string &text) {
+  llvm::Triple triple(llvm::Triple::normalize(text.empty() ? llvm::sys::getProcessTriple() : text));
+  std::optional<System> system = systemOf(triple, /*isBare=*/!llvm::StringRef(text).contains('-'));
+  for (const Platform &platform : allPlatforms())
+    if (platform.system == system && triple.getArch() == llvm::Triple(platform.triple).getArch())
+      return platform;
+  throw Error("--target " + quote(text) + " is not supported; use one of " +
+              llvm::join(llvm::map_range(allPlatforms(), std::mem_fn(&Platform::name)), ", "));
+}
+
 Target resolveTarget(const std::string &cpu, const std::string &tune, const std::string &triple) {
-  const Architecture &architecture = architectureOf(triple);
+  const Platform &platform = Platform::of(triple);
+  const Architecture &architecture = *platform.architecture;
   checkCpu(cpu, "--cpu", architecture);
   if (!tune.empty())
     checkCpu(tune, "--tune", architecture);
-  Target target{&architecture, std::string(architecture.names().triple) + "-unknown-linux-gnu",
-                cpu == hostCpu ? llvm::sys::getHostCPUName().str() : cpu};
+  Target target{&platform, cpu == hostCpu ? llvm::sys::getHostCPUName().str() : cpu};
   const std::string &tuned = tune.empty() ? cpu : tune;
   architecture.describe(cpu, tuned, target);
   if (tuned == hostCpu) {
@@ -83,10 +105,11 @@ Target resolveTarget(const std::string &cpu, const std::string &tune, const std:
 }
 
 std::vector<Target> resolveTargets(const TargetOptions &options) {
-  const auto &[cpus, tune, triple] = options;
+  const auto &[cpus, tune, triple, namesCpu] = options;
+  const Platform &platform = Platform::of(triple);
   llvm::StringRef list = cpus;
-  if (cpus == hostCpu && &architectureOf(triple) != &architectureOf(""))
-    list = architectureOf(triple).names().portableCpus;
+  if (cpus == hostCpu && !(namesCpu ? runsHere(*platform.architecture) : platform.isThisMachine()))
+    list = platform.architecture->names().portableCpus;
   std::vector<Target> targets;
   for (llvm::StringRef cpu : llvm::split(list, ',')) {
     if (cpu.trim().empty())
@@ -95,7 +118,10 @@ std::vector<Target> resolveTargets(const TargetOptions &options) {
     if (llvm::none_of(targets, [&](const Target &x) { return x.features == target.features; }))
       targets.insert(llvm::upper_bound(targets, target, ranksAbove), target);
   }
-  std::vector<Target> more = targets.front().architecture->withDotInstructions(targets.front());
+  if (platform.system == System::Wasm && targets.size() > 1)
+    throw Error("--cpu takes one name for wasm32, since an engine refuses a whole module for one "
+                "instruction that it lacks; compile a module for each");
+  std::vector<Target> more = platform.architecture->withDotInstructions(targets.front());
   targets.insert(targets.begin(), more.begin(), more.end());
   return targets;
 }

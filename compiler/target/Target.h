@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,10 +37,28 @@ struct Machine {
   int64_t l2Bytes = 512 << 10;
 };
 
+enum class System { Linux, Windows, Wasm };
+
+/// What `--target` chooses.
+struct Platform {
+  const Architecture *architecture;
+  System system;
+  /// As users give it, and as LLVM does.
+  std::string name, triple;
+  /// The Debian packages that tcc must have been built with.
+  std::string packages;
+
+  /// Takes the usual spellings of a triple, down to the architecture alone. Empty is this machine.
+  /// Throws `Error`.
+  static const Platform &of(const std::string &triple);
+  bool isThisMachine() const { return this == &of(""); }
+};
+
+std::span<const Platform> allPlatforms();
+
 /// The instructions that the code may use, and the processor that it is scheduled for.
 struct Target {
-  const Architecture *architecture;
-  std::string triple;
+  const Platform *platform;
   /// LLVM's name, and after a + any extensions that a model chooses by itself.
   std::string cpu;
   /// In LLVM's form: "+avx2,-avx512f".
@@ -61,6 +80,8 @@ struct TargetOptions {
   std::string cpu = "host";
   std::string tune;
   std::string triple;
+  /// With this, "host" is this machine's processor under Windows too.
+  bool namesCpu = false;
 };
 
 /// The most capable comes first, and no two have the same features. Throws `Error`.

@@ -91,11 +91,7 @@ Machine machineOf(const std::string &cpu) {
 
 class X86 : public Architecture {
   Names names() const override {
-    return {"x86_64",
-            "amd64",
-            "x86-64",
-            "x86-64",
-            "x86-64-v2,x86-64-v3,x86-64-v4",
+    return {"an x86-64", "x86-64", "x86-64-v2,x86-64-v3,x86-64-v4",
             "host, x86-64-v2, x86-64-v3, x86-64-v4, or an LLVM name such as skylake or znver4"};
   }
 

@@ -3,7 +3,7 @@
 #include "runtime/support/Failure.h"
 
 extern "C" {
-#include "runtime/core/Affinity.h"
+#include "runtime/core/linux/Affinity.h"
 }
 
 namespace tcc::python {

@@ -1,116 +1,75 @@
 #include "runtime/core/Cpu.h"
 
-#include "runtime/core/Affinity.h"
+#ifdef __x86_64__
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
+#include <cpuid.h>
 
-enum { TextBytes = 4096 };
+enum { OsxsaveBit = 27, DefaultMxcsr = 0x1f80, MxcsrFlags = 0x3f };
 
-int64_t tccNowNs(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+static uint32_t savedRegisterState(void) {
+  unsigned eax, ebx, ecx, edx;
+  if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !(ecx >> OsxsaveBit & 1))
+    return 0;
+  __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+  return eax;
 }
 
-// Not strtol, which newer headers rename to a symbol that older C libraries lack.
-int64_t tccParseDigits(const char **text) {
-  int64_t value = 0;
-  int digits = 0;
-  for (; **text >= '0' && **text <= '9'; ++*text) {
-    if (++digits > 18)
-      return -1;
-    value = value * 10 + (**text - '0');
-  }
-  return digits ? value : -1;
+bool tccCpuHas(const TccCpuFeature *feature) {
+  unsigned regs[4];
+  if (!__get_cpuid_count(feature->leaf, feature->subleaf, &regs[TccEax], &regs[TccEbx],
+                         &regs[TccEcx], &regs[TccEdx]) ||
+      !(regs[feature->reg] >> feature->bit & 1))
+    return false;
+  return !feature->savedState ||
+         (savedRegisterState() & feature->savedState) == feature->savedState;
 }
 
-/// Leaves `text` empty if the file cannot be read.
-static void readText(const char *folder, const char *name, char *text, size_t capacity) {
-  char path[TextBytes];
-  text[0] = 0;
-  if (snprintf(path, sizeof path, "%s%s", folder, name) >= (int)sizeof path)
-    return;
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0)
-    return;
-  ssize_t count = read(file, text, capacity - 1);
-  text[count > 0 ? count : 0] = 0;
-  close(file);
+uint32_t tccEnterFloatMode(void) {
+  uint32_t saved = __builtin_ia32_stmxcsr();
+  if ((saved & ~MxcsrFlags) != DefaultMxcsr)
+    __builtin_ia32_ldmxcsr(DefaultMxcsr);
+  return saved;
 }
 
-static int32_t groupCpus(const char *folder, bool unified) {
-  char text[64];
-  const char *cursor = text;
-  readText(folder, unified ? "/cpu.max" : "/cpu.cfs_quota_us", text, sizeof text);
-  int64_t quota = tccParseDigits(&cursor);
-  if (quota <= 0)
-    return INT32_MAX;
-  if (!unified) {
-    readText(folder, "/cpu.cfs_period_us", text, sizeof text);
-    cursor = text;
-  } else if (*cursor == ' ') {
-    ++cursor;
-  }
-  int64_t period = tccParseDigits(&cursor);
-  if (period <= 0 || quota / period >= INT32_MAX)
-    return INT32_MAX;
-  return (int32_t)((quota + period - 1) / period);
+void tccLeaveFloatMode(uint32_t saved) {
+  if ((saved & ~MxcsrFlags) != DefaultMxcsr)
+    __builtin_ia32_ldmxcsr(saved);
 }
 
-/// A quota on any ancestor applies too. In a container the group's own folder is often the root.
-static int32_t lineageCpus(const char *root, const char *group, bool unified) {
-  char folder[TextBytes];
-  if (snprintf(folder, sizeof folder, "%s%s%s", root, unified ? "" : "/cpu", group) >=
-      (int)sizeof folder)
-    return INT32_MAX;
-  int32_t cpus = INT32_MAX;
-  for (;;) {
-    int32_t own = groupCpus(folder, unified);
-    cpus = own < cpus ? own : cpus;
-    char *slash = strrchr(folder + strlen(root), '/');
-    if (!slash)
-      return cpus;
-    *slash = 0;
-  }
+void tccRelax(void) { __builtin_ia32_pause(); }
+
+#elif defined(__wasm__)
+
+// An engine refuses a module whose instructions it lacks, and has one way of rounding.
+bool tccCpuHas(const TccCpuFeature *feature) { return true; }
+uint32_t tccEnterFloatMode(void) { return 0; }
+void tccLeaveFloatMode(uint32_t saved) {}
+void tccRelax(void) {}
+
+#else
+
+#include <sys/auxv.h>
+
+bool tccCpuHas(const TccCpuFeature *feature) {
+  return getauxval(feature->leaf) >> feature->bit & 1;
 }
 
-static bool listsCpuController(const char *controllers) {
-  for (const char *at = controllers; (at = strstr(at, "cpu")); at += 3)
-    if ((at == controllers || at[-1] == ',') && (at[3] == ',' || !at[3]))
-      return true;
-  return false;
+static void setFloatControl(uint64_t bits) { __asm__ volatile("msr fpcr, %0" : : "r"(bits)); }
+
+uint32_t tccEnterFloatMode(void) {
+  uint64_t saved;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(saved));
+  if (saved)
+    setFloatControl(0);
+  return (uint32_t)saved;
 }
 
-int32_t tccCgroupCpus(const char *membership, const char *root) {
-  char text[TextBytes];
-  readText(membership, "", text, sizeof text);
-  int32_t cpus = INT32_MAX;
-  // Each line is ID:CONTROLLERS:GROUP, with no controllers for the unified hierarchy.
-  for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
-    *end = 0;
-    char *controllers = strchr(line, ':');
-    char *group = controllers ? strchr(++controllers, ':') : NULL;
-    if (!group)
-      continue;
-    *group++ = 0;
-    if (*controllers && !listsCpuController(controllers))
-      continue;
-    int32_t own = lineageCpus(root, group, !*controllers);
-    cpus = own < cpus ? own : cpus;
-  }
-  return cpus;
+void tccLeaveFloatMode(uint32_t saved) {
+  if (saved)
+    setFloatControl(saved);
 }
 
-int32_t tccUsableCpus(void) {
-  TccCpuSet allowed;
-  tccAllowedCpus(&allowed);
-  int32_t cpus = tccCountCpus(&allowed);
-  if (cpus <= 1)
-    return 1;
-  int32_t quota = tccCgroupCpus("/proc/self/cgroup", "/sys/fs/cgroup");
-  return quota < cpus ? quota : cpus;
-}
+// Most cores take no time over `yield`.
+void tccRelax(void) { __asm__ volatile("isb"); }
+
+#endif

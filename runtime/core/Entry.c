@@ -1,9 +1,8 @@
 // Binds the core to one model. The back end defines the three tables, and exports each function
 // here with the model's name in place of "model".
 #include "runtime/core/Instance.h"
+#include "runtime/core/System.h"
 #include "runtime/core/Training.h"
-
-#include <pthread.h>
 
 extern const TccProgram tccPrograms[];
 extern const int64_t tccVariantCount;
@@ -20,8 +19,7 @@ static const TccProgram *chosen;
 static void choose(void);
 
 static const TccProgram *programs(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, choose);
+  tccInitializeOnce(choose);
   return chosen;
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/core/Extents.h"
 
-#include <stdio.h>
-
 static const char overflow[] = "that is too large: a size overflows";
 
 static const char *execute(const TccInstruction *instruction, const int64_t *values,
@@ -54,15 +52,37 @@ void tccAdvanceLengths(const TccExtents *table, const int64_t *values, char *sta
     *(int64_t *)(state + table->lengths[i].byteOffset) = values[table->lengths[i].next];
 }
 
+// Not snprintf, which Windows has only in its headers, and which would double a small .wasm.
+static char *append(char *end, const char *text, int64_t most) {
+  for (; *text && most > 0; --most)
+    *end++ = *text++;
+  *end = 0;
+  return end;
+}
+
+static char *appendNumber(char *end, int64_t number) {
+  char digits[21] = {0}, *first = digits + sizeof digits - 1;
+  uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+  do
+    *--first = (char)('0' + rest % 10);
+  while (rest /= 10);
+  if (number < 0)
+    *--first = '-';
+  return append(end, first, sizeof digits);
+}
+
 void tccWriteRefusal(const TccExtents *table, const int64_t *values, const char *problem,
                      char text[TccRefusalBytes]) {
-  // Half of the room is kept for the problem.
-  int length = 0;
+  enum { LongestPart = 100 };
+  char *end = text;
   int64_t given = table->info.extent_count;
-  for (int64_t i = 0; i < given + table->lengthCount && length < TccRefusalBytes / 2; ++i)
-    length += snprintf(text + length, TccRefusalBytes - length, "%s%.100s = %lld",
-                       i ? ", " : "the call has ",
-                       i < given ? table->info.extents[i].name : table->lengths[i - given].name,
-                       (long long)values[i]);
-  snprintf(text + length, TccRefusalBytes - length, "%s%s", length ? ", but " : "", problem);
+  // Half of the room is kept for the problem.
+  for (int64_t i = 0; i < given + table->lengthCount && end < text + TccRefusalBytes / 2; ++i) {
+    end = append(end, i ? ", " : "the call has ", LongestPart);
+    end = append(end, i < given ? table->info.extents[i].name : table->lengths[i - given].name,
+                 LongestPart);
+    end = appendNumber(append(end, " = ", LongestPart), values[i]);
+  }
+  end = append(end, end > text ? ", but " : "", LongestPart);
+  append(end, problem, text + TccRefusalBytes - 1 - end);
 }

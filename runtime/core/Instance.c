@@ -1,5 +1,7 @@
 #include "runtime/core/Cpu.h"
+#include "runtime/core/Digits.h"
 #include "runtime/core/InstanceState.h"
+#include "runtime/core/System.h"
 #include "runtime/core/WeightsFile.h"
 
 #include <stdlib.h>
@@ -50,7 +52,7 @@ static Needs needsOf(const TccProgram *program) {
 
 /// Returns 0 for an invalid count. No more threads are started than any wave has tasks.
 static int32_t chooseThreads(const TccProgram *program, int64_t threads) {
-  const char *variable = threads ? NULL : getenv("TCC_NUM_THREADS");
+  const char *variable = threads ? NULL : tccEnvironment("TCC_NUM_THREADS");
   if (variable && *variable) {
     threads = tccParseDigits(&variable);
     threads = *variable ? -1 : threads;
@@ -160,7 +162,7 @@ static const TccCpuFeature *missingFeature(const TccProgram *program) {
 }
 
 int64_t tccChooseProgram(const TccProgram *programs, int64_t count) {
-  const char *wanted = getenv("TCC_CPU");
+  const char *wanted = tccEnvironment("TCC_CPU");
   int64_t chosen = count - 1;
   for (int64_t i = count - 1; count > 1 && i >= 0; --i) {
     const TccProgram *row = programs + i * tccEntryCount(programs);

@@ -1,20 +1,14 @@
 #include "runtime/core/Pool.h"
 
-#include "runtime/core/Affinity.h"
 #include "runtime/core/Cpu.h"
 #include "runtime/core/Shares.h"
 #include "runtime/core/Signal.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct Worker {
+  TccThread thread;
   TccPool *pool;
-  pthread_t thread;
 } Worker;
 
 struct TccPool {
@@ -34,7 +28,7 @@ struct TccPool {
 
   /// Guarded by `registryOwner`. Workers 1 to `threadCount` are threads of `process`.
   int32_t threadCount;
-  _Atomic pid_t process;
+  _Atomic uint32_t process;
   TccPool *next;
 
   Worker workers[];
@@ -42,13 +36,13 @@ struct TccPool {
 
 /// The pools that have threads, so that they can be stopped before the code is unloaded.
 static TccPool *registry;
-static _Atomic pid_t registryOwner;
+static _Atomic uint32_t registryOwner;
 
 /// The lock holds a process ID, so that a child can take over one that was held during `fork`.
 static void lockRegistry(void) {
-  pid_t self = getpid();
+  uint32_t self = tccProcessId();
   while (atomic_exchange(&registryOwner, self) == self)
-    sched_yield();
+    tccYield();
 }
 
 static void unlockRegistry(void) { atomic_store(&registryOwner, 0); }
@@ -69,51 +63,36 @@ static void work(void *opaquePool, int32_t self) {
     tccSignalWake(&pool->unfinishedTasks);
 }
 
-static void *serve(void *opaqueWorker) {
-  Worker *worker = opaqueWorker;
+static void serve(TccThread *thread) {
+  Worker *worker = (Worker *)thread;
   TccPool *pool = worker->pool;
   uint32_t wave = atomic_load(&pool->wave.value);
   while (!atomic_load(&pool->stopping)) {
     work(pool, (int32_t)(worker - pool->workers));
     wave = tccSignalAwaitChange(&pool->wave, wave, pool->spin);
   }
-  return NULL;
 }
 
 /// If the system refuses a thread, the others take its share.
 static void startThreads(TccPool *pool) {
-  // The host's signals are for its own threads, except those that report a fault.
-  sigset_t blocked, previous;
-  sigfillset(&blocked);
-  static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
-  for (size_t i = 0; i < sizeof faults / sizeof *faults; ++i)
-    sigdelset(&blocked, faults[i]);
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-
-  TccCpuSet allowed;
-  bool callerIsBound = tccAllowedCpus(&allowed);
-  pool->process = getpid();
-  pool->wave.sleepers = 0;
-  for (pool->threadCount = 0; pool->threadCount + 1 < pool->workerCount; ++pool->threadCount) {
-    Worker *worker = &pool->workers[pool->threadCount + 1];
-    if (pthread_create(&worker->thread, NULL, serve, worker) != 0)
+  pool->process = tccProcessId();
+  pool->wave.sleeperCount = 0;
+  for (pool->threadCount = 0; pool->threadCount + 1 < pool->workerCount; ++pool->threadCount)
+    if (!tccStartThread(&pool->workers[pool->threadCount + 1].thread))
       break;
-    if (callerIsBound)
-      tccAllowCpus(worker->thread, &allowed);
-  }
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 static void stopThreads(TccPool *pool) {
   atomic_store(&pool->stopping, true);
-  if (pool->process != getpid())
+  if (pool->process != tccProcessId())
     return;
   atomic_fetch_add(&pool->wave.value, 1);
   tccSignalWake(&pool->wave);
   for (; pool->threadCount > 0; --pool->threadCount)
-    pthread_join(pool->workers[pool->threadCount].thread, NULL);
+    tccJoinThread(&pool->workers[pool->threadCount].thread);
 }
 
+#ifdef __linux__
 /// Runs at `dlclose` and at exit. A call that is under way finishes on its own thread.
 __attribute__((destructor)) static void stopAllThreads(void) {
   lockRegistry();
@@ -121,6 +100,7 @@ __attribute__((destructor)) static void stopAllThreads(void) {
     stopThreads(pool);
   unlockRegistry();
 }
+#endif
 
 static bool ownsThreads(const TccPool *pool) {
   return pool->workerCount > 1 && !pool->options.parallel_for && !pool->options.observe_task;
@@ -128,11 +108,11 @@ static bool ownsThreads(const TccPool *pool) {
 
 TccPool *tccPoolCreate(int32_t workers, const tcc_instance_options *options) {
   size_t bytes = sizeof(TccPool) + (workers * sizeof(Worker) / TccApart + 1) * TccApart;
-  TccPool *pool = aligned_alloc(TccApart, bytes);
+  TccPool *pool = tccAllocateAligned(TccApart, bytes);
   TccShares *shares = tccSharesCreate(workers);
   if (!pool || !shares) {
-    free(pool);
-    free(shares);
+    tccFreeAligned(pool);
+    tccFreeAligned(shares);
     return NULL;
   }
   memset(pool, 0, bytes);
@@ -145,7 +125,7 @@ TccPool *tccPoolCreate(int32_t workers, const tcc_instance_options *options) {
   // With more threads than CPUs, one that spins only keeps another from working.
   pool->spin = workers <= tccUsableCpus();
   for (int32_t i = 0; i < workers; ++i)
-    pool->workers[i].pool = pool;
+    pool->workers[i] = (Worker){{serve}, pool};
   lockRegistry();
   startThreads(pool);
   pool->next = registry;
@@ -165,8 +145,8 @@ void tccPoolDestroy(TccPool *pool) {
     unlockRegistry();
   }
   if (pool)
-    free(pool->shares);
-  free(pool);
+    tccFreeAligned(pool->shares);
+  tccFreeAligned(pool);
 }
 
 void tccPoolSetScratch(TccPool *pool, char *scratch, int64_t scratchBytes) {
@@ -175,7 +155,7 @@ void tccPoolSetScratch(TccPool *pool, char *scratch, int64_t scratchBytes) {
 }
 
 void tccPoolAdopt(TccPool *pool) {
-  if (!ownsThreads(pool) || pool->process == getpid())
+  if (!ownsThreads(pool) || pool->process == tccProcessId())
     return;
   lockRegistry();
   pool->spin = pool->workerCount <= tccUsableCpus();

@@ -1,5 +1,6 @@
 #include "runtime/core/Cpu.h"
 #include "runtime/core/InstanceState.h"
+#include "runtime/core/System.h"
 
 #include <stdlib.h>
 

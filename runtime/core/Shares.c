@@ -1,7 +1,8 @@
 #include "runtime/core/Shares.h"
 
+#include "runtime/core/System.h"
+
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 /// The tasks that are left of each job: the first in the low half, and the end in the high half.
@@ -16,7 +17,7 @@ struct TccShares {
 
 TccShares *tccSharesCreate(int32_t workers) {
   size_t bytes = sizeof(TccShares) + workers * sizeof(Share);
-  TccShares *shares = aligned_alloc(TccApart, bytes);
+  TccShares *shares = tccAllocateAligned(TccApart, bytes);
   if (shares) {
     memset(shares, 0, bytes);
     shares->workers = workers;

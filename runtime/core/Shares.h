@@ -17,7 +17,7 @@ typedef struct TccClaim {
   int32_t visited;
 } TccClaim;
 
-/// Returns null when out of memory. `free` releases it.
+/// Returns null when out of memory. `tccFreeAligned` releases it.
 TccShares *tccSharesCreate(int32_t workers);
 
 /// Shares out jobs of so many tasks, once the earlier ones are all claimed. Returns how many

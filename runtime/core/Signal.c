@@ -2,12 +2,6 @@
 
 #include "runtime/core/Cpu.h"
 
-#include <limits.h>
-#include <linux/futex.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 enum {
   /// Most waits between two steps end within this. After it the waiter yields as it spins, in case
   /// the thread that it waits for needs the same CPU.
@@ -29,7 +23,7 @@ static void spinWhileEqual(TccSignal *signal, uint32_t old) {
     if (now - start > SpinNs)
       return;
     if (now - start > BusyNs)
-      sched_yield();
+      tccYield();
   }
 }
 
@@ -38,14 +32,14 @@ uint32_t tccSignalAwaitChange(TccSignal *signal, uint32_t old, bool spin) {
     spinWhileEqual(signal, old);
   uint32_t value;
   while ((value = atomic_load(&signal->value)) == old) {
-    atomic_fetch_add(&signal->sleepers, 1);
-    syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, old, NULL, NULL, 0);
-    atomic_fetch_sub(&signal->sleepers, 1);
+    atomic_fetch_add(&signal->sleeperCount, 1);
+    tccSleepWhileEqual(&signal->sleepers, &signal->value, old);
+    atomic_fetch_sub(&signal->sleeperCount, 1);
   }
   return value;
 }
 
 void tccSignalWake(TccSignal *signal) {
-  if (atomic_load(&signal->sleepers))
-    syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+  if (atomic_load(&signal->sleeperCount))
+    tccWakeAll(&signal->sleepers, &signal->value);
 }

@@ -1,13 +1,14 @@
 // A word that threads wait on, first spinning and then asleep.
 #pragma once
 
+#include "runtime/core/System.h"
+
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 typedef struct TccSignal {
   _Atomic uint32_t value;
-  _Atomic uint32_t sleepers;
+  _Atomic uint32_t sleeperCount;
+  TccSleepers sleepers;
 } TccSignal;
 
 /// Returns the value once it differs from `old`.

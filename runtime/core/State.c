@@ -1,9 +1,9 @@
 // The memory that an instance keeps from call to call. A cache is mostly empty, so nothing here
 // touches a page that holds only zeros.
 #include "runtime/core/InstanceState.h"
+#include "runtime/core/System.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 enum { Page = 4096 };
 
@@ -21,8 +21,7 @@ static void writeInitialValues(tcc_instance *instance) {
 static void clear(tcc_instance *instance) {
   char *start = instance->bases[TccBaseState];
   size_t bytes = mappedBytes(instance->programs->state);
-  // The system refuses to drop pages that the program has locked.
-  if (bytes < (size_t)16 * Page || madvise(start, bytes, MADV_DONTNEED) != 0)
+  if (bytes < (size_t)16 * Page || !tccDropPages(start, bytes))
     memset(start, 0, bytes);
 }
 
@@ -30,11 +29,10 @@ bool tccCreateState(tcc_instance *instance) {
   const TccState *state = instance->programs->state;
   if (!state)
     return true;
-  char *start =
-      mmap(NULL, mappedBytes(state), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED)
+  char *start = tccMapPages(mappedBytes(state));
+  if (!start)
     return false;
-  madvise(start, mappedBytes(state), MADV_NOHUGEPAGE);
+  tccAdvisePageSize(start, mappedBytes(state), false);
   instance->bases[TccBaseState] = start;
   writeInitialValues(instance);
   return true;
@@ -42,7 +40,7 @@ bool tccCreateState(tcc_instance *instance) {
 
 void tccReleaseState(tcc_instance *instance) {
   if (instance->bases && instance->bases[TccBaseState])
-    munmap(instance->bases[TccBaseState], mappedBytes(instance->programs->state));
+    tccUnmapPages(instance->bases[TccBaseState], mappedBytes(instance->programs->state));
 }
 
 tcc_status tccResetState(const TccProgram *program, tcc_instance *instance) {

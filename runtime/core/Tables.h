@@ -1,5 +1,5 @@
 // The constant tables that describe a compiled model to the core. compiler/backend/Tables.cpp
-// writes them field by field, so every field has eight bytes.
+// writes them field by field, so every field is a pointer or has 64 bits.
 #pragma once
 
 #include "tcc/model.h"

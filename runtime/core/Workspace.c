@@ -1,7 +1,8 @@
 #include "runtime/core/Workspace.h"
 
+#include "runtime/core/System.h"
+
 #include <string.h>
-#include <sys/mman.h>
 
 enum { Alignment = 64, Page = 4096, HugePage = 2 << 20 };
 
@@ -14,7 +15,8 @@ static char *alignUp(char *address, size_t unit) {
 size_t tccMemoryBytes(int64_t workspaceBytes, int64_t scratchBytes, int32_t threads) {
   int64_t bytes;
   if (__builtin_mul_overflow(scratchBytes, threads, &bytes) ||
-      __builtin_add_overflow(bytes, workspaceBytes, &bytes))
+      __builtin_add_overflow(bytes, workspaceBytes, &bytes) ||
+      (uint64_t)bytes > SIZE_MAX - (size_t)4 * HugePage)
     return SIZE_MAX;
   return (size_t)bytes + Alignment;
 }
@@ -28,20 +30,19 @@ bool tccReserve(TccWorkspace *workspace, size_t bytes, size_t kept) {
   if (tccIsCallers(workspace))
     return false;
   // Growing by a share keeps a loop from copying in each round.
-  if (kept && bytes < workspace->capacity + workspace->capacity / 4)
+  if (kept && bytes < SIZE_MAX / 2 && bytes < workspace->capacity + workspace->capacity / 4)
     bytes = workspace->capacity + workspace->capacity / 4;
   bool huge = bytes >= HugePage / 4;
   size_t capacity = roundUp(bytes, huge ? HugePage : Page);
   size_t mappingBytes = huge ? capacity + HugePage : capacity;
-  char *mapping =
-      mmap(NULL, mappingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED)
+  char *mapping = tccMapPages(mappingBytes);
+  if (!mapping)
     return false;
   TccWorkspace old = *workspace;
   *workspace =
       (TccWorkspace){huge ? alignUp(mapping, HugePage) : mapping, capacity, mapping, mappingBytes};
   if (huge)
-    madvise(workspace->start, capacity, MADV_HUGEPAGE);
+    tccAdvisePageSize(workspace->start, capacity, true);
   if (kept)
     memcpy(workspace->start, tccAlignedStart(&old), kept);
   tccReleaseWorkspace(&old);
@@ -54,5 +55,5 @@ char *tccAlignedStart(const TccWorkspace *workspace) {
 
 void tccReleaseWorkspace(const TccWorkspace *workspace) {
   if (workspace->mapping)
-    munmap(workspace->mapping, workspace->mappingBytes);
+    tccUnmapPages(workspace->mapping, workspace->mappingBytes);
 }

@@ -19,7 +19,7 @@ struct Description {
 };
 
 /// In the order of FileFormat.
-constexpr std::array<Description, 23> descriptions = {{
+constexpr std::array<Description, 25> descriptions = {{
     {"unknown", "in an unknown format", ""},
     {"empty", "empty", "copy or download it again"},
     {"git-lfs-pointer", "a Git LFS pointer", "fetch the real file with 'git lfs pull'"},
@@ -42,6 +42,8 @@ constexpr std::array<Description, 23> descriptions = {{
     {"mlir", "MLIR text", ""},
     {"mlir-bytecode", "MLIR bytecode", ""},
     {"elf", "compiled code", ""},
+    {"coff", "compiled code for Windows", ""},
+    {"wasm", "a WebAssembly module", ""},
     {"static-library", "a static library", ""},
 }};
 static_assert(descriptions.size() == static_cast<size_t>(FileFormat::StaticLibrary) + 1);
@@ -117,10 +119,13 @@ FileFormat detectFormat(const InputFile &file) {
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6"))
     return detectZip(file);
 
-  constexpr std::array<std::pair<std::string_view, FileFormat>, 5> magicNumbers = {{
+  constexpr std::array<std::pair<std::string_view, FileFormat>, 8> magicNumbers = {{
       {"\x93NUMPY", FileFormat::Npy},
       {"FASTTENSOR", FileFormat::Ftz},
       {"\177ELF", FileFormat::Elf},
+      {"MZx\0\1\0\0\0"sv, FileFormat::Coff},
+      {"MZ\x90\0\3\0\0\0"sv, FileFormat::Coff},
+      {"\0asm\1\0\0\0"sv, FileFormat::Wasm},
       {"!<arch>\n", FileFormat::StaticLibrary},
       {"ML\xefR", FileFormat::MlirBytecode},
   }};
@@ -139,6 +144,8 @@ FileFormat detectFormat(const InputFile &file) {
     return detectText(head);
   if (head.size() > 262 && head.substr(257, 5) == "ustar")
     return FileFormat::TorchTar;
+  if (head.starts_with("\x64\x86"))
+    return FileFormat::Coff;
   if (isIdx(head))
     return FileFormat::Idx;
   if (head.starts_with("\x1f\x8b"))

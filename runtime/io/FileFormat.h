@@ -30,6 +30,8 @@ enum class FileFormat {
   MlirBytecode,
   // Compiled code.
   Elf,
+  Coff,
+  Wasm,
   StaticLibrary,
 };
 
@@ -41,6 +43,8 @@ std::string_view formatName(FileFormat format);
 
 /// Whether files of this format hold tensors and no graph.
 bool isTensorFormat(FileFormat format);
+
+inline bool isCompiledCode(FileFormat format) { return format >= FileFormat::Elf; }
 
 /// Throws a FileError saying what `file` is, that it is not `wanted` ("a model"), and what to do.
 /// For a checkpoint, that is how to export the graph.

@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 extern "C" {
-#include "runtime/core/Affinity.h"
-#include "runtime/core/Cpu.h"
+#include "runtime/core/System.h"
+#include "runtime/core/linux/Affinity.h"
 }
 
 namespace tcc {

@@ -49,8 +49,8 @@ ModelLibrary ModelLibrary::load(const std::string &path) {
                           ".so to run it by path");
   if (!note.isNative)
     throw FileError(path,
-                    "the model is compiled for another architecture than this machine's; run "
-                    "it there, or compile it without --target",
+                    "the model is compiled for another architecture or system than this machine's; "
+                    "run it there, or compile it without --target",
                     TCC_ERROR_UNSUPPORTED_CPU);
   std::string name = nameForLoader(path);
   void *handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -26,7 +26,7 @@ T readAt(const InputFile &file, uint64_t offset) {
   return value;
 }
 
-void collectNotes(const InputFile &area, ModelNote::Container container, int machine,
+void collectNotes(const InputFile &area, ModelNote::Container container, bool isNative,
                   std::vector<ModelNote> &notes) {
   auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
   for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= area.size();) {
@@ -47,7 +47,7 @@ void collectNotes(const InputFile &area, ModelNote::Container container, int mac
     std::string text(area.slice(content, header.n_descsz).loadAll().view());
     std::string name = text.substr(0, text.find('\0'));
     text.resize(text.size() + 1);
-    notes.push_back({container, name, text.data() + name.size() + 1, machine == ownMachine});
+    notes.push_back({container, name, text.data() + name.size() + 1, isNative});
   }
 }
 
@@ -64,7 +64,7 @@ void collectFromElf(const InputFile &file, ModelNote::Container objectContainer,
     // Headers could name one area thousands of times, and have it read for each.
     if ((noteBytes += area.size()) > file.size())
       throw FileError(file.name(), "its notes overlap, so it is damaged; compile it again");
-    collectNotes(area, container, header.e_machine, notes);
+    collectNotes(area, container, header.e_machine == ownMachine, notes);
   };
   for (uint64_t i = 0; header.e_type == ET_DYN && i < header.e_phnum; ++i) {
     auto segment = readAt<Elf64_Phdr>(file, header.e_phoff + i * sizeof(Elf64_Phdr));
@@ -82,13 +82,66 @@ void collectFromElf(const InputFile &file, ModelNote::Container objectContainer,
   }
 }
 
+/// A DLL's headers follow a program for DOS, and an object has only the headers.
+void collectFromCoff(const InputFile &file, ModelNote::Container container,
+                     std::vector<ModelNote> &notes) {
+  struct Header {
+    uint16_t machine, sectionCount, unused[6], optionalBytes, flags;
+  };
+  struct Section {
+    char name[8];
+    uint32_t loadedBytes, address, bytes, offset, unused[4];
+  };
+  uint64_t at = 0;
+  if (file.head(2) == "MZ") {
+    at = readAt<uint32_t>(file, 0x3c) + uint64_t{4};
+    container = ModelNote::Container::SharedLibrary;
+  } else if (file.head(2) != "\x64\x86") {
+    return;
+  }
+  auto header = readAt<Header>(file, at);
+  at += sizeof header + header.optionalBytes;
+  for (uint64_t i = 0; i < header.sectionCount; ++i)
+    if (auto section = readAt<Section>(file, at + i * sizeof(Section));
+        std::string_view(section.name, sizeof section.name) == TCC_NOTE_SHORT_SECTION)
+      return collectNotes(file.slice(section.offset, section.bytes), container, false, notes);
+}
+
+/// Each section is a kind, a size in groups of seven bits, and for kind 0 a name.
+void collectFromWasm(const InputFile &file, std::vector<ModelNote> &notes) {
+  if (file.head(4) != std::string_view("\0asm", 4))
+    return;
+  const std::string name =
+      char(strlen(TCC_NOTE_SHORT_SECTION)) + std::string(TCC_NOTE_SHORT_SECTION);
+  constexpr int mostSections = 100;
+  for (uint64_t at = 8, count = 0; at < file.size() && count < mostSections; ++count) {
+    bool isNamed = readAt<uint8_t>(file, at++) == 0;
+    uint64_t size = 0;
+    for (int shift = 0, byte = 0x80; byte >= 0x80 && shift < 32; shift += 7) {
+      byte = readAt<uint8_t>(file, at++);
+      size |= uint64_t(byte & 0x7f) << shift;
+    }
+    if (isNamed && file.slice(at, size).head(name.size()) == name)
+      return collectNotes(file.slice(at + name.size(), size - name.size()),
+                          ModelNote::Container::SharedLibrary, false, notes);
+    at += size;
+  }
+}
+
+void collectFromCode(const InputFile &file, ModelNote::Container objectContainer,
+                     std::vector<ModelNote> &notes) {
+  collectFromElf(file, objectContainer, notes);
+  collectFromCoff(file, objectContainer, notes);
+  collectFromWasm(file, notes);
+}
+
 void collectFromArchive(const InputFile &file, std::vector<ModelNote> &notes) {
   for (uint64_t at = SARMAG; at < file.size();) {
     auto header = readAt<ar_hdr>(file, at);
     uint64_t size = 0;
     std::from_chars(header.ar_size, std::end(header.ar_size), size);
-    collectFromElf(file.slice(at + sizeof header, size), ModelNote::Container::StaticLibrary,
-                   notes);
+    collectFromCode(file.slice(at + sizeof header, size), ModelNote::Container::StaticLibrary,
+                    notes);
     at += sizeof header + size + size % 2;
   }
 }
@@ -100,7 +153,7 @@ ModelNote readModelNote(const InputFile &file) {
   if (file.head(SARMAG) == ARMAG)
     collectFromArchive(file, notes);
   else
-    collectFromElf(file, ModelNote::Container::Object, notes);
+    collectFromCode(file, ModelNote::Container::Object, notes);
   if (notes.empty())
     throw FileError(file.name(), "it holds no model compiled by tcc; make one with "
                                  "'tcc compile MODEL -o model.so'");

@@ -13,12 +13,12 @@ struct ModelNote {
   std::string name;
   /// JSON.
   std::string summary;
-  /// Whether the code is for the architecture of this program.
+  /// Whether the code is for the architecture and system of this program.
   bool isNative;
 };
 
-/// Reads the note of a .so, .o or .a without running any of its code. Throws `FileError` unless the
-/// file is one whole model of this ABI version.
+/// Reads the note of a library or object for any system without running any of its code. Throws
+/// `FileError` unless the file is one whole model of this ABI version.
 ModelNote readModelNote(const InputFile &file);
 
 /// The part of a parsed summary that describes each entry point.

@@ -1,9 +1,9 @@
 #include "runtime/timing/Simulation.h"
 
 extern "C" {
-#include "runtime/core/Cpu.h"
 #include "runtime/core/Pool.h"
 #include "runtime/core/Shares.h"
+#include "runtime/core/System.h"
 }
 
 #include <algorithm>
@@ -89,7 +89,8 @@ int64_t countTasks(const Wave &wave) {
 } // namespace
 
 double simulateWave(const Wave &wave, int32_t threads, double barrierNs) {
-  std::unique_ptr<TccShares, decltype(&std::free)> shares(tccSharesCreate(threads), std::free);
+  std::unique_ptr<TccShares, decltype(&tccFreeAligned)> shares(tccSharesCreate(threads),
+                                                               tccFreeAligned);
   if (!shares)
     throw std::bad_alloc();
   std::vector<int64_t> tasks;

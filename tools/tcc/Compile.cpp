@@ -30,9 +30,9 @@ void compile(const Arguments &arguments) {
   std::string output = arguments.required("--output");
   if (!isNativeOutput(output) && !output.ends_with(".mlir") && !output.ends_with(".mlirbc") &&
       !output.ends_with(".onnx"))
-    throw UsageError(
-        "the output " + quote(output) +
-        " must end in .so, .o, .a, .onnx, .mlir, .mlirbc, .ll or .s, which picks its format");
+    throw UsageError("the output " + quote(output) +
+                     " must end in .so, .o, .a, .dll, .obj, .lib, .wasm, .onnx, .mlir, .mlirbc, "
+                     ".ll or .s, which picks its format");
   CompileOptions options = readCompileOptions(arguments);
   options.source.train = arguments.has("--train");
   options.training.batch = arguments.integer("--batch-size", options.training.batch, 1, 1 << 20);
@@ -59,6 +59,7 @@ Command compileCommand() {
       .summary = "Compile a model to a native library",
       .details = "MODEL is a .pt2, TorchScript, ONNX or tcc dialect file. OUT ends in .so, .o or\n"
                  ".a, and gets a C header beside it; or in .onnx, .mlir, .mlirbc, .ll or .s.\n"
+                 "For Windows it ends in .dll, .obj or .lib, and for WebAssembly in .wasm.\n"
                  "Several models become entry points of one library, each under its NAME.",
       .operands = {"MODEL"},
       .takesMoreOperands = true,

@@ -71,7 +71,8 @@ OptionGroup compilerOptions() {
        {"--cpu", "LIST",
         "host (default), x86-64-v2, x86-64-v3, x86-64-v4, or any LLVM name; with several, "
         "comma-separated, the model chooses when it is loaded"},
-       {"--target", "TRIPLE", "compile for x86_64-linux-gnu or aarch64-linux-gnu"},
+       {"--target", "TRIPLE",
+        "compile for x86_64-linux-gnu, aarch64-linux-gnu, x86_64-windows or wasm32"},
        {"--separate-weights", "", "put the weights into a file of their own, beside the library"},
        {"--precision", "TYPE", "f32 (default), bf16, or int8, which needs --calibration"},
        {"--weight-type", "TYPE",
@@ -142,6 +143,7 @@ CompileOptions readCompileOptions(const Arguments &arguments, ModelUse use) {
   for (const std::string &text : arguments.values("--state"))
     options.source.ties.push_back(parseTie(text));
   options.target.cpu = arguments.value("--cpu", options.target.cpu);
+  options.target.namesCpu = arguments.has("--cpu");
   options.target.triple = arguments.value("--target");
   options.separateWeights = arguments.has("--separate-weights");
   readPrecisionOptions(arguments, options);
@@ -164,7 +166,7 @@ CompileOptions readCompileOptions(const Arguments &arguments, ModelUse use) {
 
 bool isCompiled(const InputFile &file, const Arguments &arguments, ModelUse use) {
   FileFormat format = detectFormat(file);
-  if (format != FileFormat::Elf && format != FileFormat::StaticLibrary)
+  if (!isCompiledCode(format))
     return false;
   const bool setsExtents =
       use.takesExtentValues && parseExtentOptions(arguments.values("--extent")).ranges.empty();
@@ -189,6 +191,9 @@ OpenedModel openModel(const Arguments &arguments, ModelUse use) {
   if (isCompiled(InputFile::open(path), arguments, use))
     return openLibrary(path, instance, arguments);
 
+  if (!Platform::of(options.target.triple).isThisMachine())
+    throw Error("--target names another architecture or system, whose models cannot run here; "
+                "leave it out, or use 'tcc compile'");
   options.name = symbolPrefix(options.name, path);
   TemporaryFolder folder;
   std::string library = folder.pathOf("model.so");

@@ -8,7 +8,7 @@ namespace tcc {
 
 /// How Linux and glibc differ from one architecture to another.
 struct ElfMachine {
-  std::string_view architecture;
+  std::string_view platform;
   std::string_view name;
   /// The largest page that a kernel may use.
   uint64_t pageBytes;

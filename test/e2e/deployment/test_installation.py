@@ -122,6 +122,32 @@ def test_a_model_is_compiled_again_when_it_changes(prefix, tmp_path, generator, 
     assert "unknown arguments: SHAPE" in misspelt
 
 
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_an_installed_program_finds_its_shared_model(prefix, tmp_path, generator):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(app C)
+        find_package(tcc REQUIRED)
+        set(model MODEL {EXAMPLES}/demo/fashion.pt2)
+        tcc_add_model(fashion SHARED SEPARATE_WEIGHTS ${{model}})
+        add_executable(classify {EXAMPLES}/classify.c)
+        target_link_libraries(classify fashion)
+        install(TARGETS classify)
+        tcc_add_model(page TARGET wasm32 ${{model}})
+        tcc_add_model(plugin SHARED TARGET x86_64-windows CPU x86-64-v2 ${{model}})
+        install(FILES $<TARGET_PROPERTY:page,TCC_FILES> $<TARGET_PROPERTY:plugin,TCC_FILES>
+                DESTINATION share)""")
+    build_project(tmp_path, build := tmp_path / "the build", prefix, "-G", generator)
+    assert run(build / "classify", SNEAKER) == "sneaker\n"
+    run("cmake", "--install", build, "--prefix", tmp_path / "first")
+    shutil.rmtree(build)
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    assert run(moved / "bin/classify", SNEAKER) == "sneaker\n"
+    assert sorted(path.name for path in (moved / "share").iterdir()) == [
+        *("page.d.mts", "page.mjs", "page.wasm", "plugin.dll", "plugin.h", "plugin.lib")
+    ]
+
+
 def test_the_runtime_needs_no_llvm_and_the_compiler_names_its_packages(tmp_path):
     hide = "-DCMAKE_IGNORE_PATH=/usr/lib/llvm-22/include;/usr/lib/llvm-22/lib/cmake/mlir"
     configure = ("cmake", "-S", ROOT, "-B", tmp_path, "-GNinja", "-DTCC_BUILD_TESTS=OFF", hide)
@@ -136,7 +162,11 @@ def environment(tmp_path_factory):
     """A new virtual environment with the wheel and NumPy."""
     folder = tmp_path_factory.mktemp("wheel")
     run(ROOT / "tools/dev", "wheel", folder)
-    (wheel,) = folder.glob("tcc_compiler-*-cp311-abi3-linux_*.whl")
+    (wheel,) = folder.glob("tcc_compiler-*-cp311-abi3-manylinux_2_*_x86_64.whl")
+    assert wheel.stat().st_size < 100e6, "PyPI refuses a larger file"
+    tag = wheel.stem.rpartition("-")[2]
+    report = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).split())
+    assert f'consistent with the following platform tag: "{tag}"' in report
     run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
     python = folder / "venv/bin/python"
     run(
@@ -160,7 +190,7 @@ def test_the_wheel_uses_only_its_own_libraries_and_a_base_systems(environment, t
     text = "".join(file.read_text() for file in tmp_path.glob("loader.*"))
     loaded = {Path(path).resolve() for path in re.findall(r"calling init: (\S+)", text)}
     ours = {path.name.split("-tcc")[0] for path in loaded if path.is_relative_to(packages / "tcc")}
-    assert {"libLLVM", "libMLIR", "libzip", "libjpeg"} <= ours
+    assert {"libLLVM", "libzip", "libjpeg"} <= ours
     assert not [path for path in loaded if re.match(r"lib(LLVM|MLIR|zip|jpeg)\.", path.name)]
 
     for binary in [packages / "tcc/bin/tcc", *(packages / "tcc/lib").glob("*.so*")]:

@@ -19,6 +19,8 @@ TCC = BUILD / "bin" / "tcc"
 DATA = ROOT / "test" / "e2e" / "data"
 
 NETWORK_TOLERANCE = 1e-4
+# Tests for another system replace this and `Library`.
+LIBRARY_ENDING = ".so"
 
 
 def tcc(*arguments, status=0, **options):
@@ -119,7 +121,7 @@ def assert_matches(actual, expected, tolerance=None):
 def compile_library(model_path, *flags):
     """Compiles a model file to a new library in its folder, and loads that."""
     # The loader would take a second library at one path for the first.
-    handle, path = tempfile.mkstemp(".so", "model", dir=Path(model_path).parent)
+    handle, path = tempfile.mkstemp(LIBRARY_ENDING, "model", dir=Path(model_path).parent)
     os.close(handle)
     tcc("compile", model_path, "-o", path, "--name", "model", *flags)
     return Library(path, "model")

@@ -399,7 +399,7 @@ TEST(Target, AMistakeIsNamed) {
   refuses("generic,host", "aarch64", "this machine's processor");
   for (const char *triple : {"riscv64-linux-gnu", "aarch64-apple-darwin", "aarch64-linux-android",
                              "aarch64_be-linux-gnu", "x86_64-linux-musl", "x86_64-linux-gnux32",
-                             "x86_64-pc-windows-gnu", "arm-linux-gnueabihf", "arm"})
+                             "aarch64-windows", "wasm64", "arm-linux-gnueabihf", "arm"})
     refuses("host", triple, "is not supported");
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/core/Affinity.h"
+#include "runtime/core/linux/Affinity.h"
 
 #include <dlfcn.h>
 #include <sched.h>

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "compiler/backend/ObjectFormat.h"
+
+namespace tcc {
+
+const ObjectFormat &wasmFormat();
+
+} // namespace tcc
