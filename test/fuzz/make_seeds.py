@@ -163,7 +163,15 @@ def model_notes():
         return b"\x7fELF\2\1\1".ljust(16, b"\0") + struct.pack("<2HI3QI6H", *fields) + table + note
 
     an_object = elf(1, 0, 1, struct.pack("<2I4Q2I2Q", 0, 7, 2, 0, 128, len(note), 0, 0, 4, 0))
+
+    def coff(start):
+        section = struct.pack("<8s4I16x", b".tccnote", 0, 0, len(note), len(start) + 60)
+        return start + struct.pack("<2H16x", 0x8664, 1) + section + note
+
     return {
+        "dll": coff(b"MZ".ljust(60, b"\0") + struct.pack("<I", 64) + b"PE\0\0"),
+        "coff": coff(b""),
+        "wasm": b"\0asm\1\0\0\0\0" + bytes([9 + len(note), 8]) + b".tccnote" + note,
         "library": elf(3, 1, 0, struct.pack("<2I6Q", 4, 4, 120, 0, 0, len(note), len(note), 4)),
         "object": an_object,
         "archive": b"!<arch>\n%-48s%-10d`\n" % (b"model.o/", len(an_object)) + an_object,

@@ -18,7 +18,7 @@ import tcc.transformers
 from cases import check_cases
 from decoders import prompt_of, scores_of, small_decoder
 from foreign import WASM, WINDOWS, WasmLibrary, windows_loader
-from generated.trial import LIBERTIES, NotExportable, Route, find_fault
+from generated.trial import LIBERTIES, Route, check_program
 from harness import NETWORK_TOLERANCE, Variant, assert_matches, check, compile_library, reference
 from importers.test_open_networks import LastState, export_open, text
 from library import RunError
@@ -77,12 +77,7 @@ def test_program(choices, seed, tmp_path):
     dice = random.Random(seed)
     route = Route.draw(seed, is_open=seed % 2 == 1)
     route = replace(route, flags=dice.choice(choices) + dice.choice(LIBERTIES))
-    program = route.draw_program(seed)
-    try:
-        fault = find_fault(program, route, tmp_path)
-    except NotExportable as error:
-        pytest.skip(str(error).splitlines()[0][:100])
-    assert not fault, f"{route}\n{program}\n{fault}"
+    check_program(seed, route, tmp_path)
 
 
 @pytest.mark.parametrize("side", [64, pytest.param(224, marks=pytest.mark.slow)])

@@ -9,7 +9,7 @@ from generated import trial
 from generated.draft import generate
 from generated.judge import Judge
 from generated.program import Line, Program, Rounding
-from generated.trial import NotExportable, Route, find_fault, shrink
+from generated.trial import Route, check_program, find_fault, shrink
 
 FIRST = int(os.environ.get("TCC_FIRST_PROGRAM", 0))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("TCC_PROGRAMS", 48)))
@@ -18,15 +18,7 @@ SEEDS = range(FIRST, FIRST + int(os.environ.get("TCC_PROGRAMS", 48)))
 @pytest.mark.parametrize("extents", ["fixed", "open"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_program(seed, extents, tmp_path):
-    route = Route.draw(seed, extents == "open")
-    program = route.draw_program(seed)
-    try:
-        fault = find_fault(program, route, tmp_path)
-    except NotExportable as error:
-        pytest.skip(str(error).splitlines()[0][:100])
-    if fault:
-        small = shrink(program, route, tmp_path)
-        pytest.fail(f"{route}\n{small}\n{find_fault(small, route, tmp_path)}", pytrace=False)
+    check_program(seed, Route.draw(seed, extents == "open"), tmp_path)
 
 
 @pytest.mark.parametrize("form", trial.FORMS)

@@ -3,11 +3,9 @@
 import ctypes
 import gzip
 import json
-import os
 import re
 import struct
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,25 +14,10 @@ import torch
 from PIL import Image
 
 import runtime_library
+from guides import run_examples
 from harness import BUILD, ROOT, export, tcc
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-
-
-def run_examples(page, folder, count=None, **variables):
-    """Runs a page's Python and shell. Returns the Python's variables, and the shell's output."""
-    blocks = re.findall(r"```(python|sh)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
-    path = [BUILD / "bin", Path(sys.executable).parent, os.environ["PATH"]]
-    environment = os.environ | variables | {"PATH": ":".join(map(str, path))}
-    namespace, output = {}, ""
-    for language, code in blocks[:count]:
-        if language == "python":
-            exec(code, namespace)
-            continue
-        code = re.sub(rf"^({'|'.join(variables)})=.*", "", code, flags=re.M)
-        command = ["bash", "-euc", code]
-        output += subprocess.check_output(command, cwd=folder, env=environment, text=True)
-    return namespace, output
 
 
 @pytest.fixture

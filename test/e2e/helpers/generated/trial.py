@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 
 import onnx
+import pytest
 import torch
 from torch.export import Dim
 
@@ -233,3 +234,15 @@ def shrink(program, route, folder):
         if smaller is None:
             return program
         program = smaller
+
+
+def check_program(seed, route, folder):
+    """The body of a test, which fails with the smallest program that shows the fault."""
+    program = route.draw_program(seed)
+    try:
+        fault = find_fault(program, route, folder)
+    except NotExportable as error:
+        pytest.skip(str(error).splitlines()[0][:100])
+    if fault:
+        small = shrink(program, route, folder)
+        pytest.fail(f"{route}\n{small}\n{find_fault(small, route, folder)}", pytrace=False)

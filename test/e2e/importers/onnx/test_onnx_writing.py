@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import scripting
-from generated.trial import NotExportable, Route, find_fault, shrink
+from generated.trial import Route, check_program
 from harness import (
     NETWORK_TOLERANCE,
     assert_matches,
@@ -161,12 +161,4 @@ def test_what_onnx_cannot_hold_is_refused(tmp_path):
 @pytest.mark.parametrize("extents", ["fixed", "open"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_program(seed, extents, tmp_path):
-    route = Route(".onnx", (), extents == "open")
-    program = route.draw_program(seed)
-    try:
-        fault = find_fault(program, route, tmp_path)
-    except NotExportable as error:
-        pytest.skip(str(error).splitlines()[0][:100])
-    if fault:
-        small = shrink(program, route, tmp_path)
-        pytest.fail(f"{small}\n{find_fault(small, route, tmp_path)}", pytrace=False)
+    check_program(seed, Route(".onnx", (), extents == "open"), tmp_path)
