@@ -22,6 +22,7 @@ LAYERS = [
     "compiler/calibration compiler/tuning",
     "compiler/driver",
     "tools/tcc tools/tcc-opt tools/tcc-op-reference python-scripts/extension",
+    "python-scripts/benchmark",
 ]
 HEIGHTS = {folder: height for height, line in enumerate(LAYERS) for folder in line.split()}
 SOURCES = ["runtime", "extents", "dialect", "compiler", "tools", "python-scripts"]
