@@ -64,7 +64,7 @@ def test_help(command):
         ("compile m -o", "needs a value"),
         ("compile m n -o a.so", "name each, as in NAME=MODEL"),
         ("inspect m n", "unexpected argument 'n'"),
-        ("compile m -o a.dll", "must end in .so"),
+        ("compile m -o a.exe", "must end in .so"),
         ("compile m -o a.so -o b.so", "twice"),
         ("compile m -o a.so --wieghts w", "did you mean '--weights'"),
         ("compile m -o a.so --weights-key k", "needs --weights"),
