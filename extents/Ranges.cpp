@@ -37,10 +37,11 @@ Symbol narrowed(Symbol symbol, llvm::ArrayRef<Condition> conditions, Reasons &re
 }
 
 std::optional<std::vector<Symbol>> moveTypical(std::vector<Symbol> symbols, Claim claim) {
-  constexpr int64_t farthest = 1 << 14;
+  constexpr int64_t near = 1 << 14, farthest = 1 << 30;
   std::vector<Symbol> involved;
   addSymbols(claim.margin, involved);
-  for (int64_t step = 1; step <= 2 * farthest; ++step)
+  // Every near value in turn, above and below, and then ever larger ones.
+  for (int64_t step = 1; step < 2 * farthest; step = step <= 2 * near ? step + 1 : 2 * step - 1)
     for (const Symbol &moved : involved) {
       int64_t value = moved.typical + (step % 2 ? (step + 1) / 2 : -step / 2);
       auto own = llvm::find(symbols, moved);

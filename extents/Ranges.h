@@ -17,7 +17,7 @@ Symbol narrowed(Symbol symbol, llvm::ArrayRef<Condition> conditions, Reasons &re
 /// `x` with each of `symbols` in place of the one of its name.
 Extent withRanges(Extent x, llvm::ArrayRef<Symbol> symbols);
 
-/// The symbols with the smallest change to one typical value that makes the claim typically hold.
+/// The symbols with a small change to one typical value that makes the claim typically hold.
 std::optional<std::vector<Symbol>> moveTypical(std::vector<Symbol> symbols, Claim claim);
 
 /// Appends the symbols of `x` that the list lacks.

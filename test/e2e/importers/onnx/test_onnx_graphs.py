@@ -241,3 +241,10 @@ def test_guessed_extents_move_to_what_the_layers_need(tmp_path):
     library = compile_library(save(model, tmp_path))
     for x in (torch.randn(3, 6), torch.randn(9, 33)):
         assert library(x)[0].equal(x[2].reshape(3, -1))
+
+
+def test_a_guessed_length_moves_far(tmp_path):
+    nodes = [node("Gather", ["x", "late"], ["y"], axis=1)]
+    model = make_model(nodes, {"x": (1, "samples")}, {"late": ints(480_000)})
+    x = torch.randn(1, 480_001)
+    assert compile_library(save(model, tmp_path))(x)[0].equal(x[:, -1:])
