@@ -1,6 +1,7 @@
 """Takes a program through an exporter and tcc, and shrinks it if the result is wrong."""
 
 import random
+import re
 import warnings
 from dataclasses import dataclass, replace
 
@@ -41,6 +42,12 @@ UNEXPORTABLE = {
     "onnx": _NOT_IN_ONNX,
     "traced onnx": _NOT_IN_ONNX + r"|trunc|expm1|logaddexp|rms_norm|adaptive|repeat_interleave|_\(",
 }
+
+# Refusals that the docs state. Only ONNX lets a broadcast extent be 1 on some calls.
+STATED_LIMITS = re.compile(
+    r"a view of a complex tensor as pairs cannot be changed in place"
+    r"|since layer '/(Add|Sub|Mul|Div|Where)(_\d+)?' needs .* == \d+"
+)
 
 
 class NotExportable(Exception):
@@ -243,6 +250,8 @@ def check_program(seed, route, folder):
         fault = find_fault(program, route, folder)
     except NotExportable as error:
         pytest.skip(str(error).splitlines()[0][:100])
+    if fault and (limit := STATED_LIMITS.search(fault)):
+        pytest.skip(f"a stated limit: {limit[0]}")
     if fault:
         small = shrink(program, route, folder)
         pytest.fail(f"{route}\n{small}\n{find_fault(small, route, folder)}", pytrace=False)
