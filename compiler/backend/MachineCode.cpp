@@ -78,6 +78,7 @@ std::string generate(llvm::Module &module, const EmittedModel &model, llvm::Stri
                      llvm::CodeGenFileType type) {
   auto machine = createMachine(model.target, model.options.optimize);
   runPasses(module, *machine, pipeline);
+  ObjectFormat::of(*model.target.platform).prepareForSelection(module, model.target);
   llvm::SmallString<0> code;
   {
     llvm::raw_svector_ostream out(code);

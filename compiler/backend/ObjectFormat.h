@@ -63,6 +63,8 @@ public:
                              const EmittedModel &model) const = 0;
   /// It is called for each function of the runtime and each kernel.
   virtual void adapt(llvm::Function &, const EmittedModel &) const {}
+  /// It is called between the last pass and the choice of instructions, on any thread.
+  virtual void prepareForSelection(llvm::Module &, const Target &) const {}
   /// Links in process, and writes the library and what programs need to use it. Throws `Error`.
   virtual void write(Linkable code, const EmittedModel &model, ModelFiles &files) const = 0;
 

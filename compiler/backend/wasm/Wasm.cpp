@@ -11,6 +11,7 @@
 
 #include "llvm/BinaryFormat/Wasm.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/LEB128.h"
@@ -80,11 +81,33 @@ void addCustomSection(llvm::Module &module, llvm::StringRef name, llvm::StringRe
           context, {llvm::MDString::get(context, name), llvm::MDString::get(context, content)}));
 }
 
+/// LLVM would turn a choice between two floats into relaxed_min or relaxed_max, which lose a NaN.
+void selectFloatsAsIntegers(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto *select = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+    auto *floats = llvm::dyn_cast<llvm::VectorType>(instruction.getType());
+    if (!select || !floats || !floats->isFPOrFPVectorTy())
+      continue;
+    llvm::IRBuilder<> b(select);
+    llvm::Type *integers = llvm::VectorType::getInteger(floats);
+    llvm::Value *ifTrue = b.CreateBitCast(select->getTrueValue(), integers);
+    llvm::Value *ifFalse = b.CreateBitCast(select->getFalseValue(), integers);
+    select->replaceAllUsesWith(
+        b.CreateBitCast(b.CreateSelect(select->getCondition(), ifTrue, ifFalse), floats));
+    select->eraseFromParent();
+  }
+}
+
 class Wasm : public ObjectFormat {
   std::vector<llvm::StringRef> extensions() const override { return {".wasm"}; }
 
   /// Engines refuse a module of more than 1 GiB.
   int64_t mostEmbeddedBytes() const override { return 1'000'000'000; }
+
+  void prepareForSelection(llvm::Module &module, const Target &target) const override {
+    if (target.cpu == "relaxed-simd")
+      llvm::for_each(module, selectFloatsAsIntegers);
+  }
 
   void checkSize(const EmittedModel &model) const override {
     // The stack, the tables and the arrays of a call need a little too.

@@ -107,6 +107,16 @@ def test_extents_grow_and_are_checked(choices, tmp_path):
         library(*texts(2, 65))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_minima_and_maxima_keep_a_nan(choices, dtype, tmp_path):
+    def bounded(x):
+        return x.relu(), x.clamp(-1, 2), x.exp(), x.tanh(), x.amin(0), x.amax(1), x.argmax(0)
+
+    x = torch.randn(9, 37, dtype=dtype)
+    x[::4, ::5] = torch.nan
+    check(bounded, [x], tmp_path, variants=variants(*choices))
+
+
 def test_sizes_from_the_data(choices, tmp_path):
     def select(x):
         return x[x > 0], x.sum()

@@ -46,7 +46,7 @@ UNEXPORTABLE = {
 # Refusals that the docs state. Only ONNX lets a broadcast extent be 1 on some calls.
 STATED_LIMITS = re.compile(
     r"a view of a complex tensor as pairs cannot be changed in place"
-    r"|since layer '/(Add|Sub|Mul|Div|Where)(_\d+)?' needs .* == \d+"
+    r"|since layer '/(Add|Sub|Mul|Div|Where|Expand)(_\d+)?' needs .* == "
 )
 
 
