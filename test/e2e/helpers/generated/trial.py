@@ -9,6 +9,7 @@ import onnx
 import pytest
 import torch
 from torch.export import Dim
+from torch.fx.experimental.symbolic_shapes import is_concrete_int
 
 import scripting
 from generated.draft import generate
@@ -109,7 +110,16 @@ def _save(program, form, folder):
     exported = exported.run_decompositions() if form == "decomposed" else exported
     torch.export.save(exported, path)
     guarded = exported.module()
-    return path, lambda call: list(guarded(*copy_of(tuple(call.inputs.values()))))
+    ports = exported.graph.find_nodes(op="placeholder")[-len(inputs) :]
+
+    def run(call):
+        # PyTorch lets an extent that the export has fixed be 1, but tcc does not.
+        for port, x in zip(ports, call.inputs.values(), strict=True):
+            pairs = zip(port.meta["val"].shape, x.shape, strict=True)
+            assert all(own == given for own, given in pairs if is_concrete_int(own))
+        return list(guarded(*copy_of(tuple(call.inputs.values()))))
+
+    return path, run
 
 
 def _meets_non_finite(program):
