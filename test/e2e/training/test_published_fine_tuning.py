@@ -61,7 +61,7 @@ def test_resnet18_learns_fashion_mnist(tmp_path):
     torch.manual_seed(0)
     training = write_folder(tmp_path / "training", "train", 6400)
     testing = write_folder(tmp_path / "testing", "t10k", 4000)
-    network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    network = timm.create_model("resnet18.a1_in1k", pretrained=True).train()
     model = export(network, [torch.zeros(2, 3, SIDE, SIDE)], tmp_path / "resnet18.pt2")
     trained = tmp_path / "trained.pt2"
     tcc("train", model, training, "-o", trained, *RECIPE)
