@@ -107,8 +107,8 @@ def chart(rows: list[Row], peers: list[str]) -> str:
     shapes.append(box(left + scale, top - 6, 1, bottom - top, "#bbb"))
     for index, (peer, colour) in enumerate(zip(peers, COLOURS, strict=False)):
         shapes += [
-            box(left + 92 * index, 33, 10, 10, colour),
-            text(left + 92 * index + 14, 42, peer),
+            box(left + 100 * index, 33, 10, 10, colour),
+            text(left + 100 * index + 14, 42, peer),
         ]
         for place, row in enumerate(rows):
             y, ratio = top + group * place + bar * index, speedup(row, peer)
